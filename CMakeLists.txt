@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Targets.cmake)
+include(cmake/SpirvHeaders.cmake)
 
 find_package(absl REQUIRED)
 find_package(Protobuf REQUIRED)

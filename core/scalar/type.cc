@@ -1,0 +1,27 @@
+#include "core/scalar/type.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace foldry::scalar {
+
+std::string TypeName(Type type) {
+  if (type.kind == Kind::kBool) return "bool";
+  const char* letter = type.is_float() ? "f" : type.kind == Kind::kSigned ? "i" : "u";
+  return absl::StrCat(letter, int{type.width});
+}
+
+std::optional<Type> ParseType(absl::string_view name) {
+  if (name == "bool") return kBool;
+  if (name.empty()) return std::nullopt;
+  const char letter = name.front();
+  if (letter != 'i' && letter != 'u' && letter != 'f') return std::nullopt;
+  const Kind kind = letter == 'f' ? Kind::kFloat : letter == 'i' ? Kind::kSigned : Kind::kUnsigned;
+  name.remove_prefix(1);
+  if (name == "8" && kind != Kind::kFloat) return Type{kind, 8};
+  if (name == "16") return Type{kind, 16};
+  if (name == "32") return Type{kind, 32};
+  if (name == "64") return Type{kind, 64};
+  return std::nullopt;
+}
+
+}  // namespace foldry::scalar
