@@ -19,6 +19,9 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_subdirectory(proto)
 add_subdirectory(core)
+if(FOLDRY_SERVICE)
+  add_subdirectory(service)
+endif()
 
 if(FOLDRY_TESTS)
   enable_testing()

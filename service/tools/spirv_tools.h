@@ -1,0 +1,53 @@
+// Runs spirv-opt and spirv-val for a worker. Modules travel in memory, never through a path.
+//
+// The tool is the caller's child, in its process group and under its resource limits, and is killed
+// when the calling thread ends. So killing a worker at its deadline ends the tool too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "service/tools/tool.h"
+
+namespace foldry::tools {
+
+// All that a run of spirv-opt did. `foldry spirv-opt` needs each field back from the server, also
+// when the exit status is not 0.
+struct ToolRun {
+  int exit_status = 0;
+  // The output file, if the tool wrote one.
+  std::optional<std::string> module;
+  std::string standard_output;
+  std::string standard_error;
+};
+
+// What spirv-opt calls its input in diagnostics. A client puts the user's name in its place.
+inline constexpr absl::string_view kInputName = "/proc/self/fd/3";
+
+// INVALID_ARGUMENT for any argument that is, or could make spirv-opt open, a path: an input, -o or
+// -Oconfig. Cheap enough for a reaction. The functions below call it too.
+absl::Status VetSpirvOptArguments(absl::Span<const std::string> arguments);
+
+// Splits the text of `--then`, at spaces outside quotes.
+absl::StatusOr<std::vector<std::string>> SplitArguments(absl::string_view text);
+
+// Runs `spirv-opt INPUT -o OUTPUT ARGUMENTS...`. `module` may be empty, as for --version. An exit
+// status of any value is a result, which the same key will always give. These must not be cached:
+//   UNAVAILABLE  the tool could not start, or changed since the snapshot; a retry may succeed
+//   INTERNAL     a signal ended it
+absl::StatusOr<ToolRun> RunSpirvOpt(const Snapshot& tool, absl::Span<const std::string> arguments,
+                                    absl::string_view module);
+
+// For `then`: the optimised module, or INVALID_ARGUMENT with spirv-opt's diagnostics.
+absl::StatusOr<std::string> ModuleOf(ToolRun run);
+
+// For `validate`: INVALID_ARGUMENT with spirv-val's diagnostics if it refuses the module. Other
+// errors are as for RunSpirvOpt.
+absl::Status RunSpirvVal(const Snapshot& tool, absl::string_view module);
+
+}  // namespace foldry::tools
