@@ -17,4 +17,4 @@ function(foldry_protos name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
-foldry_protos(foldry_proto diagnostic graph_signature options signature)
+foldry_protos(foldry_proto diagnostic graph graph_signature options signature)
