@@ -1,1 +1,2 @@
 add_subdirectory(cache)
+add_subdirectory(tools)

@@ -17,9 +17,9 @@ struct RedisOptions {
   std::string url;
   // Stands in for the URL's password, so that it can come from a file.
   std::string password;
-  // The longest that a lookup waits, connecting included.
+  // The longest that a lookup waits for a node, connecting included.
   std::chrono::milliseconds timeout{500};
-  // How long a failing node is left alone before one request tries it again.
+  // How often a failing node is tried, in the background. Until it answers, no lookup waits.
   std::chrono::milliseconds cooldown{2000};
   // Entries expire this long after they were written. 0 leaves it to Redis's eviction policy.
   std::chrono::seconds time_to_live{0};

@@ -4,7 +4,6 @@
 // when the calling thread ends. So killing a worker at its deadline ends the tool too.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,22 +11,13 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "service/tools/process.h"
 #include "service/tools/tool.h"
 
 namespace foldry::tools {
 
-// All that a run of spirv-opt did. `foldry spirv-opt` needs each field back from the server, also
-// when the exit status is not 0.
-struct ToolRun {
-  int exit_status = 0;
-  // The output file, if the tool wrote one.
-  std::optional<std::string> module;
-  std::string standard_output;
-  std::string standard_error;
-};
-
-// What spirv-opt calls its input in diagnostics. A client puts the user's name in its place.
-inline constexpr absl::string_view kInputName = "/proc/self/fd/3";
+// Whether spirv-opt reads the argument after this flag as the flag's value.
+bool TakesSeparateValue(absl::string_view flag);
 
 // INVALID_ARGUMENT for any argument that is, or could make spirv-opt open, a path: an input, -o or
 // -Oconfig. Cheap enough for a reaction. The functions below call it too.

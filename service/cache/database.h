@@ -1,0 +1,86 @@
+// One connection to the disk tier's SQLite file.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "service/cache/digest.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace foldry::cache {
+
+// Not thread-safe. Errors are DATA_LOSS for a damaged file, RESOURCE_EXHAUSTED for a full disk and
+// UNAVAILABLE for the rest. A call that fails changes nothing.
+class Database {
+ public:
+  struct Row {
+    Digest key;
+    // Empty to mark the entry as just used.
+    std::string sealed;
+  };
+  struct Usage {
+    uint64_t entries = 0;
+    // Of the pages in use, and of the file.
+    uint64_t bytes = 0;
+    uint64_t file_bytes = 0;
+  };
+
+  // Touches no file until it is used. `patience` bounds each wait for another connection's lock.
+  Database(std::string directory, std::chrono::milliseconds patience);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  // An empty string for each key that is absent.
+  absl::StatusOr<std::vector<std::string>> Read(absl::Span<const Digest> keys);
+  absl::StatusOr<Usage> Measure();
+
+  // These return the number of entries evicted, least recently used first.
+  // Adds the rows, and evicts no more than makes room for them.
+  absl::StatusOr<uint64_t> Write(absl::Span<const Row> rows, uint64_t capacity);
+  // One short step down to `capacity`, which also gives free pages back to the file system.
+  absl::StatusOr<uint64_t> Shrink(uint64_t capacity);
+  // Frees about this many bytes inside the file.
+  absl::StatusOr<uint64_t> MakeRoom(uint64_t bytes);
+
+  // Deletes the file, unless another connection has replaced it already.
+  void Discard();
+
+ private:
+  class Query;
+  struct Closer {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  template <typename Body>
+  absl::Status Transact(const char* begin, Body body);
+  void Connect();
+  void Disconnect();
+  bool HasMoved() const;
+  void Check(int code);
+  void Execute(const char* script);
+  int64_t Number(const char* sql);
+  uint64_t UsedBytes();
+  uint64_t EvictDownTo(uint64_t bytes, uint64_t most_entries);
+
+  const std::string directory_;
+  const std::string path_;
+  const std::chrono::milliseconds patience_;
+  std::chrono::steady_clock::time_point give_up_at_;
+  std::unique_ptr<sqlite3, Closer> connection_;
+  // By the address of their text, which is a literal.
+  absl::flat_hash_map<const void*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
+  // The first error of the transaction. Once it is set, queries do nothing and give no rows.
+  absl::Status error_;
+};
+
+}  // namespace foldry::cache

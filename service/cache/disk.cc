@@ -1,0 +1,221 @@
+#include "service/cache/disk.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <mutex>
+#include <utility>
+
+#include "core/base/status.h"
+#include "service/cache/database.h"
+#include "service/cache/envelope.h"
+#include "service/cache/write_behind.h"
+
+namespace foldry::cache {
+namespace {
+
+constexpr std::chrono::milliseconds kReadPatience{1000};
+constexpr std::chrono::milliseconds kWritePatience{5000};
+// After a failure, so that a stopped process with the lock does not cost every request its wait.
+constexpr std::chrono::milliseconds kDiskCooldown{2000};
+constexpr std::chrono::milliseconds kShrinkPause{10};
+// Below SQLite's limit on a blob.
+constexpr uint64_t kLargestRowBytes = uint64_t{512} << 20;
+// Free pages beyond the quota that are kept, since the next batch will use them.
+constexpr uint64_t kSpareBytes = uint64_t{256} << 10;
+// A lookup holds off other processes' commits, so a long one lets go now and then.
+constexpr size_t kKeysPerRead = 256;
+
+class DiskStore final : public Store {
+ public:
+  explicit DiskStore(DiskOptions options)
+      : options_(std::move(options)),
+        stats_{.tier = Tier::kDisk, .capacity = options_.capacity_bytes},
+        reader_{Database(options_.directory, kReadPatience)},
+        writer_{Database(options_.directory, kWritePatience)},
+        queue_([this](auto batch) { Write(batch); }, [this] { return Shrink(); }) {
+    if (MeasureAndCompare(reader_)) queue_.PlanUpkeep(kShrinkPause);
+  }
+
+  std::optional<Hit> Get(const Digest& key) override { return GetMany({&key, 1})[0]; }
+
+  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
+    std::vector<std::optional<Hit>> hits(keys.size());
+    for (size_t first = 0; first < keys.size(); first += kKeysPerRead) {
+      Read(keys.subspan(first, kKeysPerRead), absl::MakeSpan(hits).subspan(first));
+    }
+    return hits;
+  }
+
+  void Put(const Digest& key, Value value) override {
+    if (!queue_.Push(key, std::move(value))) Count(&TierStats::dropped_writes, 1);
+  }
+
+  void Flush() override { queue_.Flush(); }
+
+  std::vector<TierStats> Stats() const override {
+    const std::lock_guard lock(stats_mutex_);
+    return {stats_};
+  }
+
+ private:
+  struct Connection {
+    Database database;
+    std::chrono::steady_clock::time_point rest_until;
+    // Guarded by stats_mutex_.
+    bool failing = false;
+  };
+
+  void Read(absl::Span<const Digest> keys, absl::Span<std::optional<Hit>> hits) {
+    // The queue first: an entry leaves it only after it has reached the file.
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (Value value = queue_.Find(keys[i])) hits[i] = Hit{std::move(value), Tier::kDisk};
+    }
+    std::unique_lock lock(reader_mutex_);
+    const auto rows = Attempt(reader_, [&](Database& database) { return database.Read(keys); });
+    lock.unlock();
+    if (!rows.ok()) return;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (hits[i] || (*rows)[i].empty()) continue;
+      if (Value value = Unseal(keys[i], (*rows)[i])) {
+        hits[i] = Hit{std::move(value), Tier::kDisk};
+        queue_.Push(keys[i], nullptr);
+      } else {
+        // The compile that follows the miss replaces it.
+        Count(&TierStats::damaged, 1);
+      }
+    }
+  }
+
+  void Write(absl::Span<const WriteBehind::Item> batch) {
+    std::vector<Database::Row> rows;
+    uint64_t values = 0;
+    uint64_t bytes = 0;
+    for (const WriteBehind::Item& item : batch) {
+      std::string sealed;
+      if (item.value) {
+        if (!IsResting(writer_)) sealed = Seal(item.key, *item.value);
+        if (sealed.empty() || sealed.size() > std::min(options_.capacity_bytes, kLargestRowBytes)) {
+          Count(&TierStats::dropped_writes, 1);
+          continue;
+        }
+        ++values;
+        bytes += sealed.size();
+      }
+      rows.push_back({item.key, std::move(sealed)});
+    }
+    if (rows.empty()) return;
+    const auto evicted = Attempt(writer_, [&](Database& database) {
+      absl::StatusOr<uint64_t> result = database.Write(rows, options_.capacity_bytes);
+      if (!absl::IsResourceExhausted(result.status())) return result;
+      // On a disk that is smaller than the quota, new entries must still displace old ones.
+      Count(&TierStats::errors, 1);
+      Count(&TierStats::evictions, database.MakeRoom(2 * bytes).value_or(0));
+      return database.Write(rows, options_.capacity_bytes);
+    });
+    if (!evicted.ok()) return Count(&TierStats::dropped_writes, values);
+    Count(&TierStats::evictions, *evicted);
+    if (MeasureAndCompare(writer_)) queue_.PlanUpkeep(kShrinkPause);
+  }
+
+  std::optional<std::chrono::milliseconds> Shrink() {
+    const auto before = writer_.database.Measure();
+    const auto evicted = Attempt(
+        writer_, [&](Database& database) { return database.Shrink(options_.capacity_bytes); });
+    if (!evicted.ok()) return kDiskCooldown;
+    Count(&TierStats::evictions, *evicted);
+    if (!MeasureAndCompare(writer_)) return std::nullopt;
+    const auto after = writer_.database.Measure();
+    const bool stuck =
+        *evicted == 0 && before.ok() && after.ok() && after->file_bytes >= before->file_bytes;
+    return stuck ? std::nullopt : std::optional(kShrinkPause);
+  }
+
+  // Whether the cache is too large.
+  bool MeasureAndCompare(Connection& connection) {
+    const auto usage = Attempt(connection, [](Database& database) { return database.Measure(); });
+    if (!usage.ok()) return false;
+    const std::lock_guard lock(stats_mutex_);
+    stats_.entries = usage->entries;
+    stats_.bytes = usage->bytes;
+    const uint64_t capacity = options_.capacity_bytes;
+    return (usage->entries > 0 && usage->bytes > capacity) ||
+           (usage->file_bytes > capacity && usage->file_bytes - usage->bytes > kSpareBytes);
+  }
+
+  static bool IsResting(const Connection& connection) {
+    return std::chrono::steady_clock::now() < connection.rest_until;
+  }
+
+  // Runs an operation, and once more on a new file if the old one turns out to be damaged.
+  template <typename Operation>
+  std::invoke_result_t<Operation, Database&> Attempt(Connection& connection, Operation operation) {
+    if (IsResting(connection)) return absl::UnavailableError("resting after a failure");
+    auto result = operation(connection.database);
+    if (absl::IsDataLoss(result.status())) {
+      Say("is damaged (", result.status().message(), "), so it starts again empty");
+      Count(&TierStats::damaged, 1);
+      connection.database.Discard();
+      result = operation(connection.database);
+    }
+    Record(connection, result.status());
+    return result;
+  }
+
+  void Record(Connection& connection, const absl::Status& status) {
+    const bool failing = !status.ok();
+    if (failing) connection.rest_until = std::chrono::steady_clock::now() + kDiskCooldown;
+    std::unique_lock lock(stats_mutex_);
+    connection.failing = failing;
+    stats_.errors += failing ? 1 : 0;
+    const bool healthy = !reader_.failing && !writer_.failing;
+    if (std::exchange(stats_.healthy, healthy) == healthy) return;
+    lock.unlock();
+    if (healthy) return Say("works again");
+    Say("is failing (", status.message(), "); jobs go on without it");
+  }
+
+  template <typename... Pieces>
+  void Say(const Pieces&... pieces) const {
+    if (!options_.warn) return;
+    options_.warn(absl::StrCat("the disk cache in ", options_.directory, " ", pieces...));
+  }
+
+  void Count(uint64_t TierStats::*counter, uint64_t amount) {
+    const std::lock_guard lock(stats_mutex_);
+    stats_.*counter += amount;
+  }
+
+  const DiskOptions options_;
+  mutable std::mutex stats_mutex_;
+  TierStats stats_;
+  std::mutex reader_mutex_;
+  Connection reader_;
+  // Used by the queue's thread alone.
+  Connection writer_;
+  // Last, so that it is drained while the rest still stands.
+  WriteBehind queue_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Store>> OpenDiskStore(DiskOptions options) {
+  std::error_code error;
+  // SQLite would read a name that starts with "file:" as a URI.
+  const std::string directory = std::filesystem::absolute(options.directory, error);
+  if (!error) std::filesystem::create_directories(directory, error);
+  if (!error && access(directory.c_str(), R_OK | W_OK | X_OK) != 0) {
+    error.assign(errno, std::generic_category());
+  }
+  if (error && error.value() != ENOSPC && error.value() != EDQUOT) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot use '", options.directory, "' as the cache folder: ", error.message(),
+                     "; name a folder that this user may write to"));
+  }
+  options.directory = directory;
+  return std::make_shared<DiskStore>(std::move(options));
+}
+
+}  // namespace foldry::cache

@@ -1,0 +1,137 @@
+#include "service/tools/spirv_tools.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "core/base/status.h"
+
+namespace foldry::tools {
+namespace {
+
+// Well inside what exec accepts, so that too much is the job's error and not the server's.
+constexpr size_t kMostArguments = 4096;
+constexpr size_t kMostArgumentBytes = size_t{120} << 10;
+
+absl::Status Refuse(absl::string_view argument, absl::string_view reason) {
+  return Invalid("the spirv-opt argument '", absl::CHexEscape(argument.substr(0, 200)), "' ",
+                 reason);
+}
+
+// A value that stands alone is joined to its flag, so the tool is given nothing but flags, whatever
+// its version makes of them.
+absl::StatusOr<std::vector<std::string>> Vetted(absl::Span<const std::string> arguments) {
+  std::vector<std::string> flags;
+  size_t bytes = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    std::string flag = arguments[i];
+    if (TakesSeparateValue(flag) && i + 1 < arguments.size()) {
+      absl::StrAppend(&flag, "=", arguments[++i]);
+    }
+    bytes += flag.size();
+    if (i >= kMostArguments || bytes > kMostArgumentBytes) {
+      return Invalid("spirv-opt's arguments pass the limit of ", kMostArguments, " arguments or ",
+                     kMostArgumentBytes, " bytes");
+    }
+    if (absl::StrContains(flag, '\0')) return Refuse(flag, "holds a zero byte");
+    if (absl::StartsWith(flag, "-Oconfig")) {
+      return Refuse(flag, "names a file; give the flags that the file holds");
+    }
+    if (flag.size() < 2 || flag[0] != '-' || absl::StartsWith(flag, "-o")) {
+      return Refuse(flag, "names an input or an output; give only flags, such as -O");
+    }
+    // No flag of today's spirv-opt but those above takes a path. The tool runs in a folder that
+    // holds no files and can be given none, so a future flag would need a separator to reach one.
+    if (absl::StrContains(flag, '/')) return Refuse(flag, "holds a path; give only flags");
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+absl::StatusOr<ToolRun> RunSnapshot(const Snapshot& tool, std::vector<std::string> arguments,
+                                    absl::string_view module) {
+  absl::StatusOr<ToolRun> run =
+      RunProcess({.program = tool.files.at(0), .arguments = std::move(arguments), .input = module});
+  // Afterwards, since a stamp never comes back: if it holds now, it held all along.
+  if (!tool.IsCurrent()) {
+    return absl::UnavailableError(
+        absl::StrCat(tool.files[0], " was replaced while the job waited; try again"));
+  }
+  return run;
+}
+
+std::string DiagnosticsOf(const ToolRun& run) {
+  const std::string text =
+      absl::StrReplaceAll(run.standard_error.empty() ? run.standard_output : run.standard_error,
+                          {{kInputName, "the module"}});
+  // The text may quote the module's strings, and must be UTF-8 to travel as a message.
+  std::string safe(absl::StripAsciiWhitespace(text).substr(0, 4000));
+  std::replace_if(
+      safe.begin(), safe.end(), [](char c) { return c != '\n' && !absl::ascii_isprint(c); }, '?');
+  return safe;
+}
+
+}  // namespace
+
+bool TakesSeparateValue(absl::string_view flag) {
+  return flag == "--set-spec-const-default-value" || flag == "--loop-fission" ||
+         flag == "--loop-fusion" || flag == "--loop-unroll-partial" ||
+         flag == "--loop-peeling-threshold";
+}
+
+absl::Status VetSpirvOptArguments(absl::Span<const std::string> arguments) {
+  return Vetted(arguments).status();
+}
+
+absl::StatusOr<std::vector<std::string>> SplitArguments(absl::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (const char c : text) {
+    if (quote == 0 && absl::ascii_isspace(c)) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (quote != 0 && c == quote) {
+      quote = 0;
+    } else {
+      words.back() += c;
+    }
+  }
+  if (quote != 0) return Invalid("a quote is not closed in: ", text);
+  return words;
+}
+
+absl::StatusOr<ToolRun> RunSpirvOpt(const Snapshot& tool, absl::Span<const std::string> arguments,
+                                    absl::string_view module) {
+  FOLDRY_ASSIGN_OR_RETURN(std::vector<std::string> flags, Vetted(arguments));
+  // First, or a last flag that lacks its value would take one of these.
+  flags.insert(flags.begin(), {std::string(kInputName), "-o", std::string(kOutputName)});
+  FOLDRY_ASSIGN_OR_RETURN(ToolRun run, RunSnapshot(tool, std::move(flags), module));
+  // Its help names it by its path, which is not in the key and is no business of a client's.
+  absl::StrReplaceAll({{tool.files[0], "spirv-opt"}}, &run.standard_output);
+  return run;
+}
+
+absl::StatusOr<std::string> ModuleOf(ToolRun run) {
+  if (run.exit_status != 0) return Invalid("spirv-opt failed: ", DiagnosticsOf(run));
+  if (!run.module) return Invalid("spirv-opt wrote no module; give it only passes, such as -O");
+  return *std::move(run.module);
+}
+
+absl::Status RunSpirvVal(const Snapshot& tool, absl::string_view module) {
+  // Block layout depends on features of the device, which a job does not name.
+  FOLDRY_ASSIGN_OR_RETURN(
+      const ToolRun run,
+      RunSnapshot(tool, {"--skip-block-layout", std::string(kInputName)}, module));
+  if (run.exit_status == 0) return absl::OkStatus();
+  return Invalid("spirv-val refuses the module: ", DiagnosticsOf(run));
+}
+
+}  // namespace foldry::tools
