@@ -46,6 +46,7 @@ need_test() {
   need_vulkan_driver
   need_apt redis-server
   need_python test
+  need_clients
 }
 
 need_sanitizers() {

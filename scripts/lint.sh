@@ -20,6 +20,7 @@ lint_python() {
   need_apt git
   need_python test
   need_python lint
+  need_python_client
   ruff check --quiet
   ruff format --check --quiet
   sources '*.py' ':!*/test_*.py' ':!*/conftest.py' ':!*_pb2*.py' | xargs -0 mypy
