@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -25,15 +24,15 @@ namespace {
 
 constexpr size_t kMostDiagnosticBytes = size_t{1} << 20;
 
-// By the descriptor that each becomes in the child. The last is ours: errno, if exec fails.
-enum Stream : uint8_t { kStdin, kStdout, kStderr, kInput, kOutput, kStartError, kStreamCount };
+// By the descriptor that each becomes in the child.
+enum Stream : uint8_t { kStdin, kStdout, kStderr, kInput, kOutput, kFirstExtra };
 
 class MemoryFile {
  public:
   MemoryFile() {
     const int first = memfd_create("foldry", MFD_CLOEXEC);
     // Above the child's descriptors, so that arranging those overwrites none of these.
-    descriptor_ = fcntl(first, F_DUPFD_CLOEXEC, int{kStreamCount});
+    descriptor_ = fcntl(first, F_DUPFD_CLOEXEC, int{kFirstExtra + kMostExtraFiles});
     if (first >= 0) close(first);
   }
   MemoryFile(const MemoryFile&) = delete;
@@ -84,35 +83,46 @@ std::string AbsoluteFolders(absl::string_view search_path) {
 }
 
 // Between fork and exec, so it makes only system calls.
-[[noreturn]] void BecomeTool(pid_t parent, const std::array<MemoryFile, kStreamCount>& files,
-                             char* const* arguments, char* const* environment) {
+[[noreturn]] void BecomeTool(pid_t parent, const std::vector<MemoryFile>& files,
+                             const MemoryFile& start_error, char* const* arguments,
+                             char* const* environment) {
   // posix_spawn cannot ask for this.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  for (int stream = kStdin; stream <= kOutput; ++stream) dup2(files[stream].descriptor(), stream);
-  close_range(kOutput + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  int next = 0;
+  for (const MemoryFile& file : files) dup2(file.descriptor(), next++);
+  close_range(next, ~0U, CLOSE_RANGE_CLOEXEC);
   // A relative name finds only its own descriptors there, and can make no file.
   if (chdir("/proc/self/fd") == 0) execve(arguments[0], arguments, environment);
   const char error = static_cast<char>(errno);
-  files[kStartError].Append({&error, 1});
+  start_error.Append({&error, 1});
   _exit(1);
 }
 
 }  // namespace
+
+std::string ExtraFileName(size_t index) {
+  return absl::StrCat("/proc/self/fd/", kFirstExtra + index);
+}
 
 absl::StatusOr<ToolRun> RunProcess(Invocation invocation) {
   const auto cannot_start = [&](int error) {
     return absl::UnavailableError(absl::StrCat("cannot run ", invocation.program, ": ",
                                                std::generic_category().message(error)));
   };
-  const std::array<MemoryFile, kStreamCount> files;
+  const std::vector<MemoryFile> files(kFirstExtra + invocation.extra_files.size());
+  const MemoryFile start_error;
+  if (start_error.descriptor() < 0) return cannot_start(EMFILE);
   for (const MemoryFile& file : files) {
     if (file.descriptor() < 0) return cannot_start(EMFILE);
   }
   if (!files[kInput].Append(invocation.input)) return cannot_start(errno);
+  for (size_t i = 0; i < invocation.extra_files.size(); ++i) {
+    if (!files[kFirstExtra + i].Append(invocation.extra_files[i])) return cannot_start(errno);
+  }
 
   invocation.arguments.insert(invocation.arguments.begin(), invocation.program);
   invocation.environment.push_back(absl::StrCat(kInsideToolVariable, "=1"));
@@ -128,14 +138,14 @@ absl::StatusOr<ToolRun> RunProcess(Invocation invocation) {
   // Unlike fork, it runs no library's handlers: gRPC's would complain of its threads.
   const pid_t child = _Fork();
   if (child < 0) return cannot_start(errno);
-  if (child == 0) BecomeTool(parent, files, arguments.data(), environment.data());
+  if (child == 0) BecomeTool(parent, files, start_error, arguments.data(), environment.data());
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) return cannot_start(errno);
   }
 
-  FOLDRY_ASSIGN_OR_RETURN(const std::string start_error, files[kStartError].Read(1));
-  if (!start_error.empty()) return cannot_start(static_cast<uint8_t>(start_error[0]));
+  FOLDRY_ASSIGN_OR_RETURN(const std::string exec_error, start_error.Read(1));
+  if (!exec_error.empty()) return cannot_start(static_cast<uint8_t>(exec_error[0]));
   ToolRun run{.exit_status = WEXITSTATUS(status)};
   FOLDRY_ASSIGN_OR_RETURN(run.standard_output, files[kStdout].Read(kMostDiagnosticBytes));
   FOLDRY_ASSIGN_OR_RETURN(run.standard_error, files[kStderr].Read(kMostDiagnosticBytes));

@@ -14,6 +14,10 @@ namespace foldry::tools {
 inline constexpr absl::string_view kInputName = "/proc/self/fd/3";
 inline constexpr absl::string_view kOutputName = "/proc/self/fd/4";
 
+// The name under which it finds Invocation::extra_files[index].
+std::string ExtraFileName(size_t index);
+inline constexpr size_t kMostExtraFiles = 16;
+
 // Set for every tool, so that a "spirv-opt" that leads back to foldry is an error and not a loop.
 inline constexpr const char* kInsideToolVariable = "FOLDRY_INSIDE_TOOL";
 
@@ -33,6 +37,7 @@ struct Invocation {
   // NAME=VALUE. Of our own environment, only PATH and LD_LIBRARY_PATH are passed on.
   std::vector<std::string> environment;
   absl::string_view input;
+  std::vector<std::string> extra_files;
 };
 
 // UNAVAILABLE if the program cannot start, and INTERNAL if a signal ends it. It is the caller's

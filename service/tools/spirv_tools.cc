@@ -6,7 +6,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/base/status.h"
 
 namespace foldry::tools {
@@ -21,40 +23,65 @@ absl::Status Refuse(absl::string_view argument, absl::string_view reason) {
                  reason);
 }
 
-// A value that stands alone is joined to its flag, so the tool is given nothing but flags, whatever
-// its version makes of them.
-absl::StatusOr<std::vector<std::string>> Vetted(absl::Span<const std::string> arguments) {
+absl::Status VetFlag(absl::string_view flag) {
+  if (absl::StrContains(flag, '\0')) return Refuse(flag, "holds a zero byte");
+  if (absl::StartsWith(flag, "-Oconfig")) {
+    return Refuse(flag, "names a file; give the flags that the file holds");
+  }
+  if (flag.size() < 2 || flag[0] != '-' || absl::StartsWith(flag, "-o")) {
+    return Refuse(flag, "names an input or an output; give only flags, such as -O");
+  }
+  // No other flag of today's spirv-opt takes a path. The tool runs in a folder that holds no files
+  // and can be given none, so a future flag would need a separator to reach one.
+  if (absl::StrContains(flag, '/')) return Refuse(flag, "holds a path; give only flags");
+  return absl::OkStatus();
+}
+
+// Joins each value that stands alone to its flag, so that the tool is given nothing but flags,
+// whatever its version makes of them.
+std::vector<std::string> Joined(absl::Span<const std::string> words) {
   std::vector<std::string> flags;
-  size_t bytes = 0;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    std::string flag = arguments[i];
-    if (TakesSeparateValue(flag) && i + 1 < arguments.size()) {
-      absl::StrAppend(&flag, "=", arguments[++i]);
+  for (size_t i = 0; i < words.size(); ++i) {
+    flags.push_back(words[i]);
+    if (TakesSeparateValue(words[i]) && i + 1 < words.size()) {
+      absl::StrAppend(&flags.back(), "=", words[++i]);
     }
-    bytes += flag.size();
-    if (i >= kMostArguments || bytes > kMostArgumentBytes) {
-      return Invalid("spirv-opt's arguments pass the limit of ", kMostArguments, " arguments or ",
-                     kMostArgumentBytes, " bytes");
-    }
-    if (absl::StrContains(flag, '\0')) return Refuse(flag, "holds a zero byte");
-    if (absl::StartsWith(flag, "-Oconfig")) {
-      return Refuse(flag, "names a file; give the flags that the file holds");
-    }
-    if (flag.size() < 2 || flag[0] != '-' || absl::StartsWith(flag, "-o")) {
-      return Refuse(flag, "names an input or an output; give only flags, such as -O");
-    }
-    // No flag of today's spirv-opt but those above takes a path. The tool runs in a folder that
-    // holds no files and can be given none, so a future flag would need a separator to reach one.
-    if (absl::StrContains(flag, '/')) return Refuse(flag, "holds a path; give only flags");
-    flags.push_back(std::move(flag));
   }
   return flags;
 }
 
-absl::StatusOr<ToolRun> RunSnapshot(const Snapshot& tool, std::vector<std::string> arguments,
+absl::StatusOr<Invocation> Vetted(absl::Span<const std::string> arguments) {
+  size_t bytes = 0;
+  for (const std::string& argument : arguments) bytes += argument.size();
+  if (arguments.size() > kMostArguments || bytes > kMostArgumentBytes) {
+    return Invalid("spirv-opt's arguments pass the limit of ", kMostArguments, " arguments or ",
+                   kMostArgumentBytes, " bytes");
+  }
+  Invocation invocation{.arguments = Joined(arguments)};
+  for (std::string& flag : invocation.arguments) {
+    if (!absl::StartsWith(flag, kInlineConfig)) {
+      FOLDRY_RETURN_IF_ERROR(VetFlag(flag));
+      continue;
+    }
+    if (invocation.extra_files.size() == kMostExtraFiles) {
+      return Invalid("spirv-opt's arguments pass the limit of ", kMostExtraFiles,
+                     " -Oconfig files");
+    }
+    const std::vector<std::string> words = absl::StrSplit(
+        flag.substr(kInlineConfig.size()), absl::ByAnyChar(" \t\n\v\f\r"), absl::SkipEmpty());
+    const std::vector<std::string> inner_flags = Joined(words);
+    for (const std::string& inner : inner_flags) FOLDRY_RETURN_IF_ERROR(VetFlag(inner));
+    flag = absl::StrCat("-Oconfig=", ExtraFileName(invocation.extra_files.size()));
+    invocation.extra_files.push_back(absl::StrJoin(inner_flags, "\n"));
+  }
+  return invocation;
+}
+
+absl::StatusOr<ToolRun> RunSnapshot(const Snapshot& tool, Invocation invocation,
                                     absl::string_view module) {
-  absl::StatusOr<ToolRun> run =
-      RunProcess({.program = tool.files.at(0), .arguments = std::move(arguments), .input = module});
+  invocation.program = tool.files.at(0);
+  invocation.input = module;
+  absl::StatusOr<ToolRun> run = RunProcess(std::move(invocation));
   // Afterwards, since a stamp never comes back: if it holds now, it held all along.
   if (!tool.IsCurrent()) {
     return absl::UnavailableError(
@@ -110,10 +137,11 @@ absl::StatusOr<std::vector<std::string>> SplitArguments(absl::string_view text) 
 
 absl::StatusOr<ToolRun> RunSpirvOpt(const Snapshot& tool, absl::Span<const std::string> arguments,
                                     absl::string_view module) {
-  FOLDRY_ASSIGN_OR_RETURN(std::vector<std::string> flags, Vetted(arguments));
+  FOLDRY_ASSIGN_OR_RETURN(Invocation invocation, Vetted(arguments));
   // First, or a last flag that lacks its value would take one of these.
-  flags.insert(flags.begin(), {std::string(kInputName), "-o", std::string(kOutputName)});
-  FOLDRY_ASSIGN_OR_RETURN(ToolRun run, RunSnapshot(tool, std::move(flags), module));
+  invocation.arguments.insert(invocation.arguments.begin(),
+                              {std::string(kInputName), "-o", std::string(kOutputName)});
+  FOLDRY_ASSIGN_OR_RETURN(ToolRun run, RunSnapshot(tool, std::move(invocation), module));
   // Its help names it by its path, which is not in the key and is no business of a client's.
   absl::StrReplaceAll({{tool.files[0], "spirv-opt"}}, &run.standard_output);
   return run;
@@ -129,7 +157,7 @@ absl::Status RunSpirvVal(const Snapshot& tool, absl::string_view module) {
   // Block layout depends on features of the device, which a job does not name.
   FOLDRY_ASSIGN_OR_RETURN(
       const ToolRun run,
-      RunSnapshot(tool, {"--skip-block-layout", std::string(kInputName)}, module));
+      RunSnapshot(tool, {.arguments = {"--skip-block-layout", std::string(kInputName)}}, module));
   if (run.exit_status == 0) return absl::OkStatus();
   return Invalid("spirv-val refuses the module: ", DiagnosticsOf(run));
 }

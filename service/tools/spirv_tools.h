@@ -16,6 +16,11 @@
 
 namespace foldry::tools {
 
+// Stands for -Oconfig=FILE, with the file's flags after it and spaces between them. They cannot
+// simply join the others: spirv-opt runs a file's passes first, and --preserve-interface holds only
+// for the file or the command line in which it stands.
+inline constexpr absl::string_view kInlineConfig = "-Oconfig-flags=";
+
 // Whether spirv-opt reads the argument after this flag as the flag's value.
 bool TakesSeparateValue(absl::string_view flag);
 
