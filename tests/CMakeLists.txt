@@ -1,3 +1,6 @@
 find_package(GTest REQUIRED)
 
 add_subdirectory(support)
+if(FOLDRY_SERVICE)
+  add_subdirectory(service/cache)
+endif()

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 #include <limits>
 #include <thread>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
 
 namespace foldry::cache {
@@ -81,6 +83,7 @@ class Database::Query {
   // Whether there is a row.
   bool Step() {
     if (!database_.error_.ok()) return false;
+    errno = 0;
     const int code = sqlite3_step(statement_);
     database_.Check(code);
     return code == SQLITE_ROW;
@@ -134,11 +137,7 @@ absl::Status Database::Transact(const char* begin, Body body) {
 absl::StatusOr<std::vector<std::string>> Database::Read(absl::Span<const Digest> keys) {
   std::vector<std::string> values(keys.size());
   FOLDRY_RETURN_IF_ERROR(Transact("BEGIN", [&] {
-    for (size_t i = 0; i < keys.size(); ++i) {
-      Query query(*this, "SELECT bytes FROM entries JOIN sealed_values ON id = value WHERE key = ?",
-                  AsBytes(keys[i]));
-      if (query.Step()) values[i] = query.Bytes(0);
-    }
+    for (size_t i = 0; i < keys.size(); ++i) values[i] = Find(keys[i]);
   }));
   return values;
 }
@@ -163,11 +162,11 @@ absl::StatusOr<uint64_t> Database::Write(absl::Span<const Row> rows, uint64_t ca
       if (Query old(*this, "SELECT used, value FROM entries WHERE key = ?", AsBytes(row.key));
           old.Step()) {
         value = old.Integer(1);
-        Query(*this, kDeleteEntry, old.Integer(0)).Step();
+        Delete(kDeleteEntry, old.Integer(0));
         --added;
       }
       if (!row.sealed.empty()) {
-        if (value != 0) Query(*this, kDeleteValue, value).Step();
+        if (value != 0) Delete(kDeleteValue, value);
         Query(*this, "INSERT INTO sealed_values (bytes) VALUES (?)", row.sealed).Step();
         value = sqlite3_last_insert_rowid(connection_.get());
       }
@@ -178,6 +177,7 @@ absl::StatusOr<uint64_t> Database::Write(absl::Span<const Row> rows, uint64_t ca
         ++added;
       }
     }
+    ReadBack(rows);
     if (added != 0) Query(*this, kAddToCount, added).Step();
     evicted = EvictDownTo(ceiling, std::numeric_limits<uint64_t>::max());
   }));
@@ -273,7 +273,9 @@ void Database::Check(int code) {
       error_ = absl::DataLossError(message);
       break;
     case SQLITE_FULL:
-      error_ = absl::ResourceExhaustedError(message);
+      // If no system call failed, it was a damaged page number that lay past the end.
+      error_ = errno == 0 ? absl::DataLossError("it points past its end")
+                          : absl::ResourceExhaustedError(message);
       break;
     case SQLITE_READONLY:
       // With a file that we may write, the cause is a header that claims a format from the future.
@@ -296,6 +298,30 @@ int64_t Database::Number(const char* sql) {
   return query.Step() ? query.Integer(0) : 0;
 }
 
+std::string Database::Find(const Digest& key) {
+  Query query(*this, "SELECT bytes FROM entries JOIN sealed_values ON id = value WHERE key = ?",
+              AsBytes(key));
+  return query.Step() ? query.Bytes(0) : "";
+}
+
+// A damaged tree can take rows and never give them back, so that their keys would miss for good.
+void Database::ReadBack(absl::Span<const Row> rows) {
+  absl::flat_hash_set<Digest> seen;
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    if (!row->sealed.empty() && seen.insert(row->key).second && Find(row->key) != row->sealed) {
+      error_.Update(absl::DataLossError("it does not return what was written"));
+    }
+  }
+}
+
+// SQLite does not notice rows that damage has put out of order: it just cannot find them.
+void Database::Delete(const char* sql, int64_t row) {
+  Query(*this, sql, row).Step();
+  if (sqlite3_changes(connection_.get()) != 1) {
+    error_.Update(absl::DataLossError("its rows are out of order"));
+  }
+}
+
 uint64_t Database::UsedBytes() {
   const int64_t pages = Number("PRAGMA page_count") - Number("PRAGMA freelist_count");
   return std::max<int64_t>(pages, 0) * kPageBytes;
@@ -306,12 +332,8 @@ uint64_t Database::EvictDownTo(uint64_t bytes, uint64_t most_entries) {
   for (; evicted < most_entries && UsedBytes() > bytes; ++evicted) {
     Query oldest(*this, "SELECT used, value FROM entries ORDER BY used LIMIT 1");
     if (!oldest.Step()) break;
-    Query(*this, kDeleteValue, oldest.Integer(1)).Step();
-    Query(*this, kDeleteEntry, oldest.Integer(0)).Step();
-    // Rows that are out of order cannot be found again, and this loop would never end.
-    if (sqlite3_changes(connection_.get()) == 0) {
-      error_.Update(absl::DataLossError("its entries are out of order"));
-    }
+    Delete(kDeleteValue, oldest.Integer(1));
+    Delete(kDeleteEntry, oldest.Integer(0));
   }
   if (evicted != 0) Query(*this, kAddToCount, -static_cast<int64_t>(evicted)).Step();
   return evicted;

@@ -69,6 +69,9 @@ class Database {
   void Check(int code);
   void Execute(const char* script);
   int64_t Number(const char* sql);
+  std::string Find(const Digest& key);
+  void ReadBack(absl::Span<const Row> rows);
+  void Delete(const char* sql, int64_t row);
   uint64_t UsedBytes();
   uint64_t EvictDownTo(uint64_t bytes, uint64_t most_entries);
 
