@@ -1,0 +1,12 @@
+// Each element of an array of blocks is a buffer of its own.
+#version 460
+#include "prelude.glsl"
+layout(binding = 2) uniform Frame { uint time; } frames[2];
+
+void main() {
+  o[0] = frames[0].time;
+  o[1] = frames[1].time;
+}
+
+// INSPECT:
+// SIG: uniform_buffer 0.2 frames count=2 size=4 used loaded
