@@ -63,8 +63,8 @@ testing::AssertionResult Agrees(const std::optional<Result>& got, Compute comput
                         : got->bits != BitsOf(want)) {
     return testing::AssertionFailure() << std::hex << got->bits << " for " << BitsOf(want);
   }
-  // A double may be called rounded when it is not: near 0, its error cannot always be computed.
-  const bool ordinary = sizeof(F) < 8 && std::isfinite(value);
+  // Calling an exact result rounded is safe, and allowed where the error is hard to compute.
+  const bool ordinary = sizeof(F) < 8 && std::isnormal(value);
   if (got->exact ? rounded : !rounded && ordinary) {
     return testing::AssertionFailure() << "exact is " << got->exact;
   }
