@@ -47,6 +47,7 @@ need_test() {
   need_apt redis-server
   need_python test
   need_clients
+  need_deploy_checks
 }
 
 need_sanitizers() {
@@ -69,17 +70,23 @@ need_apt() {
   done
   ((${#missing[@]} > 0)) || return 0
 
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "Ask an administrator to run: apt-get install ${missing[*]}"
-    apt=(sudo "${apt[@]}")
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "Ask an administrator to run: apt-get install ${missing[*]}"
   say "Installing ${missing[*]}"
-  if [[ -z ${apt_is_updated:-} ]]; then
-    "${apt[@]}" update >&2 || say "Some package lists were not updated; trying those at hand."
-    apt_is_updated=yes
-  fi
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+  update_apt
+  apt_as_root install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+update_apt() {
+  if [[ -n ${apt_is_updated:-} ]]; then return; fi
+  apt_as_root update >&2 || say "Some package lists were not updated; trying those at hand."
+  apt_is_updated=yes
+}
+
+apt_as_root() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
+  "${apt[@]}" "$@"
 }
 
 # need_khronos "CONDA=VERSION..." "DEBIAN_PACKAGE...": Debian 12's Khronos tools are from 2023 and
