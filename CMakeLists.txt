@@ -10,12 +10,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/Archives.cmake)
 include(cmake/Targets.cmake)
 include(cmake/SpirvHeaders.cmake)
 
 find_package(absl REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foldry_prefer_archives()
 
 add_subdirectory(proto)
 add_subdirectory(core)

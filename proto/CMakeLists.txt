@@ -18,3 +18,10 @@ function(foldry_protos name)
 endfunction()
 
 foldry_protos(foldry_proto diagnostic graph graph_signature options signature)
+
+if(FOLDRY_SERVICE)
+  foldry_protos(foldry_service_proto service)
+  target_link_libraries(foldry_service_proto PUBLIC foldry_proto)
+  foldry_protos(foldry_cli_proto cli)
+  target_link_libraries(foldry_cli_proto PUBLIC foldry_service_proto)
+endif()

@@ -1,0 +1,24 @@
+# A build runs `foldry` once for each file, and loading gRPC's sixty shared libraries takes three
+# times as long as all that a cache hit does. So they are linked statically where that is possible.
+option(FOLDRY_STATIC "Link libraries statically where their archives are installed" ON)
+
+# Points each library that this folder has found at the archive beside it, if there is one.
+function(foldry_prefer_archives)
+  if(NOT FOLDRY_STATIC)
+    return()
+  endif()
+  get_directory_property(targets IMPORTED_TARGETS)
+  foreach(target IN LISTS targets)
+    foreach(property IMPORTED_LOCATION IMPORTED_LOCATION_NONE IMPORTED_LOCATION_RELEASE)
+      get_target_property(location ${target} ${property})
+      string(REGEX REPLACE "\\.so(\\.[0-9.]+)?$" ".a" archive "${location}")
+      if(EXISTS "${archive}")
+        set_target_properties(${target} PROPERTIES ${property} "${archive}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# For programs: drops the code and the shared libraries that they do not use.
+add_library(foldry_quick_start INTERFACE)
+target_link_options(foldry_quick_start INTERFACE -Wl,--gc-sections -Wl,--as-needed)

@@ -1,0 +1,52 @@
+#include "service/base/result.h"
+
+#include <vector>
+
+#include "foldry/v1/service.pb.h"
+#include "service/base/wire.h"
+
+namespace foldry {
+namespace {
+
+// Diagnostics are left out too: those of a graph may differ with its spelling.
+std::vector<absl::string_view> OutcomeFields(absl::string_view result) {
+  std::vector<absl::string_view> fields;
+  wire::ForEachField(result, [&](const wire::Field& field) {
+    if (field.number != v1::Result::kPassTimesFieldNumber &&
+        field.number != v1::Result::kDiagnosticsFieldNumber) {
+      fields.push_back(field.raw);
+    }
+  });
+  return fields;
+}
+
+}  // namespace
+
+ResultParts SplitResult(absl::string_view result) {
+  ResultParts parts;
+  wire::ForEachField(result, [&](const wire::Field& field) {
+    if (field.number == v1::Result::kArtifactFieldNumber) {
+      parts.artifact = field.bytes;
+    } else if (field.number == v1::Result::kSignatureFieldNumber) {
+      parts.signature = field.bytes;
+    } else {
+      parts.details.append(field.raw.data(), field.raw.size());
+    }
+  });
+  return parts;
+}
+
+double CompileSeconds(absl::string_view result) {
+  uint64_t nanoseconds = 0;
+  wire::ForEachField(result, [&](const wire::Field& field) {
+    if (field.number != v1::Result::kPassTimesFieldNumber) return;
+    wire::ForEachField(field.bytes, [&](const wire::Field& part) { nanoseconds += part.integer; });
+  });
+  return static_cast<double>(nanoseconds) * 1e-9;
+}
+
+bool SameOutcome(absl::string_view first, absl::string_view second) {
+  return OutcomeFields(first) == OutcomeFields(second);
+}
+
+}  // namespace foldry

@@ -1,0 +1,35 @@
+// Reads and writes the top level of a serialized message. Results and sources pass through the
+// service as bytes: parsing a signature only to serialize it again would cost more than a hit does.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
+
+namespace foldry::wire {
+
+struct Field {
+  int number = 0;
+  // Of a varint field, else 0.
+  uint64_t integer = 0;
+  // Of a length-delimited field, else empty.
+  absl::string_view bytes;
+  // The whole field as it was serialized.
+  absl::string_view raw;
+};
+
+// Returns false if the message is malformed.
+bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit);
+
+void AppendInteger(std::string& message, int number, uint64_t value);
+void AppendBytes(std::string& message, int number, absl::string_view bytes);
+// All of a length-delimited field but its `size` bytes.
+void AppendPrefix(std::string& message, int number, uint64_t size);
+
+// Text that a `string` field can hold: one bad byte there makes a client refuse the whole message.
+// Past `max_bytes` it is cut short.
+std::string ValidText(absl::string_view text, size_t max_bytes);
+
+}  // namespace foldry::wire

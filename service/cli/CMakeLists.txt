@@ -1,0 +1,6 @@
+add_executable(foldry
+  client_flags.cc command.cc compile.cc console.cc flags.cc inspect.cc job_line.cc main.cc plan.cc
+  report.cc serve.cc shared_flags.cc signature_text.cc spirv_opt.cc stats.cc)
+target_link_libraries(foldry PRIVATE foldry_client foldry_cli_proto CLI11::CLI11 absl::str_format
+                      foldry_quick_start)
+add_dependencies(foldry foldry-worker)

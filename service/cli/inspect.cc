@@ -1,0 +1,55 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "service/cli/client_flags.h"
+#include "service/cli/command.h"
+#include "service/cli/console.h"
+#include "service/cli/signature_text.h"
+#include "service/client/client.h"
+
+namespace foldry::cli {
+namespace {
+
+class InspectCommand final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Operands("INPUT", inputs_, "A SPIR-V module, or a kernel graph (.kg or .kgb)");
+    flags.Switch("--json", json_, "Print the Signature message as JSON");
+    client_.Declare(flags);
+  }
+
+  absl::StatusOr<int> Run() override {
+    if (inputs_.size() != 1) {
+      PrintError("give one input; see foldry inspect --help");
+      return kUsageError;
+    }
+    FOLDRY_ASSIGN_OR_RETURN(client::Options options, client_.Options());
+    const absl::StatusOr<v1::Result> result = Inspect(std::move(options));
+    if (!result.ok()) return Invalid(InFile(inputs_[0], result.status().message()));
+    Print(json_ ? ToJson(result->signature(), JsonStyle::kIndented)
+                : SignatureText(inputs_[0], result->signature()));
+    return 0;
+  }
+
+ private:
+  absl::StatusOr<v1::Result> Inspect(client::Options options) const {
+    v1::Job job = client_.NewJob();
+    job.mutable_inspect();
+    // Opening the local cache takes longer than reading a module does.
+    if (options.remote.server.empty()) job.set_no_cache(true);
+    FOLDRY_ASSIGN_OR_RETURN(*job.mutable_source(), client_.ReadSource(inputs_[0]));
+    return client::Client(std::move(options)).Run(std::move(job));
+  }
+
+  ClientFlags client_;
+  std::vector<std::string> inputs_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewInspectCommand() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace foldry::cli

@@ -1,0 +1,160 @@
+#include "service/cli/report.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "foldry/v1/cli.pb.h"
+#include "service/base/wire.h"
+#include "service/cache/digest.h"
+#include "service/cli/console.h"
+
+namespace foldry::cli {
+namespace {
+
+// A path may hold any bytes, and JSON may not.
+std::string JsonText(absl::string_view text) { return wire::ValidText(text, text.size()); }
+
+bool HasDiagnostics(const client::Reply& reply) {
+  bool found = false;
+  wire::ForEachField(reply.details, [&](const wire::Field& field) {
+    found |= field.number == v1::Result::kDiagnosticsFieldNumber;
+  });
+  return found;
+}
+
+std::string JobName(const PlannedJob& job) {
+  return job.label.empty() ? job.input : absl::StrCat(job.input, " (", job.label, ")");
+}
+
+std::string JsonLine(const PlannedJob& job, const absl::Status& status, const client::Reply& reply,
+                     size_t input_bytes, const std::string& sha256) {
+  v1::JobReport report;
+  report.set_input(JsonText(job.input));
+  report.set_output(JsonText(job.output));
+  report.set_input_bytes(input_bytes);
+  if (status.ok()) {
+    v1::Result result = reply.ToResult();
+    report.set_tier(reply.tier);
+    report.set_output_bytes(reply.artifact.size());
+    report.set_sha256(sha256);
+    report.mutable_signature()->Swap(result.mutable_signature());
+    report.mutable_diagnostics()->Swap(result.mutable_diagnostics());
+    report.mutable_pass_times()->Swap(result.mutable_pass_times());
+  } else {
+    report.mutable_error()->set_code(status.raw_code());
+    report.mutable_error()->set_message(JsonText(status.message()));
+  }
+  return ToJson(report, JsonStyle::kOneLine);
+}
+
+}  // namespace
+
+Report::Report(const Plan& plan, bool prints_json, bool keeps_manifest)
+    : plan_(plan),
+      prints_json_(prints_json),
+      is_terminal_(isatty(STDERR_FILENO) != 0),
+      outcomes_(keeps_manifest ? plan.jobs.size() : 0) {}
+
+void Report::Add(size_t index, const absl::Status& status, const client::Reply& reply,
+                 size_t input_bytes) {
+  const PlannedJob& job = plan_.jobs[index];
+  const bool hashes = status.ok() && (prints_json_ || !outcomes_.empty());
+  const std::string sha256 = hashes ? ToHex(Sha256(reply.artifact)) : "";
+  const std::string json = prints_json_ ? JsonLine(job, status, reply, input_bytes, sha256) : "";
+
+  const std::lock_guard lock(mutex_);
+  ++ended_;
+  if (!outcomes_.empty()) {
+    outcomes_[index] = {sha256, status.ok() ? reply.artifact.size() : 0,
+                        JsonText(status.message())};
+  }
+  if (status.ok()) {
+    cached_ += reply.tier == v1::TIER_COMPILED ? 0 : 1;
+    input_bytes_ += input_bytes;
+    output_bytes_ += reply.artifact.size();
+  } else {
+    ++failed_;
+    Say("error", InFile(JobName(job), status.message()));
+  }
+  if (HasDiagnostics(reply)) {
+    const v1::Result details = reply.Details();
+    for (const v1::Diagnostic& diagnostic : details.diagnostics()) {
+      const bool is_note = diagnostic.severity() == v1::SEVERITY_NOTE;
+      if (is_note && !is_terminal_) continue;
+      Say(is_note ? "note" : "warning", InFile(JobName(job), diagnostic.message()));
+    }
+  }
+  if (prints_json_) {
+    ClearProgress();
+    Print(json);
+  }
+  DrawProgress();
+}
+
+void Report::Warn(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  Say("warning", message);
+}
+
+void Report::Say(absl::string_view kind, absl::string_view message) {
+  ClearProgress();
+  PrintMessage(kind, message);
+}
+
+void Report::ClearProgress() {
+  if (std::exchange(shows_progress_, false)) std::fputs("\r\033[K", stderr);
+}
+
+void Report::DrawProgress() {
+  constexpr int kWidth = 30;
+  const size_t total = plan_.jobs.size();
+  if (!is_terminal_ || ended_ == total || Clock::now() < next_draw_) return;
+  next_draw_ = Clock::now() + std::chrono::milliseconds(50);
+  shows_progress_ = true;
+  absl::FPrintF(stderr, "\r[%-*s] %d/%d", kWidth, std::string(kWidth * ended_ / total, '#'), ended_,
+                total);
+}
+
+void Report::Finish() {
+  const std::lock_guard lock(mutex_);
+  ClearProgress();
+  if (!is_terminal_ || ended_ == 0) return;
+  absl::FPrintF(stderr, "%d job%s in %.2f s: %d compiled, %d cached, %d failed; %s in, %s out\n",
+                ended_, ended_ == 1 ? "" : "s", SecondsSince(start_), ended_ - cached_ - failed_,
+                cached_, failed_, FormatBytes(input_bytes_), FormatBytes(output_bytes_));
+}
+
+std::string Report::ManifestJson() const {
+  const auto copy_values = [](const auto& values, auto& to) {
+    for (const auto& value : values) to[JsonText(value.first)] = JsonText(value.second);
+  };
+  v1::Manifest manifest;
+  manifest.set_version(1);
+  absl::flat_hash_map<absl::string_view, size_t> first_with;
+  for (size_t index = 0; index < outcomes_.size(); ++index) {
+    const PlannedJob& job = plan_.jobs[index];
+    const Outcome& outcome = outcomes_[index];
+    v1::ManifestEntry& entry = *manifest.add_outputs();
+    entry.set_input(JsonText(job.input));
+    entry.set_output(JsonText(job.output));
+    if (job.job != nullptr) {
+      copy_values(job.job->options().spec(), *entry.mutable_spec());
+      copy_values(job.job->options().bind(), *entry.mutable_bind());
+    }
+    entry.set_sha256(outcome.sha256);
+    entry.set_bytes(outcome.bytes);
+    entry.set_error(outcome.error);
+    const size_t first = first_with.emplace(outcome.sha256, index).first->second;
+    if (first != index && !outcome.sha256.empty()) {
+      entry.set_same_as(JsonText(plan_.jobs[first].output));
+    }
+  }
+  return ToJson(manifest, JsonStyle::kIndentedWithoutDefaults);
+}
+
+}  // namespace foldry::cli

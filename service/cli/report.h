@@ -1,0 +1,62 @@
+// What `foldry compile` says about a batch: messages, progress, --json lines and the manifest.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "service/base/clock.h"
+#include "service/cli/plan.h"
+#include "service/client/client.h"
+
+namespace foldry::cli {
+
+// Add is thread-safe.
+class Report {
+ public:
+  Report(const Plan& plan, bool prints_json, bool keeps_manifest);
+
+  // `status` is the reply's, or else that of writing its output.
+  void Add(size_t index, const absl::Status& status, const client::Reply& reply,
+           size_t input_bytes);
+
+  // A line for standard error, which does not run into the progress bar.
+  void Warn(const std::string& message);
+
+  // On a terminal, replaces the progress bar with the summary.
+  void Finish();
+
+  bool has_failures() const { return failed_ > 0; }
+  std::string ManifestJson() const;
+
+ private:
+  struct Outcome {
+    std::string sha256;
+    size_t bytes = 0;
+    std::string error;
+  };
+
+  void Say(absl::string_view kind, absl::string_view message);
+  void ClearProgress();
+  void DrawProgress();
+
+  const Plan& plan_;
+  const bool prints_json_;
+  const bool is_terminal_;
+  const Clock::time_point start_ = Clock::now();
+
+  std::mutex mutex_;
+  // One a job, if there is to be a manifest.
+  std::vector<Outcome> outcomes_;
+  size_t ended_ = 0;
+  size_t failed_ = 0;
+  size_t cached_ = 0;
+  uint64_t input_bytes_ = 0;
+  uint64_t output_bytes_ = 0;
+  bool shows_progress_ = false;
+  Clock::time_point next_draw_;
+};
+
+}  // namespace foldry::cli

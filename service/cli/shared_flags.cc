@@ -1,0 +1,37 @@
+#include "service/cli/shared_flags.h"
+
+#include "absl/strings/match.h"
+#include "core/base/status.h"
+#include "service/base/files.h"
+
+namespace foldry::cli {
+
+void DeclareWorkerFlags(Flags& flags, client::LocalOptions& options) {
+  flags.Count("-j,--workers", options.workers, "Worker processes; by default one a core");
+  flags.Seconds("--job-timeout", options.job_seconds, "The time limit of one job");
+  flags.Size("--job-memory", options.job_memory_bytes, "The memory limit of one job");
+  flags.Text("--spirv-opt", "PATH", options.spirv_opt, "The real spirv-opt; by default from PATH");
+  flags.Text("--spirv-val", "PATH", options.spirv_val, "The spirv-val for --validate");
+  flags.Text("--worker-program", "PATH", options.worker_program,
+             "foldry-worker, if it is not beside foldry");
+}
+
+absl::Status CheckWorkerFlags(const client::LocalOptions& options) {
+  if (options.workers > 4096) return Invalid("--workers is at most 4096");
+  if (options.job_seconds <= 0) return Invalid("--job-timeout must be above 0");
+  if (options.job_memory_bytes < (1U << 20)) {
+    return Invalid("--job-memory is below 1 MiB; give it a unit, as in 2GiB");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadPem(const std::string& path, absl::string_view kind) {
+  if (path.empty()) return "";
+  FOLDRY_ASSIGN_OR_RETURN(std::string text, ReadTextFile(path));
+  if (!absl::StrContains(text, absl::StrCat(kind, "-----"))) {
+    return Invalid(path, ": it holds no ", kind, " in PEM form");
+  }
+  return text;
+}
+
+}  // namespace foldry::cli

@@ -1,0 +1,82 @@
+#include <string>
+
+#include "absl/strings/str_format.h"
+#include "core/base/status.h"
+#include "service/cli/client_flags.h"
+#include "service/cli/command.h"
+#include "service/cli/console.h"
+#include "service/client/client.h"
+
+namespace foldry::cli {
+namespace {
+
+std::string TierTable(const v1::GetStatsResponse& stats) {
+  Table table("Caches",
+              {"tier", "hit rate", "hits", "misses", "errors", "entries", "size", "quota"});
+  for (const v1::TierStats& tier : stats.tiers()) {
+    const auto lookups = static_cast<double>(tier.hits() + tier.misses());
+    const bool is_sized = tier.tier() != v1::TIER_SHARED;
+    table.Add({EnumWord(v1::Tier_Name(tier.tier()), "TIER_"),
+               lookups == 0
+                   ? "-"
+                   : absl::StrFormat("%.1f%%", 100 * static_cast<double>(tier.hits()) / lookups),
+               absl::StrCat(tier.hits()), absl::StrCat(tier.misses()), absl::StrCat(tier.errors()),
+               is_sized ? absl::StrCat(tier.entries()) : "-",
+               is_sized ? FormatBytes(tier.size_bytes()) : "-",
+               is_sized ? FormatBytes(tier.capacity_bytes()) : "-"});
+  }
+  return table.ToString();
+}
+
+std::string DescribeReplica(const std::string& address, const v1::GetStatsResponse& stats) {
+  return Printable(absl::StrFormat(
+             "%s\n"
+             "  version     %s, build %s, up %.0f s\n"
+             "  workers     %d, %d busy, %d jobs queued\n"
+             "  jobs        %d, %d compiled, %d failed\n"
+             "  uploaded    %s\n"
+             "  time saved  %.3f s\n"
+             "  verified    %d hits, %d mismatches\n",
+             address, stats.version(), stats.build_id().substr(0, 12), stats.uptime_seconds(),
+             stats.workers(), stats.busy_workers(), stats.queued_jobs(), stats.jobs(),
+             stats.compiles(), stats.failed_jobs(), FormatBytes(stats.received_source_bytes()),
+             stats.saved_seconds(), stats.verified_hits(), stats.mismatches())) +
+         TierTable(stats);
+}
+
+class StatsCommand final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Switch("--json", json_, "Print one GetStatsResponse a replica, as a line of JSON");
+    client_.Declare(flags);
+  }
+
+  absl::StatusOr<int> Run() override {
+    FOLDRY_ASSIGN_OR_RETURN(client::Options options, client_.Options());
+    FOLDRY_ASSIGN_OR_RETURN(const auto replicas, client::Client(std::move(options)).Stats());
+    size_t answers = 0;
+    for (const client::ReplicaStats& replica : replicas) {
+      if (!replica.stats.ok()) continue;
+      if (answers++ > 0 && !json_) Print("\n");
+      Print(json_ ? ToJson(*replica.stats, JsonStyle::kOneLine)
+                  : DescribeReplica(replica.address, *replica.stats));
+    }
+    // A name often has an address on which nothing listens, as localhost has for IPv6.
+    for (const client::ReplicaStats& replica : replicas) {
+      if (replica.stats.ok()) continue;
+      PrintMessage(answers > 0 ? "warning" : "error",
+                   absl::StrCat(replica.address, ": ", replica.stats.status().message()));
+    }
+    return answers > 0 ? 0 : kFailure;
+  }
+
+ private:
+  ClientFlags client_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewStatsCommand() { return std::make_unique<StatsCommand>(); }
+
+}  // namespace foldry::cli

@@ -1,0 +1,58 @@
+// The jobs of one batch that have no outcome yet, for whoever runs them.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+
+#include "service/cache/digest.h"
+#include "service/client/client.h"
+
+namespace foldry::client {
+
+struct Item {
+  size_t index = 0;
+  Request request;
+  // Set by Feed::Hash.
+  std::optional<Digest> digest;
+  // How many jobs with this source came right before it.
+  size_t variant = 0;
+  // How often a server has failed it with UNAVAILABLE.
+  int faults = 0;
+};
+
+// Only Done is thread-safe.
+class Feed {
+ public:
+  Feed(size_t count, Client::Load load, Client::Done done)
+      : count_(count), load_(load), done_(done) {}
+
+  bool empty() const { return returned_.empty() && next_ == count_; }
+
+  // Jobs that fail to load end here, so it may return nothing though the feed was not empty.
+  std::optional<Item> Next();
+
+  // Gives back a job that has to run again. It comes before those not yet loaded.
+  void Return(Item item) { returned_.push_back(std::move(item)); }
+
+  // Sets and returns the digest, hashing a run of variants once.
+  const Digest& Hash(Item& item);
+
+  void Done(size_t index, const Reply& reply) const { done_(index, reply); }
+
+ private:
+  const size_t count_;
+  const Client::Load load_;
+  const Client::Done done_;
+  size_t next_ = 0;
+  std::deque<Item> returned_;
+
+  std::shared_ptr<const std::string> last_source_;
+  std::optional<Digest> last_digest_;
+  size_t variant_ = 0;
+};
+
+// From a serialized v1::Result that has no error.
+Reply ReplyOf(absl::string_view result, v1::Tier tier);
+
+}  // namespace foldry::client

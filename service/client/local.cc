@@ -1,0 +1,119 @@
+#include "service/client/local.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/status.h"
+#include "service/cache/disk.h"
+
+namespace foldry::client {
+namespace {
+
+// Keeps the loading thread a bounded way ahead. It sleeps until half of the window is free, so
+// that it wakes once for many jobs.
+class Window {
+ public:
+  void Enter(size_t bytes, size_t workers) {
+    constexpr size_t kBytesPerWorker = size_t{512} << 10;
+    constexpr size_t kJobsPerWorker = 64;
+    std::unique_lock lock(mutex_);
+    if (jobs_ >= workers * kJobsPerWorker ||
+        (jobs_ >= 2 * workers && bytes_ >= workers * kBytesPerWorker)) {
+      Await(lock, jobs_ / 2);
+    }
+    ++jobs_;
+    bytes_ += bytes;
+  }
+
+  void Leave(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    bytes_ -= bytes;
+    if (--jobs_ == wake_at_) changed_.notify_one();
+  }
+
+  void Drain() {
+    std::unique_lock lock(mutex_);
+    Await(lock, 0);
+  }
+
+ private:
+  void Await(std::unique_lock<std::mutex>& lock, size_t jobs) {
+    wake_at_ = jobs;
+    changed_.wait(lock, [&] { return jobs_ <= jobs; });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  size_t jobs_ = 0;
+  size_t bytes_ = 0;
+  size_t wake_at_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<jobs::Scheduler*> Local::SchedulerFor(bool uses_cache) {
+  std::unique_ptr<jobs::Scheduler>& scheduler = uses_cache ? cached_ : uncached_;
+  if (scheduler != nullptr) return scheduler.get();
+  const LocalOptions& local = options_.local;
+  jobs::Config config{.worker_program = local.worker_program,
+                      .workers = local.workers,
+                      .limits = {local.job_seconds, local.job_memory_bytes},
+                      .memory_cache_bytes = uint64_t{32} << 20,
+                      .source_cache_bytes = 0,
+                      .spirv_opt = local.spirv_opt,
+                      .spirv_val = local.spirv_val,
+                      .uses_keys = uses_cache};
+  if (uses_cache && !local.cache_dir.empty()) {
+    const auto warn = [this](absl::string_view message) {
+      if (options_.warn) options_.warn(std::string(message));
+    };
+    auto disk = cache::OpenDiskStore({local.cache_dir, local.disk_cache_bytes, warn});
+    if (disk.ok()) {
+      config.disk = *std::move(disk);
+    } else {
+      warn(absl::StrCat(disk.status().message(), "; going on without a cache"));
+    }
+  }
+  FOLDRY_ASSIGN_OR_RETURN(scheduler, jobs::Scheduler::Create(std::move(config), metrics_));
+  return scheduler.get();
+}
+
+absl::Status Local::Run(Feed& feed) {
+  Window window;
+  const absl::Cleanup drain = [&] { window.Drain(); };
+  std::shared_ptr<const v1::Job> last_job;
+  absl::StatusOr<std::shared_ptr<const jobs::Task>> task;
+  while (std::optional<Item> item = feed.Next()) {
+    const Request& request = item->request;
+    if (request.job != last_job) task = jobs::Task::From(*request.job);
+    last_job = request.job;
+    if (!task.ok()) {
+      feed.Done(item->index, {task.status()});
+      continue;
+    }
+    const bool uses_cache = !(*task)->no_cache;
+    FOLDRY_ASSIGN_OR_RETURN(jobs::Scheduler * scheduler, SchedulerFor(uses_cache));
+    jobs::Job job{*task, uses_cache ? feed.Hash(*item) : Digest{}, request.source};
+
+    const size_t bytes = item->variant == 0 ? request.source->size() : 0;
+    window.Enter(bytes, scheduler->workers());
+    const auto done = [&feed, &window, bytes, index = item->index](const jobs::Answer& answer) {
+      feed.Done(index,
+                answer.status.ok() ? ReplyOf(*answer.result, answer.tier) : Reply{answer.status});
+      window.Leave(bytes);
+    };
+    jobs::Scheduler::Ticket ticket;
+    if (const auto answer = scheduler->Submit(std::move(job), ticket, done)) done(*answer);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::GetStatsResponse> Local::Stats() {
+  FOLDRY_ASSIGN_OR_RETURN(const jobs::Scheduler* scheduler, SchedulerFor(true));
+  return scheduler->Stats();
+}
+
+}  // namespace foldry::client

@@ -1,0 +1,142 @@
+#include "service/client/stream.h"
+
+#include <utility>
+
+#include "service/base/wire.h"
+
+namespace foldry::client {
+
+Stream::Stream(Replica& replica, grpc::CompletionQueue& queue, OnReply on_reply)
+    : on_reply_(std::move(on_reply)),
+      read_([this](bool ok) { Received(ok); }),
+      written_([this](bool ok) {
+        writing_ = false;
+        connected_ |= ok;
+        broken_ |= !ok;
+      }),
+      finish_([this](bool) { finished_ = true; }) {
+  replica.Prepare(context_);
+  // The headers leave with the first message, and starting the call is no event of its own.
+  context_.set_initial_metadata_corked(true);
+  call_ = grpc::GenericStub(replica.channel())
+              .PrepareCall(&context_, "/foldry.v1.CompilerService/CompileBatch", &queue);
+  call_->StartCall(nullptr);
+}
+
+void Stream::Add(Item item) {
+  const Digest& digest = item.digest.value();
+  const std::shared_ptr<const std::string>& source = item.request.source;
+  std::string job = item.request.job->SerializeAsString();
+  wire::AppendInteger(job, v1::Job::kIdFieldNumber, item.index);
+  wire::AppendBytes(job, v1::Job::kSourceDigestFieldNumber, AsBytes(digest));
+  wire::AppendInteger(job, v1::Job::kSourceSizeFieldNumber, source->size());
+  std::string field;
+  wire::AppendBytes(field, v1::CompileBatchRequest::kJobsFieldNumber, job);
+  outbox_.Push(std::move(field));
+
+  Upload& upload = sources_[digest];
+  if (upload.jobs++ == 0) {
+    upload.source = source;
+    source_bytes_ += source->size();
+  }
+  const uint64_t id = item.index;
+  jobs_.emplace(id, Sent{std::move(item)});
+}
+
+void Stream::Flush() {
+  if (writing_ || broken_ || outbox_.empty()) return;
+  writing_ = true;
+  call_->Write(outbox_.Take(), &written_);
+  if (!std::exchange(started_, true)) call_->Read(&response_, &read_);
+}
+
+void Stream::Received(bool ok) {
+  if (!ok) {
+    broken_ = true;
+    call_->Finish(&status_, &finish_);
+    return;
+  }
+  connected_ = true;
+  const grpc::Slice slice = rpc::Flatten(response_);
+  const absl::string_view message = rpc::BytesOf(slice);
+  // Uploads first, since the server's workers may be waiting for them.
+  const bool well_formed = wire::ForEachField(message, [&](const wire::Field& field) {
+    if (field.number == v1::CompileBatchResponse::kMissingSourcesFieldNumber) {
+      garbled_ |= !SendSource(field.bytes);
+    } else if (field.number == v1::CompileBatchResponse::kChunksFieldNumber) {
+      garbled_ |= !TakeChunk(field.bytes);
+    }
+  });
+  garbled_ |= !well_formed;
+  Flush();
+  wire::ForEachField(message, [&](const wire::Field& field) {
+    if (field.number == v1::CompileBatchResponse::kResultsFieldNumber && !garbled_) {
+      garbled_ = !TakeResult(field.bytes);
+    }
+  });
+  if (garbled_) Cancel();
+  call_->Read(&response_, &read_);
+}
+
+bool Stream::SendSource(absl::string_view digest) {
+  const auto found = sources_.find(DigestFromBytes(digest).value_or(Digest{}));
+  if (found == sources_.end()) return false;
+  const std::shared_ptr<const std::string>& source = found->second.source;
+  std::string head;
+  wire::AppendPrefix(head, v1::CompileBatchRequest::kSourcesFieldNumber, source->size());
+  outbox_.Push(std::move(head), *source, source);
+  return true;
+}
+
+bool Stream::TakeChunk(absl::string_view chunk) {
+  v1::Chunk parsed;
+  if (!parsed.ParseFromArray(chunk.data(), static_cast<int>(chunk.size()))) return false;
+  const auto found = jobs_.find(parsed.id());
+  if (found == jobs_.end()) return false;
+  found->second.artifact += parsed.artifact();
+  found->second.signature += parsed.signature();
+  return true;
+}
+
+bool Stream::TakeResult(absl::string_view result) {
+  Reply reply = ReplyOf(result, v1::TIER_UNSPECIFIED);
+  uint64_t id = 0;
+  const bool well_formed = wire::ForEachField(result, [&](const wire::Field& field) {
+    if (field.number == v1::Result::kIdFieldNumber) id = field.integer;
+    if (field.number == v1::Result::kTierFieldNumber && field.integer < v1::Tier_ARRAYSIZE) {
+      reply.tier = static_cast<v1::Tier>(field.integer);
+    }
+    if (field.number == v1::Result::kErrorFieldNumber) {
+      const v1::Error error = reply.Details().error();
+      reply.status = {static_cast<absl::StatusCode>(std::max(error.code(), 2)), error.message()};
+    }
+  });
+  if (!well_formed || !jobs_.contains(id)) return false;
+  Sent sent = std::move(jobs_.extract(id).mapped());
+
+  const auto upload = sources_.find(sent.item.digest.value());
+  if (--upload->second.jobs == 0) {
+    source_bytes_ -= upload->second.source->size();
+    sources_.erase(upload);
+  }
+  if (!sent.artifact.empty()) {
+    reply.artifact = sent.artifact.append(reply.artifact.data(), reply.artifact.size());
+  }
+  if (!sent.signature.empty()) reply.signature = sent.signature;
+  had_results_ = true;
+  on_reply_(std::move(sent.item), reply);
+  return true;
+}
+
+absl::Status Stream::status() const {
+  if (garbled_) return absl::UnavailableError("the server sent a message that makes no sense");
+  return status_.ok() ? absl::UnavailableError("the server ended the call") : FromGrpc(status_);
+}
+
+std::vector<Item> Stream::TakeUnfinished() {
+  std::vector<Item> items;
+  for (auto& job : std::exchange(jobs_, {})) items.push_back(std::move(job.second.item));
+  return items;
+}
+
+}  // namespace foldry::client

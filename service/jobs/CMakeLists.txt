@@ -1,0 +1,2 @@
+foldry_library(foldry_jobs SOURCES caches.cc key.cc producer.cc scheduler.cc task.cc toolbox.cc
+               LINKS foldry_cache foldry_pool foldry_tools)

@@ -1,0 +1,45 @@
+// The tiers that hold results, put together and metered.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "service/cache/store.h"
+#include "service/jobs/job.h"
+#include "service/metrics/metrics.h"
+
+namespace foldry::jobs {
+
+v1::Tier ToProto(cache::Tier tier);
+
+// Thread-safe.
+class Caches {
+ public:
+  // `slow` are the tiers behind memory, fastest first.
+  Caches(uint64_t memory_bytes, const std::vector<std::shared_ptr<cache::Store>>& slow,
+         metrics::Metrics& metrics);
+
+  bool has_slow_tiers() const { return has_slow_tiers_; }
+
+  // These two never block. A peek is a second look for one job, and is not counted.
+  std::optional<Answer> FromMemory(const Digest& key);
+  std::optional<Answer> PeekMemory(const Digest& key);
+  // Blocks for a bounded time, and copies hits into memory.
+  std::vector<std::optional<Answer>> FromSlowTiers(absl::Span<const Digest> keys);
+
+  // Never blocks.
+  void Put(const Digest& key, const cache::Value& result);
+
+  std::vector<cache::TierStats> Stats() const;
+
+ private:
+  std::shared_ptr<cache::Store> memory_;
+  std::shared_ptr<cache::Store> metered_memory_;
+  std::shared_ptr<cache::Store> slow_;
+  bool has_slow_tiers_;
+};
+
+}  // namespace foldry::jobs

@@ -1,0 +1,27 @@
+// What a job asks for, apart from its source, in the one form that keys and workers see.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "foldry/v1/service.pb.h"
+
+namespace foldry::jobs {
+
+struct Task {
+  // Ignores the job's id and input. Refuses what this build does not know, since to ignore an
+  // option would give a wrong result.
+  static absl::StatusOr<std::shared_ptr<const Task>> From(v1::Job job);
+
+  // A serialized v1::Job with only its task set. Spellings that mean the same give equal bytes.
+  std::string canonical;
+  // The same for the part that follows folding, or empty if the job has no `then`.
+  std::string then;
+  std::string cache_namespace;
+  bool no_cache = false;
+  bool is_spirv_opt = false;
+  bool validates = false;
+};
+
+}  // namespace foldry::jobs

@@ -1,0 +1,156 @@
+#include "service/pool/pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace foldry::pool {
+namespace {
+
+// How far into a client's queue a worker looks for a source that it holds, and how often the first
+// in the queue may be passed over for that.
+constexpr int kAffinityReach = 64;
+
+constexpr std::chrono::milliseconds kIdleCheckPeriod(250);
+
+}  // namespace
+
+uint32_t AvailableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+Pool::Pool(Program program, uint32_t size, Limits limits, metrics::Metrics& metrics)
+    : program_(std::move(program)),
+      size_(size == 0 ? AvailableCores() : size),
+      limits_(limits),
+      metrics_(metrics) {}
+
+Pool::~Pool() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    for (Seat& seat : seats_) {
+      if (seat.running != nullptr) seat.running->cancelled_ = true;
+      seat.wake.notify_one();
+    }
+  }
+  for (Seat& seat : seats_) seat.thread.join();
+}
+
+void Pool::KeepFull() {
+  const std::lock_guard lock(mutex_);
+  keep_full_ = true;
+  while (seats_.size() < size_) AddSeat();
+}
+
+void Pool::AddSeat() {
+  Seat& seat = seats_.emplace_back(program_, limits_, metrics_);
+  seat.thread = std::thread([this, &seat] { Drive(seat); });
+}
+
+void Pool::Enqueue(ClientId client, const std::shared_ptr<Work>& work, const SourcePtr& source) {
+  std::unique_lock lock(mutex_);
+  auto& clients = work->clients_;
+  if (stopping_ || work->started_ || work->cancelled_ ||
+      std::find(clients.begin(), clients.end(), client) != clients.end()) {
+    return;
+  }
+  Queue& queue = queues_[client];
+  if (queue.empty()) turns_.push_back(client);
+  queue.push_back(work);
+  clients.push_back(client);
+  if (clients.size() > 1) return;
+  work->source_ = source;
+  ++queued_;
+
+  if (idle_.empty()) {
+    if (seats_.size() < size_) AddSeat();
+    return;
+  }
+  auto chosen = std::find_if(idle_.rbegin(), idle_.rend(),
+                             [&](const Seat* seat) { return seat->worker.Holds(source); });
+  if (chosen == idle_.rend()) chosen = idle_.rbegin();
+  Seat* seat = *chosen;
+  idle_.erase(std::next(chosen).base());
+  lock.unlock();
+  seat->wake.notify_one();
+}
+
+void Pool::Cancel(Work& work) {
+  work.cancelled_ = true;
+  const std::lock_guard lock(mutex_);
+  Dequeue(work);
+}
+
+void Pool::Dequeue(Work& work) {
+  if (!work.clients_.empty()) --queued_;
+  for (const ClientId client : std::exchange(work.clients_, {})) {
+    Queue& queue = queues_[client];
+    queue.erase(std::find_if(queue.begin(), queue.end(),
+                             [&](const auto& queued) { return queued.get() == &work; }));
+    if (queue.empty()) {
+      queues_.erase(client);
+      turns_.erase(std::find(turns_.begin(), turns_.end(), client));
+    }
+  }
+}
+
+// Best is a variant of a source that this worker holds; next, a source that no other is on.
+std::shared_ptr<Work> Pool::Choose(const Seat& seat, const Queue& queue) const {
+  if (queue.front()->times_passed_over_++ >= kAffinityReach) return queue.front();
+  const auto reach = queue.begin() + std::min<ptrdiff_t>(std::ssize(queue), kAffinityReach);
+  auto chosen = std::find_if(queue.begin(), reach,
+                             [&](const auto& work) { return seat.worker.Holds(work->source_); });
+  if (chosen == reach) {
+    chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
+      return std::none_of(seats_.begin(), seats_.end(), [&](const Seat& other) {
+        return other.running != nullptr && other.running->source_ == work->source_;
+      });
+    });
+  }
+  return chosen == reach ? queue.front() : *chosen;
+}
+
+void Pool::Drive(Seat& seat) {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (turns_.empty()) {
+      if (keep_full_) {
+        lock.unlock();
+        // A job tries again, and reports the failure.
+        seat.worker.EnsureRunning().IgnoreError();
+        lock.lock();
+        if (stopping_ || !turns_.empty()) continue;
+      }
+      idle_.push_back(&seat);
+      seat.wake.wait_for(lock, kIdleCheckPeriod);
+      std::erase(idle_, &seat);
+      continue;
+    }
+    const ClientId client = turns_.front();
+    turns_.pop_front();
+    turns_.push_back(client);
+    std::shared_ptr<Work> work = Choose(seat, queues_[client]);
+    Dequeue(*work);
+    work->started_ = true;
+    seat.running = work;
+
+    lock.unlock();
+    seat.worker.BeginJob(work->cancelled_);
+    work->Run(seat.worker);
+    lock.lock();
+    seat.running = nullptr;
+  }
+}
+
+Pool::Load Pool::CurrentLoad() const {
+  const std::lock_guard lock(mutex_);
+  Load load{.workers = size_, .queued = queued_};
+  for (const Seat& seat : seats_) load.busy += seat.running != nullptr ? 1 : 0;
+  return load;
+}
+
+}  // namespace foldry::pool

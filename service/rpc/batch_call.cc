@@ -1,0 +1,357 @@
+// CompileBatch. A job goes from the message being read, to running in the scheduler, to the outbox.
+// One that lacks its source is parked on the way, and is ready again when the source comes. Each
+// stage takes more only while the next has room, so a client that stops reading stops its jobs.
+
+#include <grpcpp/alarm.h>
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "service/base/log.h"
+#include "service/base/wire.h"
+#include "service/rpc/call.h"
+#include "service/rpc/codec.h"
+
+namespace foldry::rpc {
+namespace {
+
+constexpr size_t kMinRunningJobs = 128;
+constexpr uint64_t kMaxBytesAhead = uint64_t{32} << 20;
+
+// A write costs about as much as a compile. So while more results are about to come, the first
+// waits a moment for them.
+constexpr std::chrono::milliseconds kLinger(2);
+constexpr size_t kLingerPieces = 32;
+
+// A draining server waits this long for an idle client's next message.
+constexpr double kDrainIdleSeconds = 1;
+
+class BatchCall final : public Call {
+ public:
+  using Call::Call;
+
+ private:
+  // One message's share of the server's queue, which lasts until the last of its jobs ends.
+  struct Charge {
+    Charge(jobs::Admission::Grant granted, uint64_t& call_total)
+        : grant(std::move(granted)), total(call_total) {
+      total += grant.bytes();
+    }
+    ~Charge() { total -= grant.bytes(); }
+
+    jobs::Admission::Grant grant;
+    uint64_t& total;
+  };
+  // Null for a message that was not admitted.
+  using ChargePtr = std::shared_ptr<Charge>;
+
+  struct Entry {
+    uint64_t id = 0;
+    jobs::Job job;
+    ChargePtr charge;
+    // Of the message that brought the source, if that was another.
+    ChargePtr source_charge;
+    jobs::Scheduler::Ticket ticket;
+  };
+
+  void Request(void* tag) override {
+    host_.service.RequestCompileBatch(&context_, &stream_, host_.queue.get(), host_.queue.get(),
+                                      tag);
+  }
+
+  std::unique_ptr<Call> Successor() const override { return NewBatchCall(host_); }
+
+  void Start(const grpc::Status& admitted) override {
+    last_active_ = Clock::now();
+    if (!admitted.ok()) Close(admitted);
+    Advance();
+  }
+
+  void Cancelled() override {
+    for (const auto& running : running_) host_.scheduler.Cancel(running.second.ticket);
+    running_.clear();
+    ready_.clear();
+    unstarted_.clear();
+    outbox_ = {};
+    Close(grpc::Status::CANCELLED);
+    Advance();
+  }
+
+  void Draining() override {
+    if (closed_ || writing_ || !running_.empty()) return;
+    if (SecondsSince(last_active_) < kDrainIdleSeconds) return;
+    Close({grpc::StatusCode::UNAVAILABLE, "the server is stopping"});
+    Advance();
+  }
+
+  // Reads no more. The call ends with `status` once the jobs in hand have their results.
+  void Close(const grpc::Status& status) {
+    if (status_.ok()) status_ = status;
+    closed_ = true;
+    for (auto& parked : std::exchange(parked_, {})) {
+      for (Entry& entry : parked.second) Park(std::move(entry));
+    }
+  }
+
+  void Received(bool ok) {
+    reading_ = false;
+    last_active_ = Clock::now();
+    if (!ok) {
+      Close(grpc::Status::OK);
+    } else if (!closed_) {
+      if (const absl::Status status = Unpack(); !status.ok()) Close(ToGrpc(status));
+    }
+    Advance();
+  }
+
+  absl::Status Unpack() {
+    message_ = Flatten(request_);
+    const uint32_t max_jobs = host_.options.max_jobs;
+    std::vector<absl::string_view> sources;
+    std::deque<absl::string_view> jobs;
+    const bool well_formed = wire::ForEachField(BytesOf(message_), [&](const wire::Field& field) {
+      if (field.number == v1::CompileBatchRequest::kJobsFieldNumber) {
+        if (++job_count_ <= max_jobs) jobs.push_back(field.bytes);
+      } else if (field.number == v1::CompileBatchRequest::kSourcesFieldNumber) {
+        if (sources.size() <= max_jobs) sources.push_back(field.bytes);
+      }
+    });
+    if (!well_formed) return Invalid("a message is not a valid foldry.v1.CompileBatchRequest");
+    if (job_count_ > max_jobs || sources.size() > max_jobs) {
+      return absl::OutOfRangeError(absl::StrCat("the call has more than the server's limit of ",
+                                                max_jobs, " jobs (--max-jobs); split it"));
+    }
+
+    if (!sources.empty()) {
+      offered_.clear();
+      offered_charge_ = nullptr;
+    }
+    const bool is_busy = !running_.empty() || (!parked_.empty() && sources.empty());
+    jobs::Admission::Grant grant = host_.admission.Admit(
+        message_.size() + (jobs.size() + sources.size()) * kBytesPerJob, held_bytes_, is_busy);
+    charge_ = grant ? std::make_shared<Charge>(std::move(grant), held_bytes_) : nullptr;
+    unstarted_ = std::move(jobs);
+    for (const absl::string_view source : sources) TakeSource(source);
+    return absl::OkStatus();
+  }
+
+  void TakeSource(absl::string_view bytes) {
+    host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
+    const Digest digest = Sha256(bytes);
+    absl::Status status = CheckSourceSize(bytes.size(), host_.options.max_source_bytes);
+    if (status.ok() && charge_ == nullptr) status = QueueIsFull(host_);
+    const jobs::SourcePtr source = status.ok() ? std::make_shared<std::string>(bytes) : nullptr;
+    if (source != nullptr) {
+      offered_[digest] = source;
+      offered_charge_ = charge_;
+    }
+    auto parked = parked_.extract(digest);
+    if (parked.empty()) return;
+    for (Entry& entry : parked.mapped()) {
+      if (source == nullptr) {
+        Refuse(entry.id, status);
+      } else {
+        UseOffered(entry);
+        ready_.push_back(std::move(entry));
+      }
+    }
+  }
+
+  // Sets the job's source if the client's latest sources include it.
+  bool UseOffered(Entry& entry) {
+    const auto found = offered_.find(entry.job.digest);
+    if (found == offered_.end()) return false;
+    entry.job.source = found->second;
+    entry.source_charge = offered_charge_;
+    return true;
+  }
+
+  void Refuse(uint64_t id, const absl::Status& status) {
+    host_.scheduler.CountFailure(status.code());
+    PushBatchResult(outbox_, id, {status});
+  }
+
+  void StartNextOfMessage() {
+    DecodedJob decoded = decoder_.Decode(unstarted_.front());
+    unstarted_.pop_front();
+    if (decoded.status.ok() && charge_ == nullptr) decoded.status = QueueIsFull(host_);
+    if (!decoded.status.ok()) {
+      Refuse(decoded.id, decoded.status);
+      return;
+    }
+    Entry entry{decoded.id, std::move(decoded.job), charge_};
+    entry.job.client = reinterpret_cast<uintptr_t>(this);
+    if (entry.job.source == nullptr) {
+      UseOffered(entry);
+    } else {
+      host_.metrics.Add(metrics::Counter::kSourceBytes,
+                        static_cast<double>(entry.job.source->size()));
+    }
+    Submit(std::move(entry));
+  }
+
+  void Submit(Entry entry) {
+    const uint64_t serial = next_serial_++;
+    const auto done = [this, serial, self = shared_from_this()](const jobs::Answer& answer) {
+      const std::lock_guard lock(mutex_);
+      auto running = running_.extract(serial);
+      if (running.empty()) return;
+      Answered(std::move(running.mapped()), answer);
+      Advance();
+    };
+    if (const auto answer = host_.scheduler.Submit(entry.job, entry.ticket, done)) {
+      Answered(std::move(entry), *answer);
+    } else {
+      running_.emplace(serial, std::move(entry));
+    }
+  }
+
+  void Answered(Entry entry, const jobs::Answer& answer) {
+    if (!absl::IsNotFound(answer.status)) {
+      PushBatchResult(outbox_, entry.id, answer);
+      return;
+    }
+    // The source may have come while the job was being looked up.
+    entry.job.has_missed = true;
+    if (!UseOffered(entry)) entry.job.source = host_.scheduler.FindSource(entry.job);
+    if (entry.job.source != nullptr) {
+      ready_.push_back(std::move(entry));
+    } else {
+      Park(std::move(entry));
+    }
+  }
+
+  void Park(Entry entry) {
+    if (closed_) {
+      // After an error the client sends its unfinished jobs again.
+      if (status_.ok()) {
+        Refuse(entry.id, absl::NotFoundError("the server lacks the source, and none was sent"));
+      }
+      return;
+    }
+    std::vector<Entry>& waiting = parked_[entry.job.digest];
+    if (waiting.empty()) {
+      std::string field;
+      wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber,
+                        AsBytes(entry.job.digest));
+      outbox_.Push(std::move(field));
+    }
+    waiting.push_back(std::move(entry));
+  }
+
+  bool HasJobsToStart() const { return !ready_.empty() || !unstarted_.empty(); }
+
+  void StartJobs() {
+    const size_t window = std::max<size_t>(kMinRunningJobs, size_t{4} * host_.scheduler.workers());
+    while (HasJobsToStart() && running_.size() < window && outbox_.bytes() < kMessageBytes) {
+      if (ready_.empty()) {
+        StartNextOfMessage();
+      } else {
+        Entry entry = std::move(ready_.front());
+        ready_.pop_front();
+        Submit(std::move(entry));
+      }
+    }
+    if (unstarted_.empty()) {
+      message_ = {};
+      charge_ = nullptr;
+    }
+  }
+
+  void WriteOrLinger() {
+    if (writing_ || outbox_.empty()) return;
+    if (running_.size() > host_.scheduler.workers() && outbox_.count() < kLingerPieces &&
+        outbox_.bytes() < kMessageBytes && !has_lingered_) {
+      if (std::exchange(lingering_, true)) return;
+      alarm_.Set(host_.queue.get(), std::chrono::system_clock::now() + kLinger,
+                 lingered_.Arm(shared_from_this()));
+      return;
+    }
+    has_lingered_ = false;
+    writing_ = true;
+    writing_since_ = Clock::now();
+    stream_.Write(outbox_.Take(), written_.Arm(shared_from_this()));
+  }
+
+  // Parked jobs need further reads, so only running ones, which end by themselves, hold reads back.
+  bool WantsMessage() const {
+    const uint64_t ahead = std::min(kMaxBytesAhead, host_.admission.limit() / 8);
+    return !HasJobsToStart() && outbox_.bytes() < kMessageBytes &&
+           (running_.empty() || held_bytes_ < ahead);
+  }
+
+  // Does all that can be done now. Every event ends with it.
+  void Advance() {
+    if (finished_) return;
+    StartJobs();
+    WriteOrLinger();
+    StartJobs();
+    if (!closed_ && !reading_ && WantsMessage()) {
+      reading_ = true;
+      stream_.Read(&request_, read_.Arm(shared_from_this()));
+    }
+    if (closed_ && !writing_ && outbox_.empty() && running_.empty() && !HasJobsToStart()) {
+      finished_ = true;
+      stream_.Finish(status_, finish_.Arm(shared_from_this()));
+      if (log::Enabled(log::Level::kDebug)) {
+        log::Write(log::Level::kDebug, "batch_ended",
+                   {{"peer", context_.peer()},
+                    {"jobs", absl::StrCat(job_count_)},
+                    {"error", status_.error_message()}});
+      }
+    }
+  }
+
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  grpc::ByteBuffer request_;
+  grpc::Alarm alarm_;
+  Event read_ = LockedEvent([this](bool ok) { Received(ok); });
+  Event written_ = LockedEvent([this](bool ok) {
+    writing_ = false;
+    writing_since_.reset();
+    last_active_ = Clock::now();
+    ok ? Advance() : Cancelled();
+  });
+  Event lingered_ = LockedEvent([this](bool) {
+    lingering_ = false;
+    has_lingered_ = !outbox_.empty();
+    Advance();
+  });
+  Event finish_{[](bool) {}};
+  bool reading_ = false;
+  bool writing_ = false;
+  bool lingering_ = false;
+  bool has_lingered_ = false;
+  bool closed_ = false;
+  bool finished_ = false;
+  grpc::Status status_;
+  Clock::time_point last_active_;
+  uint64_t job_count_ = 0;
+  uint64_t next_serial_ = 0;
+  // Before every member that holds a Charge.
+  uint64_t held_bytes_ = 0;
+
+  // The message being read, and its jobs that are still serialized.
+  grpc::Slice message_;
+  ChargePtr charge_;
+  std::deque<absl::string_view> unstarted_;
+  JobDecoder decoder_{host_.options.max_source_bytes};
+  // The sources of the latest message that had any.
+  absl::flat_hash_map<Digest, jobs::SourcePtr> offered_;
+  ChargePtr offered_charge_;
+
+  std::deque<Entry> ready_;
+  absl::flat_hash_map<uint64_t, Entry> running_;
+  absl::flat_hash_map<Digest, std::vector<Entry>> parked_;
+  Outbox outbox_;
+};
+
+}  // namespace
+
+std::unique_ptr<Call> NewBatchCall(Host& host) { return std::make_unique<BatchCall>(host); }
+
+}  // namespace foldry::rpc

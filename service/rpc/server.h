@@ -1,0 +1,65 @@
+// The gRPC server: CompilerService, health and reflection.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "service/jobs/scheduler.h"
+#include "service/metrics/metrics.h"
+
+namespace foldry::rpc {
+
+struct ServerOptions {
+  // HOST:PORT or unix:PATH.
+  std::string listen = "127.0.0.1:50051";
+  // PEM texts. A client CA makes the TLS mutual.
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::vector<std::string> tokens;
+  // Lets the server listen beyond loopback with neither tokens nor a client CA.
+  bool allow_unauthenticated = false;
+
+  uint64_t max_source_bytes = uint64_t{64} << 20;
+  uint32_t max_jobs = 100'000;
+  uint32_t max_calls = 2000;
+  uint64_t queue_bytes = uint64_t{512} << 20;
+  // How long a client may leave a response untaken.
+  double stall_seconds = 60;
+  // 0 chooses by the number of cores.
+  uint32_t threads = 0;
+};
+
+// One thread at a time may use it. The scheduler and the metrics must outlive it.
+class Server {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Start(ServerOptions options,
+                                                       jobs::Scheduler& scheduler,
+                                                       metrics::Metrics& metrics);
+  // Cancels the calls that are left.
+  ~Server();
+
+  // With the port that was chosen for port 0.
+  const std::string& address() const;
+
+  // Call a few times a second. Ends stalled calls and, while draining, idle ones. Returns how many
+  // calls are open.
+  size_t Sweep();
+
+  // From now on new calls are refused, and health checks say so.
+  void BeginDrain();
+
+  // Sets the gauges. Any thread may call it.
+  void RefreshMetrics() const;
+
+ private:
+  struct State;
+  explicit Server(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace foldry::rpc

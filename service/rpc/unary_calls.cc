@@ -1,0 +1,151 @@
+// Compile and GetStats.
+
+#include <string>
+#include <utility>
+
+#include "core/base/status.h"
+#include "service/base/wire.h"
+#include "service/rpc/call.h"
+#include "service/rpc/codec.h"
+
+namespace foldry::rpc {
+namespace {
+
+constexpr uint64_t kDefaultResponseBytes = uint64_t{4} << 20;
+
+class UnaryCall : public Call {
+ public:
+  using Call::Call;
+
+ protected:
+  void Respond(Outbox& response) {
+    writing_since_ = Clock::now();
+    responder_.Finish(response.Take(), grpc::Status::OK, Finishing());
+  }
+
+  void Fail(const grpc::Status& status) { responder_.FinishWithError(status, Finishing()); }
+
+  grpc::ByteBuffer request_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
+  bool finished_ = false;
+
+ private:
+  void* Finishing() {
+    finished_ = true;
+    return finish_.Arm(shared_from_this());
+  }
+
+  Event finish_ = LockedEvent([this](bool) { writing_since_.reset(); });
+};
+
+class CompileCall final : public UnaryCall {
+ public:
+  using UnaryCall::UnaryCall;
+
+ private:
+  void Request(void* tag) override {
+    host_.service.RequestCompile(&context_, &request_, &responder_, host_.queue.get(),
+                                 host_.queue.get(), tag);
+  }
+
+  std::unique_ptr<Call> Successor() const override { return NewCompileCall(host_); }
+
+  void Start(const grpc::Status& admitted) override {
+    if (!admitted.ok()) {
+      Fail(admitted);
+    } else if (const absl::Status status = Submit(); !status.ok()) {
+      host_.scheduler.CountFailure(status.code());
+      Fail(ToGrpc(status));
+    }
+  }
+
+  absl::Status Submit() {
+    const grpc::Slice request = Flatten(request_);
+    absl::string_view job;
+    const bool well_formed = wire::ForEachField(BytesOf(request), [&](const wire::Field& field) {
+      if (field.number == v1::CompileRequest::kJobFieldNumber) job = field.bytes;
+      if (field.number == v1::CompileRequest::kMaxResponseBytesFieldNumber && field.integer > 0) {
+        max_response_bytes_ = field.integer;
+      }
+    });
+    if (!well_formed) return Invalid("the request is not a valid foldry.v1.CompileRequest");
+    grant_ = host_.admission.Admit(request.size() + kBytesPerJob, 0, false);
+    if (!grant_) return QueueIsFull(host_);
+
+    DecodedJob decoded = JobDecoder(host_.options.max_source_bytes).Decode(job);
+    FOLDRY_RETURN_IF_ERROR(decoded.status);
+    id_ = decoded.id;
+    if (const jobs::SourcePtr& source = decoded.job.source) {
+      host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(source->size()));
+    }
+    // All the unary calls of one connection take their turns as one client.
+    decoded.job.client = std::hash<std::string>()(context_.peer());
+    const auto done = [this, self = shared_from_this()](const jobs::Answer& answer) {
+      const std::lock_guard lock(mutex_);
+      if (!finished_) Answer(answer);
+    };
+    if (auto answer = host_.scheduler.Submit(std::move(decoded.job), ticket_, done))
+      Answer(*answer);
+    return absl::OkStatus();
+  }
+
+  void Answer(const jobs::Answer& answer) {
+    grant_ = {};
+    if (!answer.status.ok()) {
+      Fail(ToGrpc(answer.status));
+      return;
+    }
+    Outbox response;
+    PushResult(response, v1::CompileResponse::kResultFieldNumber, id_, answer);
+    if (response.bytes() <= max_response_bytes_) {
+      Respond(response);
+      return;
+    }
+    Fail({grpc::StatusCode::OUT_OF_RANGE,
+          absl::StrCat("the response has ", response.bytes(), " bytes; raise max_response_bytes ",
+                       "and the channel's limit, or call CompileBatch, which sends chunks")});
+  }
+
+  void Cancelled() override {
+    if (finished_) return;
+    host_.scheduler.Cancel(ticket_);
+    Fail(grpc::Status::CANCELLED);
+  }
+
+  uint64_t id_ = 0;
+  uint64_t max_response_bytes_ = kDefaultResponseBytes;
+  jobs::Admission::Grant grant_;
+  jobs::Scheduler::Ticket ticket_;
+};
+
+class StatsCall final : public UnaryCall {
+ public:
+  using UnaryCall::UnaryCall;
+
+ private:
+  void Request(void* tag) override {
+    host_.service.RequestGetStats(&context_, &request_, &responder_, host_.queue.get(),
+                                  host_.queue.get(), tag);
+  }
+
+  std::unique_ptr<Call> Successor() const override { return NewStatsCall(host_); }
+
+  void Start(const grpc::Status& admitted) override {
+    if (!admitted.ok()) {
+      Fail(admitted);
+      return;
+    }
+    Outbox response;
+    response.Push(host_.scheduler.Stats().SerializeAsString());
+    Respond(response);
+  }
+
+  void Cancelled() override {}
+};
+
+}  // namespace
+
+std::unique_ptr<Call> NewCompileCall(Host& host) { return std::make_unique<CompileCall>(host); }
+std::unique_ptr<Call> NewStatsCall(Host& host) { return std::make_unique<StatsCall>(host); }
+
+}  // namespace foldry::rpc

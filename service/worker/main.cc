@@ -1,0 +1,106 @@
+// foldry-worker MEMORY_BYTES: answers the pool's requests, one at a time, until the socket closes.
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <new>
+#include <string>
+
+#include "absl/base/config.h"
+#include "absl/strings/numbers.h"
+#include "service/base/wire.h"
+#include "service/worker/protocol.h"
+#include "service/worker/socket.h"
+#include "service/worker/steps.h"
+
+namespace foldry::worker {
+namespace {
+
+constexpr int kSocket = STDIN_FILENO;
+constexpr size_t kMaxErrorBytes = size_t{16} << 10;
+
+// A blocking read would also wake each time the pool takes bytes from the other direction.
+bool AwaitPool(short events) {
+  pollfd socket{.fd = kSocket, .events = events};
+  poll(&socket, 1, -1);
+  return true;
+}
+
+void Confine([[maybe_unused]] uint64_t memory_bytes) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The pool starts us through a descriptor, whose number would be our name in `ps`.
+  prctl(PR_SET_NAME, "foldry-worker");
+#if !defined(ABSL_HAVE_THREAD_SANITIZER) && !defined(ABSL_HAVE_ADDRESS_SANITIZER)
+  const rlimit limit{memory_bytes, memory_bytes};
+  setrlimit(RLIMIT_DATA, &limit);
+#endif
+  std::set_new_handler([] { _exit(kOutOfMemoryStatus); });
+  // Usual jobs reuse the heap, where by default each would map it and fault it in again.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+bool Answer(const absl::StatusOr<Reply>& reply) {
+  if (reply.ok()) {
+    const ReplyHeader header{.size =
+                                 reply->head.size() + reply->artifact.size() + reply->tail.size()};
+    return SendAll(kSocket, {BytesOf(header), reply->head, reply->artifact, reply->tail},
+                   AwaitPool);
+  }
+  const std::string message = wire::ValidText(reply.status().message(), kMaxErrorBytes);
+  const ReplyHeader header{.code = reply.status().raw_code(), .size = message.size()};
+  return SendAll(kSocket, {BytesOf(header), message}, AwaitPool);
+}
+
+int Serve() {
+  std::array<HeldSource, kSlots> slots;
+  RequestHeader header;
+  Request request;
+  std::string task;
+  while (AwaitPool(POLLIN) && ReceiveAll(kSocket, {SpanOf(header)}, AwaitPool)) {
+    if (header.magic != kMagic || header.slot >= kSlots) {
+      std::fputs("foldry-worker: it is not of the same release as foldry; reinstall\n", stderr);
+      return 1;
+    }
+    for (size_t slot = 0; slot < kSlots; ++slot) {
+      if ((header.kept_slots >> slot & 1) != 0) continue;
+      // Assigning an empty string would keep the old one's memory.
+      const HeldSource dropped = std::exchange(slots[slot], {});
+    }
+    HeldSource& source = slots[header.slot];
+    std::span<char> source_bytes;
+    if ((header.kept_slots >> header.slot & 1) == 0) {
+      source.bytes.resize(header.source_size);
+      source_bytes = source.bytes;
+    }
+    request.step = header.step;
+    task.resize(header.task_size);
+    request.spirv_opt.resize(header.spirv_opt_size);
+    request.spirv_val.resize(header.spirv_val_size);
+    if (!ReceiveAll(kSocket, {task, request.spirv_opt, request.spirv_val, source_bytes},
+                    AwaitPool) ||
+        !request.task.ParseFromString(task) || !Answer(RunStep(request, source))) {
+      return 1;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace foldry::worker
+
+int main(int argc, char** argv) {
+  uint64_t memory_bytes = 0;
+  if (argc != 2 || !absl::SimpleAtoi(argv[1], &memory_bytes)) {
+    std::fputs("foldry-worker is started by foldry; see foldry --help\n", stderr);
+    return 2;
+  }
+  foldry::worker::Confine(memory_bytes);
+  return foldry::worker::Serve();
+}

@@ -1,0 +1,57 @@
+// What passes between the pool and a worker, over the socket that is the worker's standard input.
+// Both come from one build and run on one machine, so headers are plain structs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/strings/string_view.h"
+
+namespace foldry::worker {
+
+// Starts each header. Change it with the protocol, so that a worker of another release is refused.
+inline constexpr uint32_t kMagic = 0x31574446;
+
+// How many sources a worker can hold for further variants. The pool decides which.
+inline constexpr size_t kSlots = 4;
+
+// The exit status of a worker that reached its memory cap.
+inline constexpr int kOutOfMemoryStatus = 86;
+
+enum class Step : uint8_t {
+  // Does the task, all but `then`. The reply is a serialized v1::Result.
+  kRun,
+  // The reply is the digest of a graph's canonical form.
+  kCanonicalize,
+  // Runs spirv-opt with the task's `then`. The reply is a serialized v1::Result.
+  kThen,
+};
+
+// Followed by a serialized v1::Job, the two tool snapshots and the source.
+struct RequestHeader {
+  uint32_t magic = kMagic;
+  Step step = Step::kRun;
+  // Where the source is, or goes.
+  uint8_t slot = 0;
+  // A bit for each slot whose content stays. If `slot` is among them, no source follows.
+  uint16_t kept_slots = 0;
+  uint64_t task_size = 0;
+  uint64_t spirv_opt_size = 0;
+  uint64_t spirv_val_size = 0;
+  uint64_t source_size = 0;
+};
+
+// Followed by the reply or, if `code` is not 0, by the error's message.
+struct ReplyHeader {
+  uint32_t magic = kMagic;
+  // An absl::StatusCode.
+  int32_t code = 0;
+  uint64_t size = 0;
+};
+
+template <typename Header>
+absl::string_view BytesOf(const Header& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
+}  // namespace foldry::worker

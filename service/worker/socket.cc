@@ -1,0 +1,54 @@
+#include "service/worker/socket.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "absl/container/inlined_vector.h"
+
+namespace foldry::worker {
+namespace {
+
+template <typename Pieces>
+bool Transfer(int socket, const Pieces& pieces, short direction, Wait wait) {
+  absl::InlinedVector<iovec, 8> vectors;
+  for (const auto& piece : pieces) {
+    if (!piece.empty()) vectors.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
+  msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
+  while (message.msg_iovlen > 0) {
+    const ssize_t count = direction == POLLOUT
+                              ? sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL)
+                              : recvmsg(socket, &message, MSG_DONTWAIT);
+    if (count == 0) return false;
+    if (count < 0) {
+      if ((errno != EAGAIN && errno != EINTR) || !wait(direction)) return false;
+      continue;
+    }
+    for (size_t left = count; left > 0;) {
+      iovec& first = *message.msg_iov;
+      const size_t taken = std::min(left, first.iov_len);
+      first = {static_cast<char*>(first.iov_base) + taken, first.iov_len - taken};
+      left -= taken;
+      if (first.iov_len == 0) {
+        ++message.msg_iov;
+        --message.msg_iovlen;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool SendAll(int socket, std::initializer_list<absl::string_view> pieces, Wait wait) {
+  return Transfer(socket, pieces, POLLOUT, wait);
+}
+
+bool ReceiveAll(int socket, std::initializer_list<std::span<char>> pieces, Wait wait) {
+  return Transfer(socket, pieces, POLLIN, wait);
+}
+
+}  // namespace foldry::worker

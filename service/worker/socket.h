@@ -1,0 +1,24 @@
+// Whole messages over a stream socket, without copying them together first.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
+
+namespace foldry::worker {
+
+// Called when the socket is not ready for the poll() events. Returns false to give up.
+using Wait = absl::FunctionRef<bool(short events)>;
+
+// Each returns false if the peer has gone or `wait` gave up.
+bool SendAll(int socket, std::initializer_list<absl::string_view> pieces, Wait wait);
+bool ReceiveAll(int socket, std::initializer_list<std::span<char>> pieces, Wait wait);
+
+template <typename Header>
+std::span<char> SpanOf(Header& header) {
+  return {reinterpret_cast<char*>(&header), sizeof header};
+}
+
+}  // namespace foldry::worker
