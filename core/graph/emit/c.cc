@@ -1,0 +1,218 @@
+#include "core/graph/emit/c.h"
+
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/graph/emit/c_kernel.h"
+#include "core/graph/emit/c_runtime.h"
+#include "core/graph/emit/c_syntax.h"
+#include "core/graph/emit/legalize.h"
+
+namespace foldry::graph {
+namespace {
+
+constexpr int kDlpackBoolCode = 6;
+
+// Writes the external function: all checks, then the unpacked values, then the kernels in order.
+class CEntryWriter {
+ public:
+  CEntryWriter(const Program& program, const Unpacked& unpacked, Abi abi)
+      : program_(program), unpacked_(unpacked), abi_(abi) {
+    for (uint32_t i = 0; i < program.buffers.size(); ++i) {
+      if (program.buffers[i].space == Space::kArgument) arguments_.push_back(i);
+    }
+  }
+
+  std::string Write(const std::vector<CKernel>& kernels) && {
+    std::set<CInput> inputs;
+    for (const CKernel& kernel : kernels) inputs.insert(kernel.inputs.begin(), kernel.inputs.end());
+
+    Line("int status = 0;");
+    for (const uint32_t index : arguments_) CheckDescriptor(index);
+    for (const uint32_t index : arguments_) CheckFields(index);
+    for (uint32_t index = 0; index < program_.scalars.size(); ++index) CheckScalar(index);
+    for (const CInput& input : inputs) {
+      Line(input.type(program_, unpacked_), " ", input.name(), " = ", InputValue(input), ";");
+    }
+    for (size_t i = 0; i < kernels.size(); ++i) Call(i, kernels[i]);
+    for (const uint32_t index : arguments_) {
+      if (abi_ != Abi::kHalide || !unpacked_.buffers[index].written()) continue;
+      Line("if (a", index, "->device) a", index, "->flags |= 1; /* the host's copy is newer */");
+    }
+    Line("return 0;");
+
+    std::string file = Runtime(kernels);
+    for (const CKernel& kernel : kernels) file += kernel.definition;
+    absl::StrAppend(&file, Prototype(), " {\n", body_, "}\n");
+    return file;
+  }
+
+ private:
+  template <typename... Pieces>
+  void Line(const Pieces&... pieces) {
+    absl::StrAppend(&body_, "  ", pieces..., "\n");
+  }
+
+  void CheckDescriptor(uint32_t index) {
+    const Buffer& buffer = program_.buffers[index];
+    const bool is_byte_bool = abi_ == Abi::kDlpack && buffer.type.is_bool();
+    Line("if ((status = fy_check(a", index, ", ",
+         is_byte_bool ? kDlpackBoolCode : *buffer.Known({Field::kTypeCode}), ", ",
+         is_byte_bool ? 8 : buffer.type.width(), ", ", buffer.type.lanes, ", ", buffer.rank,
+         ")) != 0) return status;");
+  }
+
+  void CheckFields(uint32_t index) {
+    const Buffer& buffer = program_.buffers[index];
+    const BufferUse& use = unpacked_.buffers[index];
+    for (const auto& [field, bits] : buffer.bound) {
+      Line("if (", FieldValue(index, field), " != ", CConstant(field.type(), bits), ") return ",
+           kConstraintViolated, ";");
+    }
+    for (const Field field : use.fields) {
+      if (abi_ != Abi::kDlpack || field.kind < Field::kExtent) continue;
+      const std::string value = FieldValue(index, field);
+      Line("if (", value, " < INT32_MIN || ", value, " > INT32_MAX) return ", kExtentTooLarge, ";");
+    }
+    // The host's copy is stale then. A graph that looks at the flag is trusted to know.
+    const Field dirty{Field::kDeviceDirty};
+    if (abi_ == Abi::kHalide && use.touched() && !use.fields.contains(dirty) &&
+        !buffer.bound.contains(dirty)) {
+      Line("if (", FieldValue(index, dirty), ") return ", kDeviceDirty, ";");
+    }
+  }
+
+  void CheckScalar(uint32_t index) {
+    const Scalar& scalar = program_.scalars[index];
+    const Type passed = scalar.type.is_signed() || scalar.type.width() < 64 ? kI64 : kU64;
+    const std::string value = absl::StrCat(passed == kU64 ? "(uint64_t)p" : "p", index);
+    const auto refuse = [&](const char* comparison, Wide bound, CError error) {
+      Line("if (", value, comparison, CConstant(passed, BitsOf(passed, bound)), ") return ", error,
+           ";");
+    };
+    const Interval allowed = DeclaredInterval(scalar), possible = Interval::Of(passed);
+    Line("(void)p", index, ";");
+    if (scalar.bound)
+      return refuse(" != ", ValueOf(scalar.type, *scalar.bound), kConstraintViolated);
+    if (allowed.min > possible.min) refuse(" < ", allowed.min, kParameterTooSmall);
+    if (allowed.max < possible.max) refuse(" > ", allowed.max, kParameterTooLarge);
+  }
+
+  std::string FieldValue(uint32_t index, Field field) {
+    const std::string buffer = absl::StrCat("a", index);
+    if (field.kind == Field::kHost) return absl::StrCat("(uintptr_t)FY_DATA(", buffer, ")");
+    if (field.kind >= Field::kExtent) {
+      reads_strides_ |= field.kind == Field::kStride;
+      return absl::StrCat(field.kind == Field::kStride ? "FY_STRIDE(" : "FY_EXTENT(", buffer, ", ",
+                          field.dimension, ")");
+    }
+    if (abi_ == Abi::kDlpack) return "0";
+    if (field.kind == Field::kMin) return absl::StrCat(buffer, "->dim[", field.dimension, "].min");
+    if (field.kind == Field::kDevice) return buffer + "->device";
+    if (field.kind == Field::kDeviceInterface) return "(uintptr_t)" + buffer + "->device_interface";
+    return absl::StrCat("((", buffer, "->flags & ", field.kind == Field::kHostDirty ? 1 : 2,
+                        ") != 0)");
+  }
+
+  std::string InputValue(const CInput& input) {
+    if (input.kind == CInput::kData) return absl::StrCat("FY_DATA(a", input.index, ")");
+    if (input.kind == CInput::kSpan) {
+      has_spans_ = reads_strides_ = true;
+      return absl::StrCat("fy_span_of(a", input.index, ", ", program_.buffers[input.index].rank,
+                          ")");
+    }
+    if (input.kind == CInput::kField) {
+      return absl::StrCat("(", CType(input.field.type()), ")",
+                          FieldValue(input.index, input.field));
+    }
+    const Type type = program_.scalars[input.index].type;
+    const Type integer = type.is_float() ? type.as_unsigned() : type;
+    const std::string value = absl::StrCat("(", CType(integer), ")p", input.index);
+    return type.is_float() ? CBitcast(type, integer, value) : value;
+  }
+
+  void Call(size_t index, const CKernel& kernel) {
+    std::vector<std::string> arguments;
+    const std::string state = absl::StrCat("state", index);
+    if (kernel.has_state) {
+      Line("struct fy_", state, "* ", state, " = calloc(1, sizeof *", state, ");");
+      Line("if (!", state, ") return ", kOutOfMemory, ";");
+      arguments.push_back(state);
+    }
+    for (const CInput& input : kernel.inputs) arguments.push_back(input.name());
+    Line("status = fy_kernel", index, "(", absl::StrJoin(arguments, ", "), ");");
+    if (kernel.has_state) Line("free(", state, ");");
+    Line("if (status != 0) return status;");
+  }
+
+  std::string Runtime(const std::vector<CKernel>& kernels) const {
+    const bool is_halide = abi_ == Abi::kHalide;
+    std::string text = absl::StrCat(c_runtime::kPrologue,
+                                    is_halide ? c_runtime::kHalideTypes : c_runtime::kDlpackTypes);
+    if (!is_halide && reads_strides_) absl::StrAppend(&text, c_runtime::kDlpackCompactStride);
+    if (!arguments_.empty()) {
+      absl::StrAppend(&text, is_halide ? c_runtime::kHalideCheck : c_runtime::kDlpackCheck,
+                      c_runtime::kCheckData);
+    }
+    if (has_spans_) absl::StrAppend(&text, c_runtime::kSpan);
+    bool from_half = false, to_half = false;
+    for (const CKernel& kernel : kernels) {
+      from_half |= kernel.converts_from_half;
+      to_half |= kernel.converts_to_half;
+    }
+    if (from_half || to_half) absl::StrAppend(&text, c_runtime::kHalfType);
+    if (from_half) absl::StrAppend(&text, c_runtime::kFromHalf);
+    if (to_half) absl::StrAppend(&text, c_runtime::kToHalf);
+    return text;
+  }
+
+  std::string Prototype() const {
+    std::vector<std::string> parameters;
+    for (const uint32_t index : arguments_) {
+      const Buffer& buffer = program_.buffers[index];
+      parameters.push_back(absl::StrCat(
+          "\n    ", abi_ == Abi::kHalide ? "halide_buffer_t" : "DLTensor", "* a", index, " /* ",
+          CWord(buffer.name), ": ", TypeName(buffer.type), ", rank ", buffer.rank, " */"));
+    }
+    for (size_t index = 0; index < program_.scalars.size(); ++index) {
+      const Scalar& scalar = program_.scalars[index];
+      parameters.push_back(absl::StrCat("\n    int64_t p", index, " /* ", CWord(scalar.name), ": ",
+                                        TypeName(scalar.type), " */"));
+    }
+    return absl::StrCat("int ", CFunctionName(program_), "(",
+                        parameters.empty() ? "void" : absl::StrJoin(parameters, ","), ")");
+  }
+
+  const Program& program_;
+  const Unpacked& unpacked_;
+  const Abi abi_;
+  std::vector<uint32_t> arguments_;
+  std::string body_;
+  bool reads_strides_ = false;
+  bool has_spans_ = false;
+};
+
+}  // namespace
+
+std::string CFunctionName(const Program& program) { return "foldry_" + CWord(program.name); }
+
+absl::StatusOr<std::string> EmitC(Program program, Abi abi) {
+  for (const Kernel& kernel : program.kernels) {
+    for (const Node& node : kernel.nodes) {
+      if (!Has(node.op, kSubgroup)) continue;
+      return Invalid("kernel ", Quoted(kernel.name), " has ", Info(node.op).mnemonic,
+                     ", which C cannot express; emit SPIR-V, or use workgroup memory in its place");
+    }
+  }
+  const Unpacked unpacked = Unpack(program);
+  Legalize(program, unpacked, Target::kC);
+  std::vector<CKernel> kernels;
+  kernels.reserve(program.kernels.size());
+  for (size_t i = 0; i < program.kernels.size(); ++i) {
+    kernels.push_back(EmitCKernel(program, unpacked, i));
+  }
+  return CEntryWriter(program, unpacked, abi).Write(kernels);
+}
+
+}  // namespace foldry::graph

@@ -1,0 +1,32 @@
+// The reference for what a graph means. It is plain, not fast, and shares no arithmetic with
+// folding or with the back ends, so that it can check them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "core/graph/graph.h"
+
+namespace foldry::graph {
+
+struct BufferArgument {
+  std::string bytes;
+  size_t origin = 0;                 // the elements in `bytes` before element 0
+  std::map<Field, uint64_t> fields;  // bits; those left out are 0, but for the type's
+};
+
+struct Arguments {
+  std::vector<BufferArgument> buffers;  // as Program::buffers; those of local memory are ignored
+  std::vector<uint64_t> scalars;        // bits, as Program::scalars
+  uint32_t subgroup_size = 8;
+};
+
+// Runs a verified program, scheduled or not, and leaves its outputs in `arguments`. A failed
+// assertion is ABORTED, an index outside its buffer OUT_OF_RANGE, and a broken promise of a range,
+// a bound value or a launch size FAILED_PRECONDITION.
+absl::Status Interpret(const Program& program, Arguments& arguments);
+
+}  // namespace foldry::graph

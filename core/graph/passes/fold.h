@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace foldry::graph {
+
+// Folds what is constant, simplifies indices, drops the gates, branches and loops that ranges
+// decide, hoists invariants and removes dead code. Loads are never merged or moved.
+void Fold(Program& program);
+
+}  // namespace foldry::graph

@@ -1,0 +1,93 @@
+// The rules that a graph must keep. Passes and back ends rely on them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/graph/builder.h"
+#include "core/graph/graph.h"
+#include "core/graph/spread.h"
+
+namespace foldry::graph {
+
+// Checks declarations one by one as it adds them to a program, which must outlive it.
+class DeclarationVerifier {
+ public:
+  explicit DeclarationVerifier(Program& program) : program_(program) {}
+
+  absl::Status SetName(std::string name);
+  absl::Status Add(Buffer buffer);
+  absl::Status Add(Scalar scalar);
+  // Adds a kernel without nodes.
+  absl::Status AddKernel(std::string name, std::array<uint32_t, 3> workgroup_size);
+
+ private:
+  absl::Status Claim(const std::string& name);
+
+  Program& program_;
+  absl::flat_hash_set<std::string> names_, kernel_names_;
+  absl::flat_hash_set<uint32_t> slots_;
+};
+
+// Records a known value. It is an error if the declaration rules that value out.
+absl::Status BindField(Buffer& buffer, Field field, uint64_t bits);
+absl::Status BindScalar(Scalar& scalar, uint64_t bits);
+
+// Whether memory operations may touch single lanes of a buffer of vectors, as after SplitVectors.
+enum class Stage : uint8_t { kSource, kLowered };
+
+// Checks the nodes of one kernel as it builds them. Messages do not say which node is at fault:
+// the caller knows its line or number.
+class KernelVerifier {
+ public:
+  KernelVerifier(const Program& program, size_t expected_nodes, Stage stage = Stage::kSource);
+
+  // The operands must be ids that Add gave. A void type is inferred, and any other is checked.
+  absl::StatusOr<NodeId> Add(Node node);
+  absl::Status Finish(Kernel& kernel) &&;
+
+  Type type(NodeId id) const { return builder_[id].type; }
+  bool InScope(NodeId id) const { return !closed_[scope_[id]]; }
+  size_t depth() const { return open_.size() - 1; }
+
+ private:
+  struct Scope {
+    Op op = Op::kLaunch;
+    uint32_t number = 0;
+    bool uniform = true;  // all of a workgroup enters it together
+    bool has_break = false;
+    bool has_collective = false;
+  };
+
+  absl::Status InferType(const Node& node, Type& result) const;
+  absl::Status InferInput(const Node& node, Type& result) const;
+  absl::Status InferArithmetic(const Node& node, Type& result) const;
+  absl::Status InferVector(const Node& node, Type& result) const;
+  absl::Status InferMemory(const Node& node, Type& result) const;
+  absl::Status InferStatement(const Node& node, Type& result) const;
+  absl::Status Expect(const Node& node, int operand, Type expected) const;
+  absl::Status TrackScopes(const Node& node);
+  NodeId Record(const Node& node);
+  void EnsureLaunch();
+
+  const Program& program_;
+  const Stage stage_;
+  Builder builder_;
+  std::vector<Spread> spread_;
+  std::vector<uint32_t> scope_;  // by node: the number of the scope that its value lives in
+  std::vector<bool> closed_{false};
+  std::vector<Scope> open_;
+  bool launched_ = false;
+};
+
+// The error for a node with that many operands, if it is one.
+absl::Status CheckOperandCount(Op op, size_t count);
+
+// Checks the kernels of a program that a pass made, and names the node at fault.
+absl::Status Verify(const Program& program, Stage stage = Stage::kSource);
+
+}  // namespace foldry::graph
