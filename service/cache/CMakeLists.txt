@@ -2,6 +2,7 @@ find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(stores REQUIRED IMPORTED_TARGET hiredis libzstd sqlite3)
+foldry_prefer_archives()
 
 # Apart from the stores, so that clients and workers hash without linking SQLite or hiredis.
 foldry_library(foldry_digest SOURCES digest.cc LINKS absl::strings OpenSSL::Crypto)

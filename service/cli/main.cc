@@ -1,5 +1,6 @@
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -82,8 +83,12 @@ int main(int argc, char** argv) {
   // Past a limit on file size, a write then fails and its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   foldry::cli::RedirectLibraryLogs();
-  const int status = foldry::cli::Main(argv[0], {argv + 1, argv + argc});
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-  foldry::cli::PrintError("cannot write to standard output: " + foldry::ErrnoText());
-  return foldry::cli::kFailure;
+  int status = foldry::cli::Main(argv[0], {argv + 1, argv + argc});
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    foldry::cli::PrintError("cannot write to standard output: " + foldry::ErrnoText());
+    status = foldry::cli::kFailure;
+  }
+  // All of ours is written and closed. The libraries' threads still run, so their static objects
+  // must not be destroyed.
+  _exit(status);
 }

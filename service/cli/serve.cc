@@ -111,7 +111,7 @@ class ServeCommand final : public Command {
                             jobs::Scheduler::Create(std::move(config), metrics));
     FOLDRY_RETURN_IF_ERROR(scheduler->WarmUp());
     FOLDRY_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(server_, *scheduler, metrics));
-    const absl::Cleanup stop_metrics = [&] { metrics.StopServing(); };
+    const absl::Cleanup stop_metrics = [&] { metrics.StopRefreshing(); };
     FOLDRY_RETURN_IF_ERROR(ServeMetrics(metrics, *scheduler, *server));
     FOLDRY_RETURN_IF_ERROR(Announce(*server, scheduler->Stats()));
 

@@ -1,9 +1,11 @@
 #include "service/client/replica.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -50,6 +52,9 @@ absl::StatusOr<std::vector<Replica>> Replica::ResolveAll(const RemoteOptions& op
 
 const std::shared_ptr<grpc::Channel>& Replica::channel() {
   if (channel_ != nullptr) return channel_;
+  // Without a reference of our own, the last channel would wait for gRPC's threads to end.
+  static std::once_flag initialised;
+  std::call_once(initialised, grpc_init);
   const RemoteOptions& options = *options_;
   const int timeout_ms = static_cast<int>(std::clamp(options.timeout_seconds * 1000, 100.0, 1e9));
   grpc::ChannelArguments arguments;

@@ -74,13 +74,17 @@ class FreshRegistry : public prometheus::Registry {
  public:
   std::vector<prometheus::MetricFamily> Collect() const override {
     const std::lock_guard lock(mutex_);
-    refresh();
+    if (refresh_) refresh_();
     return Registry::Collect();
   }
 
-  std::function<void()> refresh;
+  void SetRefresh(std::function<void()> refresh) {
+    const std::lock_guard lock(mutex_);
+    refresh_ = std::move(refresh);
+  }
 
  private:
+  std::function<void()> refresh_;
   mutable std::mutex mutex_;
 };
 
@@ -118,7 +122,6 @@ struct Metrics::State {
     prometheus::Counter* misses = nullptr;
   };
   std::array<PerTier, v1::Tier_ARRAYSIZE> tiers;
-  std::unique_ptr<prometheus::Exposer> exposer;
 };
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
@@ -227,17 +230,19 @@ void Metrics::SetBuild(const std::string& version, const std::string& build_id) 
 }
 
 absl::StatusOr<int> Metrics::Serve(const std::string& address, std::function<void()> refresh) {
-  state_->registry->refresh = std::move(refresh);
+  state_->registry->SetRefresh(std::move(refresh));
+  // Never destroyed, since its web server takes two seconds to stop.
+  static prometheus::Exposer* exposer = nullptr;
   try {
-    state_->exposer = std::make_unique<prometheus::Exposer>(address);
+    exposer = new prometheus::Exposer(address);
   } catch (const std::exception&) {
     return Invalid("cannot serve metrics on ", address,
                    ": the port is taken or the address is not this machine's; change --metrics");
   }
-  state_->exposer->RegisterCollectable(state_->registry);
-  return state_->exposer->GetListeningPorts().at(0);
+  exposer->RegisterCollectable(state_->registry);
+  return exposer->GetListeningPorts().at(0);
 }
 
-void Metrics::StopServing() { state_->exposer.reset(); }
+void Metrics::StopRefreshing() { state_->registry->SetRefresh(nullptr); }
 
 }  // namespace foldry::metrics

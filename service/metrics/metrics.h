@@ -67,10 +67,10 @@ class Metrics {
 
   void SetBuild(const std::string& version, const std::string& build_id);
 
-  // Serves /metrics over HTTP until StopServing, and returns the port. `refresh` runs before each
-  // scrape, one at a time.
+  // Serves /metrics over HTTP until the process ends, and returns the port. `refresh` runs before
+  // each scrape, one at a time, until StopRefreshing.
   absl::StatusOr<int> Serve(const std::string& address, std::function<void()> refresh);
-  void StopServing();
+  void StopRefreshing();
 
  private:
   struct State;
