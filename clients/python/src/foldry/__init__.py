@@ -12,16 +12,22 @@ from foldry.errors import (
     ServerError,
     UnavailableError,
 )
+from foldry.graph import Buffer, Graph
 from foldry.jobs import Job, Options, Result, Tier
+from foldry.native import Kernel, load
+from foldry.values import Value, const, vector
 
 __all__ = [
     "AuthenticationError",
+    "Buffer",
     "BuildError",
     "Client",
     "CompileError",
     "DeadlineError",
     "FoldryError",
+    "Graph",
     "Job",
+    "Kernel",
     "KernelError",
     "LimitError",
     "Options",
@@ -29,4 +35,8 @@ __all__ = [
     "ServerError",
     "Tier",
     "UnavailableError",
+    "Value",
+    "const",
+    "load",
+    "vector",
 ]

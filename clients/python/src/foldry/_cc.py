@@ -1,0 +1,71 @@
+"""Builds C with the system's compiler, and keeps the libraries by content hash."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from foldry.errors import BuildError
+
+_FLAGS = ("-O2", "-march=native", "-fno-math-errno", "-ffp-contract=off", "-fPIC")
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("FOLDRY_OBJECT_DIR"):
+        return Path(chosen).absolute()
+    caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(caches, "foldry", "objects-v1").absolute()
+
+
+def _run(command: tuple[str, ...], source: bytes) -> bytes:
+    try:
+        done = subprocess.run(command, input=source, capture_output=True, check=False)
+    except OSError as cause:
+        raise BuildError(
+            f"cannot run the C compiler {command[0]}: {cause.strerror}; install one, or set CC"
+        ) from None
+    if done.returncode != 0:
+        raise BuildError(f"{shlex.join(command)} failed:\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
+@functools.cache
+def _identity(compiler: tuple[str, ...]) -> bytes:
+    # The predefined macros tell the compiler's version, and what -march=native means here.
+    macros = _run((*compiler, "-dM", "-E", "-x", "c", "-"), b"")
+    return hashlib.sha256(
+        b"\n".join([repr(compiler).encode(), *sorted(macros.splitlines())])
+    ).digest()
+
+
+def build(source: bytes, *, again: bool = False) -> Path:
+    """Returns the path of the source's shared library, which it builds unless it is there."""
+    compiler = (*shlex.split(os.environ.get("CC") or "cc"), *_FLAGS)
+    folder = _folder()
+    library = folder / f"{hashlib.sha256(_identity(compiler) + source).hexdigest()}.so"
+    try:
+        if again or not library.exists():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Other processes see a whole library or none, even after a power cut.
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                output = Path(scratch, library.name)
+                _run((*compiler, "-shared", "-x", "c", "-", "-o", str(output), "-lm"), source)
+                with output.open("rb") as file:
+                    os.fsync(file.fileno())
+                output.replace(library)
+    except OSError as cause:
+        raise BuildError(
+            f"cannot keep built kernels in {folder}: {cause.strerror}; set FOLDRY_OBJECT_DIR"
+        ) from None
+    return library
+
+
+def load(source: bytes) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(build(source)))
+    except OSError:  # The file is damaged, or was removed a moment ago.
+        return ctypes.CDLL(str(build(source, again=True)))

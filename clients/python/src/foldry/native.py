@@ -1,0 +1,97 @@
+"""Calls a graph that was compiled to C on arrays that speak DLPack."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+from foldry import _cc
+from foldry._dlpack import Borrowed, DLTensor
+from foldry._scalars import TYPE_NAMES, to_int64
+from foldry.errors import KernelError
+from foldry.jobs import Result
+from foldry.v1.graph_signature_pb2 import GraphSignature
+
+# The values of halide_error_code_t that generated C returns.
+_FAILURES = {
+    -3: "an array has the wrong element type",
+    -4: "an index is outside its array",
+    -6: "an array's extent or stride does not fit 32 bits",
+    -8: "an argument differs from the value that was bound",
+    -9: "a scalar is below its range",
+    -10: "a scalar is above its range",
+    -11: "out of memory",
+    -24: "an array is not aligned to its elements",
+    -27: "an assertion failed",
+    -34: "an array has no data",
+    -42: "an array is not in host memory",
+    -43: "an array has the wrong number of dimensions",
+}
+
+
+class Kernel:
+    """A compiled graph, loaded into this process. Make one with `load`.
+
+    Pass the buffers by position or by name, and the scalars by name. The call releases the GIL.
+    """
+
+    def __init__(self, source: bytes, signature: GraphSignature) -> None:
+        self.signature = signature
+        self._function = _cc.load(source)[signature.c_function]
+        self._function.restype = ctypes.c_int
+        self._function.argtypes = [
+            *[ctypes.POINTER(DLTensor)] * len(signature.buffers),
+            *[ctypes.c_int64] * len(signature.scalars),
+        ]
+
+    def __repr__(self) -> str:
+        buffers = [use.buffer for use in self.signature.buffers]
+        parameters = [f"{b.name}: {TYPE_NAMES[b.type]} of rank {b.rank}" for b in buffers]
+        parameters += [f"{s.name}: {TYPE_NAMES[s.type]}" for s in self.signature.scalars]
+        return f"{self.signature.name}({', '.join(parameters)})"
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> None:
+        buffers, scalars = self.signature.buffers, self.signature.scalars
+        names = [use.buffer.name for use in buffers]
+        expected = {*names[len(arrays) :], *(scalar.name for scalar in scalars)}
+        if len(arrays) > len(names) or named.keys() != expected:
+            raise TypeError(f"{self!r} got {len(arrays)} arrays and the names {sorted(named)}")
+        named.update(zip(names, arrays, strict=False))
+        borrowed = [self._borrow(use.buffer.name, named, use.output) for use in buffers]
+        self._check_distinct([array.tensor for array in borrowed])
+        self._run(
+            [array.tensor for array in borrowed],
+            [to_int64(TYPE_NAMES[scalar.type], named[scalar.name]) for scalar in scalars],
+        )
+
+    def _run(self, tensors: Sequence[DLTensor], scalars: Sequence[int]) -> None:
+        if code := self._function(*tensors, *scalars):
+            raise KernelError(f"{self!r}: {_FAILURES.get(code, 'it failed')} (code {code})")
+
+    def _borrow(self, name: str, named: dict[str, Any], written: bool) -> Borrowed:
+        if not hasattr(named[name], "__dlpack__"):
+            raise TypeError(f"{self!r}: {name} must support DLPack, as a NumPy array does")
+        array = Borrowed(named[name])
+        if written and array.read_only:
+            raise KernelError(f"{self!r}: {name} is written, but the array is read-only")
+        return array
+
+    def _check_distinct(self, tensors: Sequence[DLTensor]) -> None:
+        """Catches the usual kind of overlap: one array passed twice."""
+        seen: dict[int, Any] = {}
+        for use, tensor in zip(self.signature.buffers, tensors, strict=True):
+            if not all(tensor.shape[d] for d in range(tensor.ndim)):
+                continue
+            other = seen.setdefault((tensor.data or 0) + tensor.byte_offset, use)
+            if other is not use and (use.output or other.output):
+                raise KernelError(
+                    f"{self!r}: {other.buffer.name} and {use.buffer.name} share memory, "
+                    "and one is written; pass a copy"
+                )
+
+
+def load(result: Result) -> Kernel:
+    """Builds a result's C with $CC, or cc, and loads it. This runs code that the server sent."""
+    options = result.job.options
+    if (options.get("emit"), options.get("abi")) != ("c", "dlpack"):
+        raise ValueError('only a graph compiled with emit="c" and abi="dlpack" can be loaded')
+    return Kernel(result.artifact, result.signature.graph)
