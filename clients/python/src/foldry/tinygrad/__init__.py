@@ -1,0 +1,24 @@
+"""Importing this module gives tinygrad the device "FOLDRY"."""
+
+import importlib.metadata
+import sys
+
+_VERSION = "0.14.0"
+
+try:
+    _installed = importlib.metadata.version("tinygrad")
+except importlib.metadata.PackageNotFoundError:
+    _installed = "none"
+if _installed != _VERSION:
+    raise ImportError(
+        f"foldry.tinygrad needs tinygrad {_VERSION} and found {_installed}; "
+        f"run: pip install tinygrad=={_VERSION}"
+    )
+
+from foldry.tinygrad import device  # noqa: E402
+from foldry.tinygrad.translate import UnsupportedOperationError  # noqa: E402
+
+# tinygrad finds the device NAME by importing tinygrad.runtime.ops_name.
+sys.modules["tinygrad.runtime.ops_foldry"] = device
+
+__all__ = ["UnsupportedOperationError"]

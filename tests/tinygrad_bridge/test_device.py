@@ -1,0 +1,55 @@
+import os
+import re
+import sys
+
+import foldry.tinygrad
+import numpy as np
+import pytest
+from tinygrad import Context, Tensor, Variable
+from tinygrad.uop.ops import KernelInfo, Ops, UOp
+
+from tests.clients.commands import run
+from tests.e2e.harness import ROOT
+
+
+@pytest.mark.parametrize("lowering", ["CPU", "GPU"])
+def test_one_compile_serves_many_sizes(server, lowering):
+    data = np.arange(300, dtype="int32").reshape(100, 3)
+    tensor = Tensor(data, device="FOLDRY").realize()
+    before = server.compiles()
+    with Context(DEV=f"FOLDRY:{lowering}"):
+        for size in (2, 17, 64, 100):
+            got = tensor[: Variable("size", 1, 100).bind(size)].sum(0).numpy()
+            np.testing.assert_array_equal(got, data[:size].sum(0))
+    assert server.compiles() == before + 1
+
+
+def test_an_untranslatable_operation_is_named(server):
+    def kernel(out):
+        value = UOp(Ops.CUSTOM, out.dtype, (out[0].load(),), "rand() + {0}")
+        return out[0].store(value).sink(arg=KernelInfo("custom"))
+
+    (tensor,) = Tensor([1.0], device="FOLDRY").custom_kernel(fxn=kernel)
+    with pytest.raises(foldry.tinygrad.UnsupportedOperationError, match=r"Ops\.CUSTOM"):
+        tensor.realize()
+
+
+def test_without_a_server_nothing_falls_back(server, monkeypatch):
+    monkeypatch.delenv("FOLDRY_SERVER")
+    with pytest.raises(RuntimeError, match="FOLDRY_SERVER"):
+        (Tensor([1, 2, 3], device="FOLDRY") * 12345).realize()
+
+
+def test_training_twice_compiles_once(server, tmp_path):
+    def train(folder):
+        env = {**os.environ, "XDG_CACHE_HOME": str(folder), "PARALLEL": "2"}
+        del env["FOLDRY_OBJECT_DIR"]
+        before = server.compiles()
+        printed = run(sys.executable, ROOT / "examples/python/train.py", env=env).stdout
+        assert list(folder.glob("foldry/objects-v1/*.so"))
+        return [float(x) for x in re.findall(r"loss (\S+)", printed)], server.compiles() - before
+
+    losses, compiles = train(tmp_path / "first")
+    assert losses[-1] < losses[0] / 20
+    assert compiles > 0
+    assert train(tmp_path / "second") == (losses, 0)
