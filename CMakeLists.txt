@@ -23,6 +23,7 @@ add_subdirectory(proto)
 add_subdirectory(core)
 if(FOLDRY_SERVICE)
   add_subdirectory(service)
+  include(cmake/Install.cmake)
 endif()
 
 if(FOLDRY_TESTS)

@@ -1,0 +1,84 @@
+# What `cmake --install` and CPack give. Every path is relative, so an installation can be moved.
+include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, below the prefix")
+include(GNUInstallDirs)
+
+# `foldry` looks for its worker here, from its own folder.
+cmake_path(SET worker_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../libexec/foldry)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Foldry)
+set(staging ${PROJECT_BINARY_DIR}/package)
+
+install(TARGETS foldry)
+install(TARGETS foldry-worker DESTINATION ${worker_folder})
+cmake_path(GET CMAKE_INSTALL_BINDIR FILENAME bin_name)
+file(MAKE_DIRECTORY ${staging})
+file(CREATE_LINK ../../../${bin_name}/foldry ${staging}/spirv-opt SYMBOLIC)
+install(FILES ${staging}/spirv-opt DESTINATION ${worker_folder}/shim)
+install(FILES deploy/foldry.bash RENAME foldry
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES deploy/systemd/foldry.service DESTINATION lib/systemd/system)
+install(DIRECTORY proto/foldry TYPE INCLUDE FILES_MATCHING PATTERN *.proto)
+
+# Adds `target`, and all that it links, to the list named `list`.
+function(foldry_collect_links list target)
+  if(target IN_LIST ${list} OR NOT target MATCHES "^foldry_")
+    return()
+  endif()
+  list(APPEND ${list} ${target})
+  get_target_property(links ${target} LINK_LIBRARIES)
+  foreach(link IN LISTS links)
+    foldry_collect_links(${list} ${link})
+  endforeach()
+  set(${list} ${${list}} PARENT_SCOPE)
+endfunction()
+
+# One archive, so that the layers behind the client are no part of what users link to.
+set(client_parts)
+foldry_collect_links(client_parts foldry_client)
+add_library(foldry_archive STATIC)
+foreach(part IN LISTS client_parts)
+  get_target_property(type ${part} TYPE)
+  if(type STREQUAL STATIC_LIBRARY)
+    target_sources(foldry_archive PRIVATE $<TARGET_OBJECTS:${part}>)
+  endif()
+endforeach()
+set_target_properties(foldry_archive PROPERTIES OUTPUT_NAME foldry LINKER_LANGUAGE CXX)
+# Whoever has built the programs can install.
+add_dependencies(foldry foldry_archive)
+install(TARGETS foldry_archive)
+
+foreach(header IN ITEMS client.h options.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS service/client/${header})
+  file(READ service/client/${header} text)
+  string(REPLACE "\"service/client/" "\"foldry/" text "${text}")
+  file(CONFIGURE OUTPUT ${staging}/${header} CONTENT "${text}" @ONLY)
+  install(FILES ${staging}/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/foldry)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/foldry/v1
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/foldry
+        FILES_MATCHING PATTERN *.pb.h PATTERN cli.* EXCLUDE)
+
+set(client_packages "libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc \
+libc-ares-dev libre2-dev prometheus-cpp-dev \
+libsqlite3-dev libzstd-dev libhiredis-dev libssl-dev zlib1g-dev pkg-config")
+configure_package_config_file(cmake/package/FoldryConfig.cmake.in ${staging}/FoldryConfig.cmake
+                              INSTALL_DESTINATION ${package_folder}
+                              PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR
+                                        CMAKE_INSTALL_LIBDIR worker_folder)
+write_basic_package_version_file(${staging}/FoldryConfigVersion.cmake
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${staging}/FoldryConfig.cmake ${staging}/FoldryConfigVersion.cmake
+              cmake/package/FoldryKernels.cmake
+        DESTINATION ${package_folder})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME foldry)
+set(CPACK_PACKAGE_CONTACT "The Foldry project" CACHE STRING "The .deb's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compilation service and remote cache for GPU and CPU kernels")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Specialises SPIR-V modules, compiles kernel graphs and caches the results by content.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+string(REPLACE " " ", " CPACK_DEBIAN_PACKAGE_SUGGESTS "spirv-tools ${client_packages}")
+include(CPack)
