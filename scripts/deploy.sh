@@ -21,6 +21,7 @@ need_prometheus() {
 
 need_deploy_checks() {
   need_apt dpkg-dev file
+  command -v systemd-analyze >/dev/null || need_apt systemd
   need_prometheus
   command -v kustomize >/dev/null || need_conda_program kustomize=5.8.1
   command -v docker-compose >/dev/null || need_conda_program docker-compose=5.5.1

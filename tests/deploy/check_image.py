@@ -1,0 +1,66 @@
+"""Compiles against the server in the image. `./dev image` builds the image and runs this."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from tests.deploy.commands import assert_specialised, run, write_shader
+from tests.e2e.harness import PATIENCE, ROOT, free_port, wait_until
+from tests.support import khronos
+
+IMAGE = "localhost/foldry"
+STORAGE = ["--root", f"{ROOT}/build/image/storage", "--runroot", f"{ROOT}/build/image/run"]
+BUILDAH = ["buildah", "--storage-driver", "vfs", *STORAGE]
+
+
+@pytest.fixture
+def container() -> Iterator[str]:
+    name = run(*BUILDAH, "from", "--pull-never", IMAGE).strip()
+    yield name
+    run(*BUILDAH, "rm", name)
+
+
+def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
+    config = json.loads(run(*BUILDAH, "inspect", "--type", "image", IMAGE))["Docker"]["config"]
+    work = tmp_path / "work"
+    work.mkdir()
+    work.chmod(0o777)
+    shader = write_shader(work)
+    (work / "tokens").write_text("a-token-for-this-test\n")
+    address = f"127.0.0.1:{free_port()}"
+    # A chroot shares this machine's network, so the server is kept to loopback.
+    settings = {
+        "LISTEN": address,
+        "METRICS": f"127.0.0.1:{free_port()}",
+        "TOKEN_FILE": "/mnt/tokens",
+    }
+    inside = [*BUILDAH, "run", "--isolation", "chroot", "--volume", f"{work}:/mnt"]
+    inside += [f"--env=FOLDRY_{name}={value}" for name, value in settings.items()]
+    inside += ["--workingdir", "/mnt", container, "--"]
+    health_check = [*inside, *config["Healthcheck"]["Test"][1:]]
+
+    assert run(*inside, "id", "-u").strip() != "0"
+    assert subprocess.run(health_check, capture_output=True, check=False).returncode != 0
+    script = 'echo $$ > pid && exec "$@" --address-file address'
+    serve = [*inside, "sh", "-c", script, "sh", *config["Entrypoint"], *config["Cmd"]]
+    with subprocess.Popen(serve) as server:
+        try:
+            wait_until((work / "address").exists, "the server listens")
+            run(*health_check)
+            client = [*inside, "env", f"FOLDRY_SERVER={address}", "FOLDRY_NO_FALLBACK=1", "foldry"]
+            job = ["compile", shader.name, "-o", "out.spv", "--spec", "0=48", "--validate"]
+            tiers = [json.loads(run(*client, *job, "--json"))["tier"] for _ in range(2)]
+            assert tiers == ["TIER_COMPILED", "TIER_MEMORY"]
+            assert_specialised(work / "out.spv", 48)
+            run(*client, "spirv-opt", "-O", shader.name, "-o", "small.spv")
+            assert (work / "small.spv").read_bytes() == khronos.optimize(shader.read_bytes())
+        finally:
+            run("sh", "-c", 'kill "$(cat pid)"', cwd=work)
+        assert server.wait(PATIENCE) == 0
+
+    assert list(config["Volumes"]) == ["/var/cache/foldry"]
+    run(*inside, "test", "-s", "/var/cache/foldry/cache-v1.sqlite")
+    print("\n" + run(*BUILDAH, "images", "--format", "{{.Name}}: {{.Size}}", IMAGE))
