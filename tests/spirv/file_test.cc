@@ -275,7 +275,7 @@ TEST_P(File, Holds) {
   }
   ASSERT_EQ(input == file->module, file->disguises.empty()) << "the disguise changes nothing";
   const absl::Status valid = Validate(file->module, file->validator_flags);
-  ASSERT_EQ(valid.ok(), file->valid) << path << ": " << valid.message();
+  ASSERT_TRUE(valid.ok()) << path << ": " << valid.message();
 
   // The cases share one reading, as a module's variants do in a worker.
   const SourceOr source = Source::Read(input, IgnorePass);

@@ -89,8 +89,6 @@ absl::StatusOr<TestFile> LoadTestFile(const std::string& path) {
       target = directive.text;
     } else if (directive.name == "GLSLC") {
       for (const std::string& flag : directive.Words()) glslc_flags.push_back(flag);
-    } else if (directive.name == "INVALID") {
-      file.valid = false;
     } else if (directive.name == "DISGUISE") {
       file.disguises.push_back(std::move(directive));
     } else if (directive.name == "=>") {

@@ -28,7 +28,6 @@ struct Case {
 struct TestFile {
   std::string module;
   Flags validator_flags;
-  bool valid = true;  // false if the module is meant to be one that spirv-val refuses
   std::vector<Directive> disguises;
   std::vector<Directive> marks;  // the "=> VALUE" comments at the ends of lines
   std::vector<Case> cases;
