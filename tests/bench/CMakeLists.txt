@@ -1,0 +1,20 @@
+# Only ./dev bench builds these. The benchmark alone may link SPIRV-Tools.
+set(khronos ${PROJECT_SOURCE_DIR}/.tools/khronos)
+find_path(SPIRV_TOOLS_INCLUDE spirv-tools/optimizer.hpp HINTS ${khronos}/include REQUIRED)
+find_library(SPIRV_TOOLS_OPT SPIRV-Tools-opt HINTS ${khronos}/lib REQUIRED)
+find_library(SPIRV_TOOLS SPIRV-Tools HINTS ${khronos}/lib REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+
+add_executable(engine_bench engine_bench.cc)
+target_link_libraries(engine_bench PRIVATE foldry_core foldry_test_support ${SPIRV_TOOLS_OPT}
+                      ${SPIRV_TOOLS})
+# Last, because a conda prefix also holds headers of libraries that we take from the system.
+target_compile_options(engine_bench PRIVATE -idirafter ${SPIRV_TOOLS_INCLUDE})
+
+# The peers are linked as foldry is.
+find_package(gRPC CONFIG REQUIRED)
+foldry_prefer_archives()
+add_executable(bare_server bare_server.cc)
+target_link_libraries(bare_server PRIVATE foldry_settings foldry_grpc_stubs foldry_quick_start)
+add_executable(bare_client bare_client.cc)
+target_link_libraries(bare_client PRIVATE foldry_settings gRPC::grpc++ foldry_quick_start)

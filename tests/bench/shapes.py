@@ -1,0 +1,60 @@
+"""Shaders that grow in one way each. At scale 1 each is about the size of the usual module."""
+
+import functools
+from collections.abc import Callable
+
+from tests.support import khronos
+
+HEADER = """#version 460
+layout(constant_id = 0) const uint K = 3;
+layout(binding = 0) buffer Data { uint data[]; };
+"""
+
+
+def _lines(count: int, template: str) -> str:
+    return "".join(template.format(i=i, last=i - 1) + "\n" for i in range(1, count + 1))
+
+
+def _main(body: str, declarations: str = "") -> str:
+    return f"{HEADER}{declarations}void main() {{ uint x = data[0];\n{body}data[0] = x; }}"
+
+
+def instructions(scale: int) -> str:
+    return _main(_lines(300 * scale, "x = x * K + (x >> 3) + {i}u;"))
+
+
+def blocks(scale: int) -> str:
+    return _main(_lines(120 * scale, "if (x > {i}u) x -= K; else if (K == {i}u) x = 0;"))
+
+
+def variables(scale: int) -> str:
+    """All are alive across all of the blocks, the worst case for a table of both."""
+    count = 140 * scale
+    return _main(
+        _lines(count, "uint v{i} = K;")
+        + _lines(count, "if (x == {i}u) v{i} = x;")
+        + _lines(count, "x += v{i};")
+    )
+
+
+def nesting(scale: int) -> str:
+    """Ten levels at scale 1, and so close to SPIR-V's limit at 100."""
+    work = "x = x * K + (x >> 3);" * 28
+    level = "for (uint i{i} = 0; i{i} < x; ++i{i}) {{" + work + "if (x > {i}u) {{" + work
+    return _main(_lines(5 * scale, level) + "}" * 10 * scale)
+
+
+def functions(scale: int) -> str:
+    """Each passes a constant to the next, and each global is a copy of the last."""
+    count = 80 * scale
+    chain = "uint g{i} = g{last} + 1;\nuint f{i}(uint k, uint x) {{ return f{last}(k, x * g{i}); }}"
+    first = "uint g0 = K;\nuint f0(uint k, uint x) { return k + x; }\n"
+    return _main(f"x = f{count}(K, x);", first + _lines(count, chain))
+
+
+ALL: list[Callable[[int], str]] = [instructions, blocks, variables, nesting, functions]
+
+
+@functools.cache
+def module(shape: Callable[[int], str], scale: int) -> bytes:
+    return khronos.compile_glsl(shape(scale))
