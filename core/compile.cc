@@ -3,8 +3,31 @@
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/graph_source.h"
+#include "core/spirv_source.h"
 
 namespace foldry {
+namespace {
+
+// Says what the bytes look like, since that decides the fix.
+absl::Status NotASource(absl::string_view bytes) {
+  const absl::string_view start = bytes.substr(0, 1 << 16);
+  const auto mentions = [start](absl::string_view text) { return absl::StrContains(start, text); };
+  if (mentions("OpCapability") || mentions("OpMemoryModel") || mentions("; SPIR-V")) {
+    return Invalid("this is SPIR-V assembly text, not a binary module; assemble it with spirv-as");
+  }
+  if (mentions("#version") || mentions(" main(")) {
+    return Invalid(
+        "this is shader source text, such as GLSL or HLSL, not SPIR-V; compile it first, with "
+        "glslc or dxc");
+  }
+  if (bytes.size() < 4)
+    return Invalid("the file is too short to be SPIR-V or a graph; it may be truncated");
+  return Invalid(
+      "this is neither SPIR-V, which starts with the magic number 0x07230203, nor a kernel graph; "
+      "give a .spv, .kg or .kgb file");
+}
+
+}  // namespace
 
 bool IsSpirv(absl::string_view bytes) {
   return absl::StartsWith(bytes, "\x03\x02\x23\x07") || absl::StartsWith(bytes, "\x07\x23\x02\x03");
@@ -12,8 +35,9 @@ bool IsSpirv(absl::string_view bytes) {
 
 absl::StatusOr<std::unique_ptr<Source>> Source::Read(absl::string_view bytes, PassDone done) {
   if (bytes.empty()) return Invalid("the file is empty; check the step that writes it");
+  if (IsSpirv(bytes)) return ReadSpirvSource(bytes, done);
   if (IsGraph(bytes)) return ReadGraphSource(bytes, done);
-  return absl::UnimplementedError("no reader for this kind of source yet");
+  return NotASource(bytes);
 }
 
 }  // namespace foldry

@@ -1,0 +1,49 @@
+// Lists of values under dense keys, all in one array.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace foldry {
+
+template <typename Value>
+class DenseMultimap {
+ public:
+  DenseMultimap() = default;
+  explicit DenseMultimap(size_t keys, size_t expected_values = 0) { Reset(keys, expected_values); }
+
+  void Reset(size_t keys, size_t expected_values = 0) {
+    heads_.assign(keys, 0);
+    nodes_.clear();
+    nodes_.reserve(expected_values + 1);
+    nodes_.emplace_back();
+  }
+
+  void Add(uint32_t key, Value value) {
+    nodes_.push_back({value, heads_[key]});
+    heads_[key] = nodes_.size() - 1;
+  }
+
+  bool Has(uint32_t key) const { return heads_[key] != 0; }
+  // The key must have a value.
+  const Value& Newest(uint32_t key) const { return nodes_[heads_[key]].value; }
+
+  // Newest first. Values that `visit` adds are not visited.
+  template <typename Visit>
+  void ForEach(uint32_t key, Visit visit) const {
+    for (uint32_t node = heads_[key]; node != 0; node = nodes_[node].next) {
+      visit(Value{nodes_[node].value});
+    }
+  }
+
+ private:
+  struct Node {
+    Value value;
+    uint32_t next;
+  };
+
+  std::vector<uint32_t> heads_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace foldry

@@ -1,0 +1,48 @@
+set(grammar ${FOLDRY_SPIRV_HEADERS}/spirv/unified1/spirv.core.grammar.json)
+set(tables ${PROJECT_BINARY_DIR}/generated/spirv_grammar.inc)
+add_custom_command(
+  OUTPUT ${tables}
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_grammar.py ${grammar} ${tables}
+  DEPENDS generate_grammar.py ${grammar})
+
+foldry_library(foldry_spirv
+  SOURCES
+    ${tables}
+    control_flow.cc
+    declarations.cc
+    decorations.cc
+    function_writer.cc
+    grammar.cc
+    module.cc
+    operands.cc
+    passes/bind.cc
+    passes/body_builder.cc
+    passes/call_order.cc
+    passes/constant_pool.cc
+    passes/dependencies.cc
+    passes/entry_points.cc
+    passes/evaluate.cc
+    passes/evaluate_bits.cc
+    passes/evaluate_composites.cc
+    passes/evaluate_floats.cc
+    passes/evaluate_glsl.cc
+    passes/evaluate_integers.cc
+    passes/exposure.cc
+    passes/facts.cc
+    passes/liveness.cc
+    passes/lower.cc
+    passes/memory.cc
+    passes/promotion.cc
+    passes/propagate.cc
+    passes/roots.cc
+    passes/specialise.cc
+    passes/structure.cc
+    reader.cc
+    signature/access.cc
+    signature/resources.cc
+    signature/signature.cc
+    types.cc
+    writer.cc
+  LINKS foldry_proto foldry_scalar foldry_spirv_headers)
+# The passes are many small functions in many files, which one translation unit inlines.
+set_target_properties(foldry_spirv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

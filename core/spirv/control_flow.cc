@@ -1,0 +1,252 @@
+#include "core/spirv/control_flow.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/spirv/errors.h"
+
+namespace foldry::spirv {
+namespace {
+
+class ControlFlowAnalysis {
+ public:
+  explicit ControlFlowAnalysis(Module& module)
+      : module_(module), blocks_(module.blocks), marks_(blocks_.size()) {
+    targets_.reserve(2 * blocks_.size());
+    module.layout.reserve(blocks_.size());
+  }
+
+  absl::Status Run() {
+    for (Function& function : module_.functions) {
+      if (function.blocks.size() == 0) continue;
+      for (const BlockIndex block : function.blocks) {
+        if (!FindTargets(block)) {
+          return Malformed("block %", blocks_[block].label,
+                           " leads to something that is not a later block of its function");
+        }
+      }
+      FOLDRY_RETURN_IF_ERROR(Lay(function));
+    }
+    FOLDRY_RETURN_IF_ERROR(BuildEdges());
+    module_.preorder.reserve(module_.layout.size());
+    for (Function& function : module_.functions) {
+      if (function.blocks.size() == 0) continue;
+      FindDominators(function);
+      NumberDominatorTree(function);
+    }
+    for (const BlockIndex block : module_.preorder) ClassifyTerminator(block);
+    return absl::OkStatus();
+  }
+
+ private:
+  // 0 unless `label` is a block that `from` may name.
+  BlockIndex Target(const Block& from, Id label) const {
+    const Def& def = module_.defs[label];
+    const bool fits = def.Is(Def::kLabel) && blocks_[def.index].function == from.function &&
+                      def.index != module_.functions[from.function].blocks.first;
+    return fits ? def.index : 0;
+  }
+
+  bool FindTargets(BlockIndex index) {
+    Block& block = blocks_[index];
+    bool valid = true;
+    const auto add = [&](Id label) {
+      const BlockIndex target = Target(block, label);
+      valid &= target != 0;
+      if (marks_[target] != index) targets_.push_back(target);
+      marks_[target] = index;
+    };
+    block.successors.first = targets_.size();
+    const Inst& inst = module_.insts[block.terminator()];
+    const uint32_t* words = module_.OperandsOf(inst);
+    if (inst.op == Op::OpBranch) {
+      add(words[0]);
+    } else if (inst.op == Op::OpBranchConditional) {
+      add(words[1]);
+      add(words[2]);
+    } else if (inst.op == Op::OpSwitch) {
+      module_.ForEachCase(inst, [&](uint64_t /*literal*/, Id label) { add(label); });
+      add(words[1]);
+    } else {
+      module_.ForEachMaybeId(inst, [&](Id id) {
+        if (Target(block, id) != 0) add(id);
+      });
+    }
+    block.rigid = inst.Is(Inst::kUnknown);
+    block.successors.limit = targets_.size();
+    if (block.merge_at != 0) {
+      const uint32_t* merge = &module_.words[block.merge_at];
+      const bool is_loop = static_cast<Op>(merge[0] & 0xFFFF) == Op::OpLoopMerge;
+      valid &= Target(block, merge[1]) != 0 && (!is_loop || Target(block, merge[2]) != 0);
+      if (module_.structured) {
+        block.merge = Target(block, merge[1]);
+        block.continue_target = is_loop ? Target(block, merge[2]) : 0;
+      }
+    }
+    return valid;
+  }
+
+  // A depth-first search that takes a header's merge block first and its continue target second.
+  // Reversed, its postorder has each construct in one piece, and the edge by which it first finds
+  // a block tells which construct holds that block.
+  absl::Status Lay(Function& function) {
+    std::vector<BlockIndex>& layout = module_.layout;
+    function.layout.first = layout.size();
+    blocks_[function.blocks.first].rank = kAbsent;
+    stack_.push_back({function.blocks.first, 0, 0});
+    while (!stack_.empty()) {
+      const Frame frame = stack_.back();
+      ++stack_.back().step;
+      const Block& from = blocks_[frame.block];
+      const uint32_t step = frame.step + (from.merge != 0 ? 0 : 2);
+      if (step == 2 + from.successors.size()) {
+        layout.push_back(frame.block);
+        stack_.pop_back();
+        continue;
+      }
+      const BlockIndex next = step == 0   ? from.merge
+                              : step == 1 ? from.continue_target
+                                          : targets_[from.successors.limit + 1 - step];
+      Block& to = blocks_[next];
+      if (next == 0 || to.rank != 0) continue;
+      const bool inside = from.merge != 0 && step != 0;
+      to.rank = kAbsent;
+      to.parent = inside ? frame.block : from.parent;
+      stack_.push_back({next, 0, frame.depth + (inside ? 1 : 0)});
+      if (stack_.back().depth > kNestingLimit) {
+        return Invalid("control flow nests deeper than SPIR-V's limit of ", kNestingLimit,
+                       "; move the inner part into a function");
+      }
+    }
+    function.layout.limit = layout.size();
+    std::reverse(layout.begin() + function.layout.first, layout.end());
+    for (const uint32_t rank : function.layout) blocks_[layout[rank]].rank = rank;
+    blocks_[function.blocks.first].reachable = true;
+    return absl::OkStatus();
+  }
+
+  absl::Status BuildEdges() {
+    for (const BlockIndex index : module_.layout) {
+      const Block& block = blocks_[index];
+      if (!block.reachable) continue;
+      for (const uint32_t i : block.successors) {
+        Block& target = blocks_[targets_[i]];
+        if (target.rank <= block.rank) {
+          if (!target.reachable) {
+            return Malformed("the branch from block %", block.label, " is not structured");
+          }
+          target.reentered = true;
+        }
+        target.reachable = true;
+        ++target.predecessors.limit;
+      }
+    }
+    EdgeIndex count = 0;
+    for (const BlockIndex index : module_.layout) {
+      Indices& predecessors = blocks_[index].predecessors;
+      const EdgeIndex first = count;
+      count += predecessors.limit;
+      predecessors = {first, first};
+    }
+    module_.edges.resize(count);
+    module_.out_edges.resize(targets_.size());
+    for (const BlockIndex index : module_.layout) {
+      Block& block = blocks_[index];
+      if (!block.reachable) block.successors = {};
+      for (const uint32_t i : block.successors) {
+        module_.out_edges[i] = blocks_[targets_[i]].predecessors.limit++;
+        module_.edges[module_.out_edges[i]] = {index, targets_[i]};
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  BlockIndex CommonDominator(BlockIndex a, BlockIndex b) const {
+    while (a != b) {
+      BlockIndex& later = blocks_[a].rank > blocks_[b].rank ? a : b;
+      later = blocks_[later].dominator;
+    }
+    return a;
+  }
+
+  // Cooper, Harvey and Kennedy's iteration. Structured code needs only its first round. Taking the
+  // latest predecessor first keeps a long run of breaks to one block linear.
+  void FindDominators(const Function& function) {
+    for (bool first_round = true, changed = true; changed; first_round = false) {
+      changed = false;
+      for (const BlockIndex index : module_.LayoutOf(function)) {
+        Block& block = blocks_[index];
+        BlockIndex dominator = 0;
+        for (EdgeIndex edge = block.predecessors.limit; edge-- > block.predecessors.first;) {
+          const BlockIndex from = module_.edges[edge].from;
+          if (first_round && blocks_[from].rank >= block.rank) continue;
+          dominator = dominator == 0 ? from : CommonDominator(dominator, from);
+        }
+        changed |= !module_.structured && dominator != block.dominator;
+        block.dominator = dominator;
+      }
+    }
+  }
+
+  void NumberDominatorTree(Function& function) {
+    const absl::Span<const BlockIndex> layout = module_.LayoutOf(function);
+    std::vector<uint32_t>& sizes = marks_;
+    for (const BlockIndex index : layout) sizes[index] = blocks_[index].reachable ? 1 : 0;
+    for (size_t i = layout.size(); i-- > 1;)
+      sizes[blocks_[layout[i]].dominator] += sizes[layout[i]];
+    function.preorder.first = module_.preorder.size();
+    function.preorder.limit = function.preorder.first + sizes[layout[0]];
+    module_.preorder.resize(function.preorder.limit);
+    for (const BlockIndex index : layout) {
+      Block& block = blocks_[index];
+      if (!block.reachable) continue;
+      // A dominator's limit grows to its final value as its children take their places.
+      uint32_t first = function.preorder.first;
+      if (block.dominator != 0) {
+        first = blocks_[block.dominator].dominated.limit;
+        blocks_[block.dominator].dominated.limit += sizes[index];
+      }
+      block.dominated = {first, first + 1};
+      module_.preorder[first] = index;
+    }
+  }
+
+  void ClassifyTerminator(BlockIndex index) {
+    Block& block = blocks_[index];
+    const BlockIndex construct = block.merge != 0 ? index : block.parent;
+    const bool chooses = block.successors.size() > 1;
+    block.steers = block.successors.size() == 0 || block.continue_target != 0 || block.rigid ||
+                   (chooses && block.merge == 0);
+    for (const EdgeIndex edge : module_.EdgesFrom(block)) {
+      const BlockIndex to = module_.edges[edge].to;
+      const Block& target = blocks_[to];
+      const bool stays = target.parent == construct && target.rank > block.rank;
+      block.steers |= !stays && to != blocks_[construct].merge;
+      // A conditional fall-through is structured only for as long as its target is a case.
+      const BlockIndex first_entry = module_.edges[target.predecessors.first].from;
+      Block& header = blocks_[first_entry];
+      if (chooses && first_entry != index && first_entry == target.parent &&
+          module_.insts[header.terminator()].op == Op::OpSwitch) {
+        header.rigid = true;
+      }
+    }
+  }
+
+  struct Frame {
+    BlockIndex block;
+    uint32_t step;
+    uint32_t depth;
+  };
+
+  Module& module_;
+  std::vector<Block>& blocks_;
+  std::vector<uint32_t> marks_;
+  std::vector<BlockIndex> targets_;  // parallel to Module::out_edges
+  std::vector<Frame> stack_;
+};
+
+}  // namespace
+
+absl::Status AnalyseControlFlow(Module& module) { return ControlFlowAnalysis(module).Run(); }
+
+}  // namespace foldry::spirv

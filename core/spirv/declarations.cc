@@ -1,0 +1,292 @@
+#include "core/spirv/declarations.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "core/spirv/decorations.h"
+#include "core/spirv/errors.h"
+#include "core/spirv/operands.h"
+
+namespace foldry::spirv {
+namespace {
+
+constexpr uint32_t kAllFloatWidths = 16 | 32 | 64;
+
+class DeclarationReader {
+ public:
+  explicit DeclarationReader(Module& module) : module_(module) { module.types.Reserve(96); }
+
+  absl::Status Run() {
+    FOLDRY_RETURN_IF_ERROR(ReadDecorations(module_));
+    for (const InstIndex index : module_.globals) {
+      if (!Read(index, module_.insts[index])) {
+        return Malformed(Describe(module_.insts[index].op).name, " %", module_.insts[index].result,
+                         " uses a type or an id that is not declared before it");
+      }
+    }
+    ReadMemberDecorations(module_);
+    if (!has_memory_model_)
+      return Malformed("there is no OpMemoryModel, as if the file were truncated");
+    module_.structured =
+        module_.Has(spv::Capability::Shader) || !module_.Has(spv::Capability::Kernel);
+    return ReadEntryPoints();
+  }
+
+ private:
+  bool Read(InstIndex index, const Inst& inst) {
+    switch (inst.op) {
+      case Op::OpCapability:
+        module_.capabilities.push_back(spv::Capability{module_.words[inst.at]});
+        return true;
+      case Op::OpExtension:
+        module_.extensions.push_back(index);
+        if (const absl::string_view name = module_.StringAt(inst, 0); !IsKnownExtension(name)) {
+          NoteUnknown(module_, absl::StrCat("extension ", absl::CEscape(name)));
+        }
+        return true;
+      case Op::OpMemoryModel:
+        has_memory_model_ = true;
+        return true;
+      case Op::OpEntryPoint:
+        module_.entry_points.push_back({.inst = index});
+        return true;
+      case Op::OpExecutionMode:
+      case Op::OpExecutionModeId:
+        modes_.push_back(index);
+        return true;
+      case Op::OpTypeForwardPointer:
+        DeclarePointer(module_.words[inst.at], module_.words[inst.at + 1]);
+        return true;
+      default:
+        if (inst.result == 0) return true;
+        if (inst.type != 0) return ReadValue(index, inst);
+        const OpInfo& info = Describe(inst.op);
+        return (info.name != nullptr && !info.declares_type) || ReadType(inst);
+    }
+  }
+
+  bool ReadValue(InstIndex index, const Inst& inst) {
+    Def& def = module_.defs[inst.result];
+    const Def& type = module_.defs[inst.type];
+    if (!type.Is(Def::kType)) return Describe(inst.op).name == nullptr;
+    def.type = type.type;
+    def.flags |= type.flags & Def::kSpecial;
+    switch (inst.op) {
+      case Op::OpSpecConstant:
+      case Op::OpSpecConstantTrue:
+      case Op::OpSpecConstantFalse:
+      case Op::OpSpecConstantComposite:
+      case Op::OpSpecConstantOp:
+        def.flags |= Def::kSpecial;
+        break;
+      case Op::OpConstantComposite:
+        module_.ForEachId(inst,
+                          [&](Id id) { def.flags |= module_.defs[id].flags & Def::kSpecial; });
+        break;
+      default:
+        if (inst.op == kOpSpecConstantCompositeReplicate) def.flags |= Def::kSpecial;
+        if (inst.op == Op::OpVariable ||
+            (inst.op == kOpUntypedVariable && !inst.Is(Inst::kUnknown))) {
+          def.flags = (def.flags & ~Def::kSpecial) | Def::kVariable;
+          module_.variables.push_back(index);
+        }
+    }
+    return true;
+  }
+
+  void DeclarePointer(Id id, uint32_t storage) {
+    Def& def = module_.defs[id];
+    const Op op = module_.InstOf(id).op;
+    if (def.Is(Def::kType) || (op != Op::OpTypePointer && op != kOpTypeUntypedPointer)) return;
+    def.flags |= Def::kType;
+    def.type = module_.types.Add({.id = id,
+                                  .shape = Shape::kPointer,
+                                  .storage = spv::StorageClass{storage},
+                                  .size = 8,
+                                  .alignment = 8,
+                                  .refers = true});
+  }
+
+  Type Number(scalar::Kind kind, uint32_t width, bool standard) const {
+    using spv::Capability;
+    const bool is_float = kind == scalar::Kind::kFloat;
+    standard &= width == 16 || width == 32 || width == 64 || (width == 8 && !is_float);
+    Type type{.shape = standard ? Shape::kScalar : Shape::kNumber,
+              .scalar = {kind, static_cast<uint8_t>(std::clamp(width, 1U, 64U))},
+              .leaves = standard ? 1U : 0U};
+    type.size = type.alignment = (type.scalar.width + 7) / 8;
+    type.complete = standard;
+    const Capability needed = is_float     ? Capability::Float16
+                              : width == 8 ? Capability::Int8
+                                           : Capability::Int16;
+    type.storage_only = standard && width < 32 && !module_.Has(needed);
+    type.promotable = !type.storage_only;
+    return type;
+  }
+
+  // Returns the type of an operand, or 0 if it is none.
+  TypeIndex PartType(Def& whole, Id part) const {
+    const Def& def = module_.defs[part];
+    whole.flags |= def.flags & Def::kSpecial;
+    return def.Is(Def::kType) ? def.type : 0;
+  }
+
+  bool ReadStruct(const Inst& inst, Def& def) {
+    absl::InlinedVector<TypeIndex, 32> members;
+    module_.ForEachId(inst, [&](Id id) { members.push_back(PartType(def, id)); });
+    def.type = module_.types.AddStruct({.id = inst.result, .is_volatile = def.Is(Def::kVolatile)},
+                                       members);
+    def.flags |= Def::kType;
+    return std::find(members.begin(), members.end(), 0) == members.end();
+  }
+
+  uint32_t FixedLength(Id length) const {
+    const Inst& constant = module_.InstOf(length);
+    if (constant.op != Op::OpConstant) return 0;
+    const uint64_t count = module_.LiteralOf(constant);
+    return count <= kAbsent ? count : 0;
+  }
+
+  bool ReadType(const Inst& inst) {
+    Def& def = module_.defs[inst.result];
+    const uint32_t* words = module_.OperandsOf(inst);
+    Type type;
+    switch (inst.op) {
+      case Op::OpTypeBool:
+        type = {.shape = Shape::kScalar, .leaves = 1, .size = 4, .alignment = 4};
+        type.complete = type.promotable = true;
+        break;
+      case Op::OpTypeInt:
+        type =
+            Number(words[1] != 0 ? scalar::Kind::kSigned : scalar::Kind::kUnsigned, words[0], true);
+        break;
+      case Op::OpTypeFloat:
+        type = Number(scalar::Kind::kFloat, words[0], inst.size == 1);
+        break;
+      case Op::OpTypeVector:
+      case Op::OpTypeMatrix:
+        type.element = PartType(def, words[0]);
+        type.shape = inst.op == Op::OpTypeVector ? Shape::kVector : Shape::kMatrix;
+        type.scalar = module_.types[type.element].scalar;
+        type.count = words[1];
+        if (type.shape == Shape::kVector && module_.types[type.element].is_composite())
+          return false;
+        break;
+      case Op::OpTypeArray:
+        type = {.shape = Shape::kArray, .element = PartType(def, words[0]), .length = words[1]};
+        type.count = FixedLength(type.length);
+        def.flags |= module_.defs[type.length].flags & Def::kSpecial;
+        break;
+      case Op::OpTypeRuntimeArray:
+        type = {.shape = Shape::kRuntimeArray, .element = PartType(def, words[0])};
+        break;
+      case Op::OpTypeStruct:
+        return ReadStruct(inst, def);
+      case Op::OpTypePointer:
+        DeclarePointer(inst.result, words[0]);
+        // After an unknown storage class, the pointee's word has not been checked.
+        if (words[1] >= module_.defs.size() || !module_.defs[words[1]].Is(Def::kType)) return false;
+        module_.types[def.type].element = module_.defs[words[1]].type;
+        return true;
+      case Op::OpTypeImage:
+      case Op::OpTypeSampler:
+      case Op::OpTypeSampledImage:
+      case Op::OpTypeAccelerationStructureKHR:
+        type = {.shape = Shape::kHandle, .refers = true};
+        break;
+      default:
+        if (inst.op == kOpTypeUntypedPointer && inst.size > 0) {
+          DeclarePointer(inst.result, words[0]);
+          return true;
+        }
+        type.promotable =
+            inst.op == kOpTypeCooperativeMatrix || inst.op == Op::OpTypeCooperativeMatrixNV;
+    }
+    if (type.is_composite() && type.element == 0) return false;
+    type.id = inst.result;
+    def.type = module_.types.Add(type);
+    def.flags |= Def::kType;
+    return true;
+  }
+
+  absl::Status ReadEntryPoints() {
+    const bool linked = module_.Has(spv::Capability::Linkage);
+    if (module_.entry_points.empty() && !linked && module_.trailer.empty()) {
+      return Malformed("there is no entry point, as if the file were truncated");
+    }
+    std::vector<InstIndex> local_size(module_.functions.size());
+    std::vector<uint32_t> keeps_denormals(module_.functions.size());
+    for (const InstIndex index : modes_) {
+      const Inst& inst = module_.insts[index];
+      const FunctionIndex function = module_.FunctionOf(module_.words[inst.at]);
+      if (IsLocalSize(inst)) local_size[function] = index;
+      ReadFloatControl(inst, keeps_denormals[function]);
+    }
+    FloatControls& controls = module_.float_controls;
+    // Whoever links this module chooses its modes.
+    if (linked) controls.unknown_rounding = controls.flushes_denormals = kAllFloatWidths;
+    controls.keeps_denormals = linked ? 0 : kAllFloatWidths;
+    for (EntryPoint& entry : module_.entry_points) {
+      const Inst& inst = module_.insts[entry.inst];
+      const Id function = module_.words[inst.at + 1];
+      entry.function = function < module_.defs.size() ? module_.FunctionOf(function) : 0;
+      if (module_.functions[entry.function].blocks.size() == 0) {
+        return Malformed("an entry point's function is missing, as if the file were truncated");
+      }
+      entry.model = spv::ExecutionModel{module_.words[inst.at]};
+      entry.name = std::string(module_.StringAt(inst, 2));
+      entry.first_interface = std::min<uint32_t>(3 + entry.name.size() / 4, inst.size);
+      entry.local_size = local_size[entry.function];
+      controls.keeps_denormals &= keeps_denormals[entry.function];
+      module_.ForEachId(inst, [&](Id id) {
+        if (module_.defs[id].Is(Def::kVariable)) --module_.defs[id].uses;
+      });
+    }
+    return absl::OkStatus();
+  }
+
+  bool IsLocalSize(const Inst& inst) const {
+    const spv::ExecutionMode mode{module_.words[inst.at + 1]};
+    return mode == spv::ExecutionMode::LocalSize || mode == spv::ExecutionMode::LocalSizeId;
+  }
+
+  void ReadFloatControl(const Inst& inst, uint32_t& keeps_denormals) {
+    FloatControls& controls = module_.float_controls;
+    const uint32_t width = inst.size > 2 ? module_.words[inst.at + 2] & kAllFloatWidths : 0;
+    switch (spv::ExecutionMode{module_.words[inst.at + 1]}) {
+      case spv::ExecutionMode::DenormPreserve:
+        keeps_denormals |= width;
+        break;
+      case spv::ExecutionMode::DenormFlushToZero:
+        controls.flushes_denormals |= width;
+        break;
+      case spv::ExecutionMode::RoundingModeRTZ:
+      case spv::ExecutionMode::RoundingModeRTPINTEL:
+      case spv::ExecutionMode::RoundingModeRTNINTEL:
+        controls.unknown_rounding |= width;
+        break;
+      default:
+        if (inst.Is(Inst::kUnknown)) {
+          controls.unknown_rounding = controls.flushes_denormals = kAllFloatWidths;
+        }
+    }
+  }
+
+  Module& module_;
+  bool has_memory_model_ = false;
+  std::vector<InstIndex> modes_;
+};
+
+}  // namespace
+
+absl::Status ReadDeclarations(Module& module) { return DeclarationReader(module).Run(); }
+
+bool IsDebugSet(absl::string_view name) {
+  return absl::StartsWith(name, "NonSemantic.Shader.DebugInfo") || name == "OpenCL.DebugInfo.100" ||
+         name == "DebugInfo";
+}
+
+}  // namespace foldry::spirv

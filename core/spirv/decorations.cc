@@ -1,0 +1,176 @@
+#include "core/spirv/decorations.h"
+
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/spirv/errors.h"
+
+namespace foldry::spirv {
+namespace {
+
+using spv::Decoration;
+
+constexpr Op kOpMemberDecorateId{5127};
+
+// A group's decorations apply to each of its targets, which could be far more work than the input.
+constexpr uint64_t kMostGroupApplications = 1 << 24;
+
+Annotation& Annotate(Module& module, Def& def) {
+  if (def.annotation == 0) {
+    def.annotation = module.annotations.size();
+    module.annotations.emplace_back();
+  }
+  return module.annotations[def.annotation];
+}
+
+uint32_t FlagsOf(Decoration decoration) {
+  // clang-format off
+  switch (decoration) {
+    case Decoration::NonUniform: return Def::kPinned;
+    case Decoration::SaturatedConversion: return Def::kPinned | Def::kOpaque;
+    case Decoration::RelaxedPrecision: return Def::kRelaxed;
+    case Decoration::NoContraction: case Decoration::FPFastMathMode: return Def::kPrecise;
+    case Decoration::FPRoundingMode: return Def::kOwnRounding;
+    case Decoration::Volatile: return Def::kVolatile;
+    case Decoration::LinkageAttributes: return Def::kLinked;
+    case Decoration::Block: return Def::kBlock;
+    case Decoration::BufferBlock: return Def::kBufferBlock;
+    case Decoration::NonWritable: return Def::kNonWritable;
+    default: return 0;
+  }
+  // clang-format on
+}
+
+void Decorate(Module& module, Id target, const Inst& inst) {
+  const uint32_t* words = module.OperandsOf(inst);
+  const Decoration decoration{words[1]};
+  const uint32_t value = inst.size > 2 ? words[2] : 0;
+  Def& def = module.defs[target];
+  def.flags |= Def::kDecorated | FlagsOf(decoration);
+  if (inst.Is(Inst::kUnknown) && decoration != Decoration::BuiltIn) {
+    def.flags |= Def::kPinned | Def::kOpaque;
+  }
+  module.has_volatile |= decoration == Decoration::Volatile;
+  // clang-format off
+  switch (decoration) {
+    case Decoration::DescriptorSet: Annotate(module, def).set = value; break;
+    case Decoration::Binding: Annotate(module, def).binding = value; break;
+    case Decoration::Location: Annotate(module, def).location = value; break;
+    case Decoration::SpecId: Annotate(module, def).spec_id = value; break;
+    case Decoration::ArrayStride: Annotate(module, def).array_stride = value; break;
+    case Decoration::BuiltIn: Annotate(module, def).built_in = value; break;
+    default: break;
+  }
+  // clang-format on
+  if (decoration == Decoration::BuiltIn && spv::BuiltIn{value} == spv::BuiltIn::WorkgroupSize &&
+      module.InstOf(target).op != Op::OpVariable) {
+    module.workgroup_size = target;
+  }
+}
+
+// `words` start at the decoration.
+void DecorateMember(Member& member, absl::Span<const uint32_t> words) {
+  const uint32_t value = words.size() > 1 ? words[1] : 0;
+  // clang-format off
+  switch (Decoration{words[0]}) {
+    case Decoration::Offset: member.offset = value; break;
+    case Decoration::MatrixStride: member.matrix_stride = value; break;
+    case Decoration::BuiltIn: member.built_in = value; break;
+    case Decoration::RowMajor: member.row_major = true; break;
+    case Decoration::NonWritable: member.non_writable = true; break;
+    default: break;
+  }
+  // clang-format on
+}
+
+void MakeVolatile(Module& module, Id structure, uint32_t decoration) {
+  if (Decoration{decoration} != Decoration::Volatile) return;
+  module.defs[structure].flags |= Def::kVolatile;
+  module.has_volatile = true;
+}
+
+// Calls visit(the applying instruction, a target's position in it, a decoration) for each triple.
+template <typename Visit>
+absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
+  absl::flat_hash_map<Id, std::vector<InstIndex>> groups;
+  uint64_t work = 0;
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    if (inst.op == Op::OpDecorate) groups[module.words[inst.at]].push_back(index);
+    if (inst.op != Op::OpGroupDecorate && inst.op != Op::OpGroupMemberDecorate) continue;
+    const std::vector<InstIndex>& decorations = groups[module.words[inst.at]];
+    work += decorations.size() * inst.size;
+    if (work > kMostGroupApplications) return Malformed("decoration groups apply too many times");
+    for (const InstIndex decoration : decorations) {
+      module.ForEachIdPosition(inst, [&](uint32_t i) {
+        if (i != 0) visit(inst, i, module.insts[decoration]);
+      });
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool IsAnnotation(Op op) {
+  return op == Op::OpName || op == Op::OpMemberName || op == Op::OpDecorate ||
+         op == Op::OpMemberDecorate || op == Op::OpDecorateId || op == Op::OpDecorateString ||
+         op == Op::OpMemberDecorateString ||
+         (op == kOpMemberDecorateId && Describe(op).name != nullptr);
+}
+
+absl::Status ReadDecorations(Module& module) {
+  module.annotations.reserve(128);
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    module.has_groups |= inst.op == Op::OpDecorationGroup;
+    if (!IsAnnotation(inst.op)) continue;
+    const Id target = module.words[inst.at];
+    Def& def = module.defs[target];
+    --def.uses;
+    if (inst.op == Op::OpName) {
+      Annotate(module, def).name = index;
+    } else if (inst.op == Op::OpDecorate) {
+      Decorate(module, target, inst);
+    } else if (inst.op == Op::OpMemberDecorate) {
+      MakeVolatile(module, target, module.words[inst.at + 2]);
+    }
+    if (inst.Is(Inst::kMixed) || inst.op == Op::OpDecorateId || inst.op == kOpMemberDecorateId) {
+      def.flags |= Def::kDecorated | Def::kIdDecorated | Def::kPinned;
+      module.id_decorations.push_back(index);
+    }
+  }
+  if (!module.has_groups) return absl::OkStatus();
+  return ForEachGroupApplication(module, [&](const Inst& group, uint32_t i, const Inst& inst) {
+    const Id target = module.words[group.at + i];
+    if (group.op == Op::OpGroupDecorate) return Decorate(module, target, inst);
+    MakeVolatile(module, target, module.words[inst.at + 1]);
+  });
+}
+
+void ReadMemberDecorations(Module& module) {
+  const auto member_at = [&module](uint32_t at) {
+    return module.types.FindMember(module.TypeOf(module.words[at]), module.words[at + 1]);
+  };
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    if (inst.op != Op::OpMemberName && inst.op != Op::OpMemberDecorate) continue;
+    Member* member = member_at(inst.at);
+    if (member == nullptr) continue;
+    if (inst.op == Op::OpMemberName) {
+      member->name = index;
+    } else {
+      DecorateMember(*member, {module.OperandsOf(inst) + 2, inst.size - 2U});
+    }
+  }
+  if (!module.has_groups) return;
+  // ReadDecorations has already reported a failure.
+  ForEachGroupApplication(module, [&](const Inst& group, uint32_t i, const Inst& inst) {
+    if (group.op != Op::OpGroupMemberDecorate) return;
+    if (Member* member = member_at(group.at + i)) {
+      DecorateMember(*member, {module.OperandsOf(inst) + 1, inst.size - 1U});
+    }
+  }).IgnoreError();
+}
+
+}  // namespace foldry::spirv

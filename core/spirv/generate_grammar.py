@@ -1,0 +1,154 @@
+"""Turns Khronos's spirv.core.grammar.json into the tables that grammar.cc includes."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+Entry = dict[str, Any]
+
+# The grammar says nothing of effects or memory, so these rules go by class and by name.
+PURE_CLASSES = {
+    "Arithmetic",
+    "Bit",
+    "Composite",
+    "Conversion",
+    "Derivative",
+    "Image",
+    "Non-Uniform",
+    "Relational_and_Logical",
+}
+PURE_NAMES = re.compile(
+    r"Op(Undef|Phi|Variable|Load|.*AccessChain.*|.*ArrayLength.*|.*ImageTexelPointer.*"
+    r"|Ptr(Equal|NotEqual|Diff)|Cooperative(Matrix|Vector)(Load|Length).*"
+    r"|(Create)?Tensor(Layout|View).*)"
+)
+MODULE_CLASSES = {"Annotation", "Constant-Creation", "Debug", "Mode-Setting", "Type-Declaration"}
+PLACES = {
+    "kLine": r"Op(No)?Line",
+    "kLabel": r"OpLabel",
+    "kMerge": r"Op(Loop|Selection)Merge",
+    "kFunction": r"OpFunction",
+    "kParameter": r"OpFunctionParameter",
+    "kFunctionEnd": r"OpFunctionEnd",
+    "kTerminator": r"Op(Branch|BranchConditional|Switch|Return|ReturnValue|Kill|Unreachable"
+    r"|TerminateInvocation|IgnoreIntersectionKHR|TerminateRayKHR|EmitMeshTasksEXT|AbortKHR)",
+    "kModule": r"OpExtension|OpExtInstImport",
+}
+ACCESSES = {
+    "kAtomicLoad": r"OpAtomicLoad",
+    "kAtomic": r"OpAtomic.*",
+    "kUntypedChain": r"OpUntyped.*(AccessChain|ImageTexelPointer).*",
+    "kChain": r"Op.*AccessChain.*|OpImageTexelPointer",
+    "kLoad": r"OpLoad|OpCooperative(Matrix|Vector)Load.*",
+    "kStore": r"OpStore|OpImageWrite|OpCooperative(Matrix|Vector)Store.*",
+    "kReference": r"Op(ImageQuery.*|.*ArrayLength.*|Ptr(Equal|NotEqual|Diff)|SampledImage|Image"
+    r"|Select|Phi|Copy(Object|Logical)|FunctionCall|ReturnValue)",
+    "kOther": r"OpBitcast|Op.*(Ptr|Handle).*",
+}
+VALUE_ONLY_CLASSES = (PURE_CLASSES - {"Image"}) | {"Barrier", "Control-Flow"}
+NAMED_KINDS = ["BuiltIn", "Capability", "ExecutionModel", "ImageOperands", "MemoryAccess"]
+FORMS = {
+    "LiteralString": "kString",
+    "LiteralContextDependentNumber": "kNumber",
+    "PairIdRefLiteralInteger": "kIdAndLiteral",
+    "PairIdRefIdRef": "kId",
+}
+COUNTS = {"": "kOne", "?": "kOptional", "*": "kMany"}
+
+
+def first_match(patterns: dict[str, str], name: str, default: str) -> str:
+    return next((key for key, rule in patterns.items() if re.fullmatch(rule, name)), default)
+
+
+class Tables:
+    def __init__(self, grammar: Entry) -> None:
+        self.kinds = {kind["kind"]: kind for kind in grammar["operand_kinds"]}
+        self.enums = [name for name, kind in self.kinds.items() if "enumerants" in kind]
+        self.operands: list[str] = []
+
+    def form(self, operand: Entry) -> str:
+        category = self.kinds[operand["kind"]]["category"]
+        by_category = {"Id": "kId", "ValueEnum": "kValueEnum", "BitEnum": "kBitEnum"}
+        return FORMS.get(operand["kind"], by_category.get(category, "kLiteral"))
+
+    def add_operands(self, operands: list[Entry]) -> str:
+        """Returns the position and the length of the new rows."""
+        start = len(self.operands)
+        for operand in operands:
+            kind = self.enums.index(operand["kind"]) if operand["kind"] in self.enums else 0
+            count = COUNTS[operand.get("quantifier", "")]
+            self.operands.append(f"{{Form::{self.form(operand)}, Count::{count}, {kind}}}")
+        return f"{start}, {len(operands)}"
+
+    def instruction(self, entry: Entry) -> str:
+        name, group = entry["opname"], entry["class"]
+        kinds = [operand["kind"] for operand in entry.get("operands", [])]
+        has_type, has_result = "IdResultType" in kinds, "IdResult" in kinds
+        operands = entry.get("operands", [])[has_type + has_result :]
+        forms = [self.form(operand) for operand in operands]
+        ids = next((i for i, form in enumerate(forms) if form != "kId"), len(forms))
+        rest = operands[ids:]
+        literal_tail = all(form in ("kLiteral", "kString", "kNumber") for form in forms[ids:])
+        if any(operand.get("quantifier") == "*" for operand in operands[:ids]):
+            ids = 0xFFFF
+        required = sum("quantifier" not in operand for operand in operands)
+        pure = has_result and (group in PURE_CLASSES or bool(PURE_NAMES.fullmatch(name)))
+        place = first_match(PLACES, name, "kModule" if group in MODULE_CLASSES else "kAnywhere")
+        access = first_match(ACCESSES, name, "kNone" if group in VALUE_ONLY_CLASSES else "kOther")
+        flags = (has_type, has_result, bool(rest) and literal_tail, pure, name.startswith("OpType"))
+        return (
+            f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, Place::{place}, '
+            f"Access::{access}, {', '.join(str(flag).lower() for flag in flags)}}}"
+        )
+
+    def enumerants(self, kind: str) -> list[str]:
+        by_value: dict[int, Entry] = {}
+        for entry in self.kinds[kind]["enumerants"]:
+            by_value.setdefault(int(str(entry["value"]), 0), entry)
+        return [
+            f'{{{value}U, "{entry["enumerant"]}", {self.add_operands(entry.get("parameters", []))}}}'
+            for value, entry in sorted(by_value.items())
+        ]
+
+
+def array(element: str, name: str, rows: list[str]) -> str:
+    return f"constexpr {element} {name}[] = {{\n" + "".join(f"  {row},\n" for row in rows) + "};\n"
+
+
+def generate(grammar: Entry) -> str:
+    tables = Tables(grammar)
+    by_opcode: dict[int, Entry] = {}
+    for entry in grammar["instructions"]:
+        by_opcode.setdefault(entry["opcode"], entry)
+    row_of = {opcode: row + 1 for row, opcode in enumerate(by_opcode)}
+    instructions = ["{}", *map(tables.instruction, by_opcode.values())]
+    enumerants: list[str] = []
+    starts = ["0"]
+    for kind in tables.enums:
+        enumerants += tables.enumerants(kind)
+        starts.append(str(len(enumerants)))
+    entries = grammar["instructions"] + [
+        entry for kind in tables.enums for entry in tables.kinds[kind]["enumerants"]
+    ]
+    extensions = sorted({name for entry in entries for name in entry.get("extensions", [])})
+    return "".join(
+        [
+            array("OpInfo", "kOps", instructions),
+            array("uint16_t", "kRowOf", [str(row_of.get(i, 0)) for i in range(max(row_of) + 1)]),
+            array("Operand", "kOperands", tables.operands),
+            array("Enumerant", "kEnumerants", enumerants),
+            array("uint16_t", "kFirstEnumerantOf", starts),
+            array("uint8_t", "kNamedKinds", [str(tables.enums.index(k)) for k in NAMED_KINDS]),
+            array("const char*", "kExtensions", [f'"{name}"' for name in extensions]),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("grammar", type=Path)
+    parser.add_argument("output", type=Path)
+    arguments = parser.parse_args()
+    arguments.output.write_text(generate(json.loads(arguments.grammar.read_bytes())))

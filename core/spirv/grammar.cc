@@ -1,0 +1,47 @@
+#include "core/spirv/grammar.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+
+namespace foldry::spirv {
+namespace {
+
+#include "spirv_grammar.inc"
+
+}  // namespace
+
+const OpInfo& Describe(Op op) {
+  const auto opcode = static_cast<uint32_t>(op);
+  return kOps[opcode < std::size(kRowOf) ? kRowOf[opcode] : 0];
+}
+
+absl::Span<const Operand> Operands(uint16_t first, uint8_t count) {
+  return {kOperands + first, count};
+}
+
+uint8_t KindOf(NamedKind kind) { return kNamedKinds[static_cast<int>(kind)]; }
+
+const Enumerant* FindEnumerant(uint8_t kind, uint32_t value) {
+  const Enumerant* begin = kEnumerants + kFirstEnumerantOf[kind];
+  const Enumerant* end = kEnumerants + kFirstEnumerantOf[kind + 1];
+  // Core values are nearly dense, so the search usually ends in a step or two.
+  const Enumerant* found = begin + std::min<int64_t>(int64_t{value} + 1, end - begin);
+  while (found != begin && found[-1].value > value) --found;
+  return found != begin && found[-1].value == value ? found - 1 : nullptr;
+}
+
+std::string EnumerantName(NamedKind kind, uint32_t value) {
+  const Enumerant* enumerant = FindEnumerant(KindOf(kind), value);
+  return enumerant != nullptr ? enumerant->name : absl::StrCat(value);
+}
+
+bool IsKnownExtension(absl::string_view name) {
+  // It adds no opcode or enumerant, so the grammar never mentions it.
+  if (name == "SPV_KHR_non_semantic_info") return true;
+  return std::binary_search(std::begin(kExtensions), std::end(kExtensions), name,
+                            [](absl::string_view a, absl::string_view b) { return a < b; });
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,106 @@
+// What the Khronos grammar says of each opcode and enumerant. The tables are generated.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "spirv/unified1/spirv.hpp11"
+
+namespace foldry::spirv {
+
+using spv::Op;
+
+// Opcodes that the oldest headers we build with do not name.
+inline constexpr Op kOpTypeUntypedPointer{4417};
+inline constexpr Op kOpUntypedVariable{4418};
+inline constexpr Op kOpUntypedAccessChain{4419};
+inline constexpr Op kOpUntypedInBoundsAccessChain{4420};
+inline constexpr Op kOpExtInstWithForwardRefs{4433};
+inline constexpr Op kOpTypeCooperativeMatrix{4456};
+inline constexpr Op kOpConstantCompositeReplicate{4461};
+inline constexpr Op kOpSpecConstantCompositeReplicate{4462};
+inline constexpr Op kOpCompositeConstructReplicate{4463};
+
+// Where an instruction stands in a module.
+enum class Place : uint8_t {
+  kAnywhere,
+  kModule,  // before the first function
+  kLine,
+  kLabel,
+  kMerge,
+  kTerminator,
+  kFunction,
+  kParameter,
+  kFunctionEnd,
+};
+
+// What an instruction does with the pointer or image that is its first operand.
+enum class Access : uint8_t {
+  kNone,  // it takes no pointers or images
+  kReference,
+  kChain,
+  kUntypedChain,  // a type comes before the pointer
+  kLoad,
+  kStore,
+  kAtomicLoad,
+  kAtomic,
+  kOther,  // any operand may be read, and written unless the instruction is pure
+};
+
+enum class Form : uint8_t { kId, kLiteral, kString, kNumber, kIdAndLiteral, kValueEnum, kBitEnum };
+enum class Count : uint8_t { kOne, kOptional, kMany };
+
+struct Operand {
+  Form form;
+  Count count;
+  uint8_t kind;  // which enumeration
+};
+
+// "Operands" are the words after the result type and the result.
+struct OpInfo {
+  const char* name = nullptr;  // null for an opcode newer than the grammar
+  uint16_t first_operand = 0;  // of those after the leading ids
+  uint8_t operand_count = 0;
+  uint8_t min_operands = 0;
+  uint16_t leading_ids = 0;
+  Place place = Place::kAnywhere;
+  Access access = Access::kOther;
+  bool has_type = false;
+  bool has_result = false;
+  bool literal_tail = false;  // only plain literals follow the leading ids
+  bool pure = false;          // it may go when its result is unused
+  bool declares_type = false;
+};
+
+struct Enumerant {
+  uint32_t value;
+  const char* name;
+  uint16_t first_operand;
+  uint8_t operand_count;
+};
+
+// In the order of the generator's NAMED_KINDS.
+enum class NamedKind : uint8_t {
+  kBuiltIn,
+  kCapability,
+  kExecutionModel,
+  kImageOperands,
+  kMemoryAccess,
+};
+
+constexpr uint32_t FirstWord(Op op, uint32_t word_count) {
+  return word_count << 16 | static_cast<uint32_t>(op);
+}
+
+const OpInfo& Describe(Op op);
+absl::Span<const Operand> Operands(uint16_t first, uint8_t count);
+uint8_t KindOf(NamedKind kind);
+// Null for a value newer than the grammar.
+const Enumerant* FindEnumerant(uint8_t kind, uint32_t value);
+// The specification's name, or else the number.
+std::string EnumerantName(NamedKind kind, uint32_t value);
+bool IsKnownExtension(absl::string_view name);
+
+}  // namespace foldry::spirv

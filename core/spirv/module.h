@@ -1,0 +1,271 @@
+// A module in flat form: its words in one array, instructions as offsets into that, and facts about
+// ids in dense tables. Entry 0 of each table stands for "none".
+//
+// The reader guarantees that every id operand indexes `defs`, that every instruction has the
+// operands its grammar requires, and that every block ends in a terminator. It does not check
+// operands' types or dominance, so a pass checks what it relies on and otherwise leaves code alone.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/spirv/grammar.h"
+#include "core/spirv/types.h"
+
+namespace foldry::spirv {
+
+using InstIndex = uint32_t;
+using BlockIndex = uint32_t;
+using EdgeIndex = uint32_t;
+using FunctionIndex = uint32_t;
+
+inline constexpr uint32_t kIdLimit = 4'194'304;
+inline constexpr uint32_t kNestingLimit = 1023;
+
+// The indices from `first` up to `limit`, for a range-based for.
+struct Indices {
+  struct Iterator {
+    uint32_t index;
+    uint32_t operator*() const { return index; }
+    void operator++() { ++index; }
+    bool operator!=(Iterator other) const { return index != other.index; }
+  };
+  uint32_t first = 0;
+  uint32_t limit = 0;
+
+  Iterator begin() const { return {first}; }
+  Iterator end() const { return {limit}; }
+  uint32_t size() const { return limit - first; }
+};
+
+enum class WordKind : uint8_t { kLiteral, kId, kMaybeId };
+
+struct Inst {
+  enum Flag : uint8_t {
+    kMixed = 1,           // Module::word_kinds describes the operands after the leading ids
+    kUnknown = 2,         // some operands are kMaybeId, and must be neither read nor rewritten
+    kEffect = 4,          // it stays even if its result is unused
+    kDebug = 8,           // non-semantic debug information
+    kGlsl = 16,           // GLSL.std.450
+    kTakesFunction = 32,  // it refers to a function other than by calling it
+    kOrdered = 64,        // a volatile access, or one that makes memory visible or available
+  };
+
+  Op op = Op::OpNop;
+  uint32_t at = 0;    // in Module::words: the first operand after the type and the result
+  uint16_t size = 0;  // operand words
+  uint16_t ids = 0;   // how many of the first operands are ids
+  Id type = 0;
+  Id result = 0;
+  BlockIndex block = 0;
+  uint32_t line = 0;  // in Module::words: the operands of the OpLine in effect
+  uint8_t flags = 0;
+  Access access = Access::kNone;
+
+  bool Is(uint8_t any_of) const { return (flags & any_of) != 0; }
+};
+
+// What is known of an id.
+struct Def {
+  enum Flag : uint32_t {
+    kLabel = 1 << 0,
+    kType = 1 << 1,
+    kFunction = 1 << 2,
+    kLocal = 1 << 3,  // a value in a function
+    kUndef = 1 << 4,
+    kVariable = 1 << 5,
+    kSpecial = 1 << 6,  // it depends on a specialisation constant
+    kPinned = 1 << 7,   // no other id may take its place
+    kOpaque = 1 << 8,   // a decoration may change its value in a way that we do not model
+    kDecorated = 1 << 9,
+    kIdDecorated = 1 << 10,
+    kRelaxed = 1 << 11,
+    kPrecise = 1 << 12,
+    kOwnRounding = 1 << 13,
+    kVolatile = 1 << 14,
+    kLinked = 1 << 15,
+    kBlock = 1 << 16,
+    kBufferBlock = 1 << 17,
+    kNonWritable = 1 << 18,
+  };
+
+  uint32_t index = 0;  // a BlockIndex for a label, and otherwise the defining InstIndex
+  TypeIndex type = 0;  // of the value; for a type, itself; for a function, what it returns
+  uint32_t flags = 0;
+  uint32_t uses = 0;  // in the input, not counting names, decorations and interfaces
+  uint32_t annotation = 0;
+
+  bool Is(uint32_t any_of) const { return (flags & any_of) != 0; }
+};
+
+struct Annotation {
+  InstIndex name = 0;
+  uint32_t set = kAbsent;
+  uint32_t binding = kAbsent;
+  uint32_t location = kAbsent;
+  uint32_t built_in = kAbsent;
+  uint32_t spec_id = kAbsent;
+  uint32_t array_stride = 0;
+};
+
+// Labels and merge instructions are kept here, and not among the instructions.
+struct Block {
+  Id label = 0;
+  FunctionIndex function = 0;
+  Indices insts;          // the last is the terminator
+  uint32_t merge_at = 0;  // in Module::words: the first word of the merge instruction
+  BlockIndex merge = 0;   // these two only where control flow is structured
+  BlockIndex continue_target = 0;
+
+  // The rest is set by AnalyseControlFlow.
+  Indices successors;     // in Module::out_edges, each target once
+  Indices predecessors;   // in Module::edges, from reachable blocks only, by rank
+  BlockIndex parent = 0;  // the header of the innermost construct that holds the block
+  BlockIndex dominator = 0;
+  uint32_t rank = 0;  // in Module::layout
+  Indices dominated;  // in Module::preorder: itself, then all that it dominates
+  bool reachable = false;
+  bool reentered = false;  // an edge comes back to it
+  bool rigid = false;      // its terminator must keep every target
+  bool steers = false;     // its terminator matters even if nothing around it does
+
+  InstIndex terminator() const { return insts.limit - 1; }
+};
+
+struct Edge {
+  BlockIndex from = 0;
+  BlockIndex to = 0;
+};
+
+struct Function {
+  InstIndex header = 0;  // the OpFunction, which the parameters follow
+  uint32_t parameter_count = 0;
+  Indices blocks;     // empty for a declaration
+  Indices layout;     // in Module::layout
+  Indices preorder;   // in Module::preorder
+  bool open = false;  // not every call of it can be seen, or it is recursive
+
+  Indices parameters() const { return {header + 1, header + 1 + parameter_count}; }
+};
+
+struct EntryPoint {
+  InstIndex inst = 0;
+  FunctionIndex function = 0;
+  spv::ExecutionModel model{};
+  std::string name;
+  uint32_t first_interface = 0;  // an operand's position
+  InstIndex local_size = 0;      // its LocalSize or LocalSizeId mode
+};
+
+// Each is a set of float widths, ORed together.
+struct FloatControls {
+  uint32_t unknown_rounding = 0;  // some caller may not round to nearest
+  uint32_t flushes_denormals = 0;
+  uint32_t keeps_denormals = 0;  // all callers do
+};
+
+struct Module {
+  std::vector<uint32_t> words;
+  std::vector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
+  std::vector<Inst> insts;
+  std::vector<Def> defs;
+  std::vector<Annotation> annotations;
+  Types types;
+  std::vector<Block> blocks;
+  std::vector<Function> functions;
+  std::vector<EntryPoint> entry_points;
+
+  Indices globals;                      // all instructions before the first function
+  std::vector<InstIndex> added_undefs;  // they follow the globals
+  std::vector<InstIndex> trailer;       // what stands between and after functions
+  std::vector<InstIndex> variables;     // of module scope
+  std::vector<InstIndex> calls;         // as they were read
+  std::vector<InstIndex> id_decorations;
+  Id workgroup_size = 0;  // the constant decorated WorkgroupSize
+
+  std::vector<Edge> edges;
+  std::vector<EdgeIndex> out_edges;
+  std::vector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
+  std::vector<BlockIndex> preorder;  // of the dominator trees, children by rank
+
+  std::vector<spv::Capability> capabilities;
+  std::vector<InstIndex> extensions;
+  FloatControls float_controls;
+  bool structured = false;
+  bool has_volatile = false;
+  bool has_groups = false;
+  uint32_t instruction_count = 0;
+  std::vector<std::string> unknowns;  // the first few things newer than the grammar
+
+  uint32_t version() const { return words[1]; }
+  bool Has(spv::Capability capability) const;
+
+  // Valid until words are added.
+  const uint32_t* OperandsOf(const Inst& inst) const { return words.data() + inst.at; }
+  // The defining instruction of anything but a label, which gives OpNop.
+  const Inst& InstOf(Id id) const { return insts[defs[id].Is(Def::kLabel) ? 0 : defs[id].index]; }
+  const Type& TypeOf(Id id) const { return types[defs[id].type]; }
+  const Annotation& AnnotationOf(Id id) const { return annotations[defs[id].annotation]; }
+  // 0 unless `id` is a function.
+  FunctionIndex FunctionOf(Id id) const {
+    return defs[id].Is(Def::kFunction) ? blocks[InstOf(id).block].function : 0;
+  }
+
+  // The string that starts at an operand. It ends with the instruction at the latest.
+  absl::string_view StringAt(const Inst& inst, uint32_t operand) const;
+  absl::string_view NameOf(Id id) const;
+  // The bits of a scalar OpConstant or OpSpecConstant.
+  uint64_t LiteralOf(const Inst& inst) const;
+
+  // Both must be reachable.
+  bool Dominates(BlockIndex a, BlockIndex b) const {
+    return blocks[b].dominated.first - blocks[a].dominated.first < blocks[a].dominated.size();
+  }
+  absl::Span<const BlockIndex> LayoutOf(const Function& function) const {
+    return {layout.data() + function.layout.first, function.layout.size()};
+  }
+  absl::Span<const BlockIndex> PreorderOf(const Function& function) const {
+    return {preorder.data() + function.preorder.first, function.preorder.size()};
+  }
+  absl::Span<const EdgeIndex> EdgesFrom(const Block& block) const {
+    return {out_edges.data() + block.successors.first, block.successors.size()};
+  }
+
+  // Calls visit(operand position) for each operand that is an id.
+  template <typename Visit>
+  void ForEachIdPosition(const Inst& inst, Visit visit) const {
+    for (uint32_t i = 0; i < inst.ids; ++i) visit(i);
+    if (!inst.Is(Inst::kMixed)) return;
+    for (uint32_t i = inst.ids; i < inst.size; ++i) {
+      if (word_kinds[inst.at + i] == WordKind::kId) visit(i);
+    }
+  }
+  template <typename Visit>
+  void ForEachId(const Inst& inst, Visit visit) const {
+    ForEachIdPosition(inst, [&](uint32_t i) { visit(words[inst.at + i]); });
+  }
+  // Calls visit(id) for each word that the grammar cannot explain and that equals a defined id.
+  template <typename Visit>
+  void ForEachMaybeId(const Inst& inst, Visit visit) const {
+    if (!inst.Is(Inst::kUnknown)) return;
+    for (uint32_t at = inst.at + inst.ids; at < inst.at + inst.size; ++at) {
+      if (word_kinds[at] == WordKind::kMaybeId) visit(words[at]);
+    }
+  }
+  // Calls visit(literal, label) for each case of an OpSwitch but the default.
+  template <typename Visit>
+  void ForEachCase(const Inst& inst, Visit visit) const {
+    const uint32_t width = CaseLiteralWords(inst);
+    for (uint32_t at = inst.at + 2; at + width < inst.at + inst.size; at += width + 1) {
+      visit(words[at] | (width == 2 ? uint64_t{words[at + 1]} << 32 : 0), words[at + width]);
+    }
+  }
+  uint32_t CaseLiteralWords(const Inst& inst) const {
+    return TypeOf(words[inst.at]).size > 4 ? 2 : 1;
+  }
+};
+
+}  // namespace foldry::spirv

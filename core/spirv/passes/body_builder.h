@@ -1,0 +1,55 @@
+// Appends instructions to a module, passing over those whose value is already at hand.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
+#include "core/spirv/module.h"
+
+namespace foldry::spirv {
+
+// Blocks must be built in the preorder of their dominator tree.
+class BodyBuilder {
+ public:
+  explicit BodyBuilder(Module& module);
+
+  // Where the next instructions go.
+  void MoveTo(BlockIndex block, uint32_t line) {
+    block_ = block;
+    line_ = line;
+  }
+
+  // Returns the id that holds the instruction's value, which may be an earlier instruction's.
+  Id Add(const Inst& inst);
+  // Appends the instruction whatever came before.
+  void Append(const Inst& inst);
+
+  // An instruction that is not yet in the module. The first `ids` operands are ids.
+  Inst Make(Op op, TypeIndex type, absl::Span<const uint32_t> operands, uint32_t ids);
+  // The same, with room for operands that the caller fills in.
+  Inst MakePhi(TypeIndex type, uint32_t inputs);
+
+  // Looks through the instructions that built `composite`. If an OpCompositeExtract is still
+  // needed, it defines `result`, or a new id where that is 0.
+  Id Extract(TypeIndex type, Id composite, absl::Span<const uint32_t> path, Id result = 0);
+  Id Undef(TypeIndex type);
+
+  // Appends the OpUndefs that were handed out.
+  void Finish();
+
+ private:
+  Id NewId(TypeIndex type, uint32_t flags);
+  bool IsRepeatable(const Inst& inst) const;
+
+  Module& module_;
+  BlockIndex block_ = 0;
+  uint32_t line_ = 0;
+  // A cache by hash: a collision only costs a repeated instruction.
+  std::vector<InstIndex> recent_;
+  absl::flat_hash_map<TypeIndex, Id> undef_of_;
+  std::vector<Inst> undefs_;
+};
+
+}  // namespace foldry::spirv

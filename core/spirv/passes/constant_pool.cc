@@ -1,0 +1,75 @@
+#include "core/spirv/passes/constant_pool.h"
+
+namespace foldry::spirv {
+
+ScalarIndex IndexScalars(const Module& module, const Facts& plain_facts) {
+  ScalarIndex index;
+  index.reserve(module.globals.size() / 2);
+  for (const InstIndex at : module.globals) {
+    const Id id = module.insts[at].result;
+    const Def& def = module.defs[id];
+    if (plain_facts[id].is_constant() && module.types[def.type].shape == Shape::kScalar &&
+        !def.Is(Def::kDecorated)) {
+      index.try_emplace({def.type, plain_facts[id].range.first}, id);
+    }
+  }
+  return index;
+}
+
+void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<uint32_t>& words) {
+  if (type.scalar == scalar::kBool) {
+    const Op when_true = open ? Op::OpSpecConstantTrue : Op::OpConstantTrue;
+    const Op when_false = open ? Op::OpSpecConstantFalse : Op::OpConstantFalse;
+    words.insert(words.end(), {FirstWord(bits != 0 ? when_true : when_false, 3), type.id, id});
+    return;
+  }
+  // A narrow literal is extended by its type's signedness.
+  if (type.scalar.kind == scalar::Kind::kSigned) bits = type.scalar.SignExtend(bits);
+  const bool wide = type.scalar.width > 32;
+  words.insert(words.end(), {FirstWord(open ? Op::OpSpecConstant : Op::OpConstant, wide ? 5 : 4),
+                             type.id, id, static_cast<uint32_t>(bits)});
+  if (wide) words.push_back(bits >> 32);
+}
+
+// NOLINTBEGIN(misc-no-recursion): complete types are shallow.
+
+// The type's id, then the elements'.
+std::vector<uint32_t> ConstantPool::Parts(TypeIndex type, const Range* leaves) {
+  const Types& types = module_->types;
+  std::vector<uint32_t> parts = {types[type].id};
+  for (uint32_t i = 0; const std::optional<Part> part = types.PartOf(types[type], i); ++i) {
+    parts.push_back(Get(part->type, leaves + part->leaves_before));
+  }
+  return parts;
+}
+
+Id ConstantPool::Get(TypeIndex type_index, const Range* leaves) {
+  const Type& type = module_->types[type_index];
+  if (type.is_composite()) {
+    const auto [entry, added] = composites_.try_emplace(Parts(type_index, leaves), next_id_);
+    if (added) SpellComposite(next_id_++, entry->first);
+    return entry->second;
+  }
+  const std::pair key(type_index, leaves->first & type.scalar.mask());
+  if (const auto found = existing_->find(key); found != existing_->end()) {
+    borrowed.push_back(found->second);
+    return found->second;
+  }
+  const auto [entry, added] = scalars_.try_emplace(key, next_id_);
+  if (added) SpellScalar(type, next_id_++, key.second, false, words);
+  return entry->second;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+void ConstantPool::Declare(Id id, TypeIndex type, const Range* leaves) {
+  if (module_->types[type].is_composite()) return SpellComposite(id, Parts(type, leaves));
+  SpellScalar(module_->types[type], id, leaves->first, false, words);
+}
+
+void ConstantPool::SpellComposite(Id id, const std::vector<uint32_t>& parts) {
+  words.insert(words.end(), {FirstWord(Op::OpConstantComposite, 2 + parts.size()), parts[0], id});
+  words.insert(words.end(), parts.begin() + 1, parts.end());
+}
+
+}  // namespace foldry::spirv

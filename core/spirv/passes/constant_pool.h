@@ -1,0 +1,56 @@
+// Spells folded values as constant instructions.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/spirv/module.h"
+#include "core/spirv/passes/facts.h"
+
+namespace foldry::spirv {
+
+// The module's plain scalar constants, by type and bits.
+using ScalarIndex = absl::flat_hash_map<std::pair<TypeIndex, uint64_t>, Id>;
+
+ScalarIndex IndexScalars(const Module& module, const Facts& plain_facts);
+
+// Appends an OpConstant, or an OpConstantTrue or OpConstantFalse. With `open`, appends their
+// OpSpecConstant forms.
+void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<uint32_t>& words);
+
+class ConstantPool {
+ public:
+  // Constants are taken from `existing` where it has them. New ids start at `first_id`.
+  ConstantPool(const Module& module, const ScalarIndex& existing, Id first_id)
+      : module_(&module), existing_(&existing), next_id_(first_id) {}
+
+  // The constant of a complete type with these leaves.
+  Id Get(TypeIndex type, const Range* leaves);
+  // Declares that constant as `id`.
+  void Declare(Id id, TypeIndex type, const Range* leaves);
+
+  Id next_id() const { return next_id_; }
+
+  std::vector<uint32_t> words;  // the declarations, each after its parts
+  std::vector<Id> borrowed;     // from `existing`
+
+ private:
+  std::vector<uint32_t> Parts(TypeIndex type, const Range* leaves);
+  void SpellComposite(Id id, const std::vector<uint32_t>& parts);
+
+  const Module* module_;
+  const ScalarIndex* existing_;
+  Id next_id_;
+  ScalarIndex scalars_;
+  absl::flat_hash_map<std::vector<uint32_t>, Id> composites_;
+};
+
+// The leaves of a constant.
+inline const Range* LeavesOf(const Module& module, const Facts& facts, Id id) {
+  return module.TypeOf(id).is_composite() ? &facts.leaves[facts[id].first_leaf()]
+                                          : &facts[id].range;
+}
+
+}  // namespace foldry::spirv

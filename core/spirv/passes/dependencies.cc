@@ -1,0 +1,245 @@
+#include "core/spirv/passes/dependencies.h"
+
+#include <utility>
+
+#include "core/spirv/decorations.h"
+
+namespace foldry::spirv {
+namespace {
+
+using spv::StorageClass;
+
+class DependencyFinder {
+ public:
+  DependencyFinder(Module& module, const Bodies& bodies) : module_(module), bodies_(bodies) {
+    found_.users.Reset(module.defs.size(), 2 * size_t{bodies.insts.size()});
+    found_.object_of.resize(module.defs.size());
+    found_.objects.emplace_back();
+    found_.calls.Reset(module.functions.size());
+    found_.effects.Reset(module.blocks.size(), module.blocks.size());
+    leader_.push_back(0);
+  }
+
+  Dependencies Run() && {
+    for (const InstIndex index : module_.variables) AddObject(module_.insts[index]);
+    for (const InstIndex index : bodies_.insts) Visit(index, module_.insts[index]);
+    for (const InstIndex index : module_.globals) VisitGlobal(module_.insts[index]);
+    for (const InstIndex index : module_.trailer) VisitGlobal(module_.insts[index]);
+    for (const InstIndex index : pointer_phis_) {
+      module_.ForEachId(module_.insts[index], [&](Id id) { Escape(id); });
+    }
+    OpenFunctions();
+    for (const InstIndex index : calls_) PassArguments(module_.insts[index]);
+    for (const Id pointer : pointers_)
+      found_.object_of[pointer] = Leader(found_.object_of[pointer]);
+    found_.loads.Reset(found_.objects.size(), accesses_.size());
+    found_.stores.Reset(found_.objects.size(), accesses_.size());
+    for (const InstIndex index : accesses_) SettleAccess(index, module_.insts[index]);
+    return std::move(found_);
+  }
+
+ private:
+  void AddObject(const Inst& inst) {
+    const Def& def = module_.defs[inst.result];
+    const Type& pointer = module_.types[def.type];
+    if (pointer.shape != Shape::kPointer) return;
+    const Type& pointee = module_.types[pointer.element];
+    Object object{.variable = inst.op == Op::OpFunctionParameter ? 0 : inst.result};
+    object.is_local = pointer.storage == StorageClass::Function;
+    object.is_own = object.is_local || pointer.storage == StorageClass::Private;
+    object.is_volatile = def.Is(Def::kVolatile) || pointee.is_volatile;
+    // Workgroup blocks all alias each other.
+    const bool has_own_memory = object.is_own || (pointer.storage == StorageClass::Workgroup &&
+                                                  !module_.defs[pointee.id].Is(Def::kBlock));
+    object.tracked = has_own_memory && pointer.element != 0 && !object.is_volatile &&
+                     !inst.Is(Inst::kUnknown) && !def.Is(Def::kLinked);
+    leader_.push_back(found_.objects.size());
+    found_.objects.push_back(object);
+    SetObject(inst.result, leader_.back());
+  }
+
+  void SetObject(Id pointer, ObjectIndex object) {
+    found_.object_of[pointer] = object;
+    pointers_.push_back(pointer);
+    if (module_.defs[pointer].Is(Def::kPinned)) Escape(pointer);
+  }
+
+  ObjectIndex Leader(ObjectIndex object) {
+    while (leader_[object] != object) object = leader_[object] = leader_[leader_[object]];
+    return object;
+  }
+
+  void Escape(Id pointer) { found_.objects[Leader(found_.object_of[pointer])].tracked = false; }
+
+  void Visit(InstIndex index, Inst& inst) {
+    if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown))
+      return found_.debug_insts.push_back(index);
+    const uint32_t* words = module_.OperandsOf(inst);
+    const uint32_t explained = Classify(index, inst);
+    module_.ForEachIdPosition(inst, [&](uint32_t i) {
+      const Id id = words[i];
+      const Def& def = module_.defs[id];
+      if (def.Is(Def::kLocal | Def::kFunction)) found_.users.Add(id, index);
+      if (i >= explained && found_.object_of[id] != 0) Escape(id);
+      if (def.Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
+        TakeFunction(inst, id);
+    });
+    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
+  }
+
+  // Returns how many of the first operands may be pointers without their objects escaping.
+  uint32_t Classify(InstIndex index, Inst& inst) {
+    switch (inst.op) {
+      case Op::OpVariable:
+      case Op::OpFunctionParameter:
+        AddObject(inst);
+        return 0;
+      case Op::OpAccessChain:
+      case Op::OpInBoundsAccessChain:
+      case Op::OpCopyObject:
+        if (const ObjectIndex object = found_.object_of[module_.words[inst.at]]; object != 0) {
+          SetObject(inst.result, object);
+        }
+        return 1;
+      case Op::OpLoad:
+      case Op::OpStore:
+      case Op::OpCopyMemory:
+        accesses_.push_back(index);
+        if (inst.Is(Inst::kOrdered | Inst::kUnknown)) return 0;
+        return inst.op == Op::OpCopyMemory ? 2 : 1;
+      case Op::OpFunctionCall:
+        calls_.push_back(index);
+        return inst.size;
+      case Op::OpPhi:
+        if (module_.TypeOf(inst.result).shape == Shape::kPointer) pointer_phis_.push_back(index);
+        return 0;
+      case Op::OpFunction:
+      case Op::OpBranch:
+      case Op::OpBranchConditional:
+      case Op::OpSwitch:
+      case Op::OpReturn:
+      case Op::OpReturnValue:
+      case Op::OpUnreachable:
+        return 0;
+      default:
+        if (inst.Is(Inst::kEffect)) found_.effects.Add(inst.block, index);
+        return 0;
+    }
+  }
+
+  void TakeFunction(Inst& inst, Id id) {
+    const FunctionIndex function = module_.FunctionOf(id);
+    if (function == 0) return;
+    module_.functions[function].open = true;
+    inst.flags |= Inst::kTakesFunction;
+    if (inst.block == 0) found_.referenced_by_globals.push_back(function);
+  }
+
+  void VisitGlobal(Inst& inst) {
+    const bool only_describes = inst.op == Op::OpEntryPoint || inst.op == Op::OpExecutionMode ||
+                                inst.op == Op::OpExecutionModeId || inst.op == Op::OpConstant ||
+                                IsAnnotation(inst.op);
+    if (only_describes && !inst.Is(Inst::kUnknown)) return;
+    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
+    if (only_describes) return;
+    module_.ForEachId(inst, [&](Id id) {
+      if (!inst.Is(Inst::kDebug) && found_.object_of[id] != 0) Escape(id);
+      if (module_.defs[id].Is(Def::kFunction)) TakeFunction(inst, id);
+    });
+  }
+
+  void OpenFunctions() {
+    for (const EntryPoint& entry : module_.entry_points) {
+      Function& function = module_.functions[entry.function];
+      function.open |= function.parameter_count != 0;
+    }
+    for (const FunctionIndex index : bodies_.callees_first) {
+      Function& function = module_.functions[index];
+      const Def& def = module_.defs[module_.insts[function.header].result];
+      function.open |= def.Is(Def::kLinked) || function.blocks.size() == 0;
+      if (!function.open) continue;
+      for (const InstIndex parameter : function.parameters())
+        Escape(module_.insts[parameter].result);
+    }
+  }
+
+  void PassArguments(const Inst& call) {
+    const uint32_t* words = module_.OperandsOf(call);
+    const FunctionIndex index = module_.FunctionOf(words[0]);
+    const Function& callee = module_.functions[index];
+    const InstIndex self = &call - module_.insts.data();
+    found_.calls.Add(index, self);
+    if (index == 0 || callee.open) found_.effects.Add(call.block, self);
+    for (uint32_t i = 1; i < call.size; ++i) {
+      const Id parameter =
+          i <= callee.parameter_count ? module_.insts[callee.header + i].result : 0;
+      Unite(words[i], parameter);
+    }
+  }
+
+  void Unite(Id argument, Id parameter) {
+    const ObjectIndex a = Leader(found_.object_of[argument]);
+    const ObjectIndex b = Leader(found_.object_of[parameter]);
+    if (a == b) return;
+    if (a == 0 || b == 0) {
+      // The parameter may point anywhere.
+      found_.objects[b].is_volatile |= b != 0 && module_.has_volatile;
+      Escape(argument);
+      return Escape(parameter);
+    }
+    Object& kept = found_.objects[b];
+    const Object& other = found_.objects[a];
+    const bool alike = kept.variable == 0 || other.variable == 0 ||
+                       module_.defs[kept.variable].type == module_.defs[other.variable].type;
+    if (kept.variable == 0) kept.variable = other.variable;
+    kept.tracked &= other.tracked && alike;
+    kept.shared = true;
+    kept.is_volatile |= other.is_volatile;
+    kept.is_own &= other.is_own;
+    kept.is_local &= other.is_local;
+    leader_[a] = b;
+  }
+
+  bool MayBeVolatile(Id pointer) const {
+    const ObjectIndex object = found_.object_of[pointer];
+    if (object != 0) return found_.objects[object].is_volatile;
+    return module_.has_volatile;
+  }
+
+  void SettleAccess(InstIndex index, Inst& inst) {
+    const uint32_t* words = module_.OperandsOf(inst);
+    bool is_effect = inst.Is(Inst::kOrdered | Inst::kUnknown);
+    if (inst.op != Op::OpStore) {
+      const Id source = words[inst.op == Op::OpLoad ? 0 : 1];
+      const ObjectIndex object = found_.object_of[source];
+      if (found_.objects[object].tracked) found_.loads.Add(object, index);
+      if (MayBeVolatile(source)) {
+        is_effect = true;
+        inst.flags |= Inst::kOrdered;
+      }
+    }
+    if (inst.op != Op::OpLoad) {
+      const ObjectIndex object = found_.object_of[words[0]];
+      if (found_.objects[object].tracked) found_.stores.Add(object, index);
+      is_effect |= !found_.objects[object].tracked;
+    }
+    if (is_effect) found_.effects.Add(inst.block, index);
+  }
+
+  Module& module_;
+  const Bodies& bodies_;
+  Dependencies found_;
+  std::vector<ObjectIndex> leader_;  // a union-find forest
+  std::vector<Id> pointers_;
+  std::vector<InstIndex> accesses_;
+  std::vector<InstIndex> calls_;
+  std::vector<InstIndex> pointer_phis_;
+};
+
+}  // namespace
+
+Dependencies FindDependencies(Module& module, const Bodies& bodies) {
+  return DependencyFinder(module, bodies).Run();
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,29 @@
+// Which entry points stay, and what their launch tells of the built-in inputs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/spirv/module.h"
+#include "core/spirv/passes/facts.h"
+
+namespace foldry::spirv {
+
+using EntryPoints = std::vector<const EntryPoint*>;
+
+// Those of this name, or all if it is empty.
+absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string_view name);
+
+// Empty for a stage without workgroups, and where the size is not known.
+std::optional<std::array<uint32_t, 3>> WorkgroupSize(const Module& module, const Facts& facts,
+                                                     const EntryPoint& entry);
+
+// Gives the built-in variables' contents their ranges. `max_workgroups` is 0 if there is no bound.
+void SeedBuiltIns(const Module& module, const EntryPoints& entries, uint32_t max_workgroups,
+                  Facts& facts);
+
+}  // namespace foldry::spirv

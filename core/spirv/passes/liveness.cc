@@ -1,0 +1,296 @@
+#include "core/spirv/passes/liveness.h"
+
+#include <bit>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "core/spirv/errors.h"
+#include "core/spirv/passes/roots.h"
+
+namespace foldry::spirv {
+namespace {
+
+class Marker {
+ public:
+  Marker(const Module& module, const Analyses& analyses, Variant& variant)
+      : module_(module),
+        bodies_(analyses.bodies),
+        dependencies_(analyses.dependencies),
+        variant_(variant),
+        facts_(variant.facts),
+        reach_(variant.reach),
+        plans_(variant.plans),
+        live_{.kept = std::vector<uint8_t>(module.insts.size()),
+              .replacement = std::vector<Id>(module.defs.size()),
+              .constants = ConstantPool(module, analyses.scalars, module.defs.size())},
+        has_effects_(module.functions.size()),
+        is_read_(dependencies_.objects.size()) {
+    worklist_.reserve(512);
+    plans_[0].needed = true;
+    for (const InstIndex index : module.id_decorations) {
+      id_decorations_[module.words[module.insts[index].at]].push_back(index);
+    }
+  }
+
+  absl::StatusOr<Live> Run() && {
+    for (const InstIndex root : FindRoots(module_, variant_)) Keep(root);
+    for (const BlockIndex block : module_.layout) {
+      if (reach_.blocks[block] == 0) continue;
+      dependencies_.effects.ForEach(block, [this](InstIndex index) {
+        if (!variant_.options.strip_debug() || !module_.insts[index].Is(Inst::kDebug))
+          KeepEffect(index);
+      });
+      // It may never end.
+      if (plans_[block].repeats) NoteEffectIn(module_.blocks[block].function);
+    }
+    Drain();
+    if (!variant_.options.strip_debug()) {
+      for (const InstIndex index : dependencies_.debug_insts) KeepIfHarmless(index);
+    }
+    FOLDRY_RETURN_IF_ERROR(status_);
+    return std::move(live_);
+  }
+
+ private:
+  void Keep(InstIndex index) {
+    if (std::exchange(live_.kept[index], 1) == 0) worklist_.push_back(index);
+  }
+
+  void KeepEffect(InstIndex index) {
+    Keep(index);
+    NoteEffectIn(module_.blocks[module_.insts[index].block].function);
+  }
+
+  void NoteEffectIn(FunctionIndex function) {
+    if (std::exchange(has_effects_[function], 1) == 0) new_effects_.push_back(function);
+  }
+
+  void Drain() {
+    while (!worklist_.empty() || !new_effects_.empty() || !live_.constants.borrowed.empty()) {
+      while (!worklist_.empty()) {
+        const InstIndex index = worklist_.back();
+        worklist_.pop_back();
+        Process(index, module_.insts[index]);
+      }
+      for (const Id id : live_.constants.borrowed) Need(id);
+      live_.constants.borrowed.clear();
+      for (const FunctionIndex function : std::exchange(new_effects_, {})) {
+        dependencies_.calls.ForEach(function, [this](InstIndex call) {
+          if (reach_.blocks[module_.insts[call].block] != 0) KeepEffect(call);
+        });
+      }
+    }
+  }
+
+  // Whether the instruction that defines a value or a function can be written.
+  bool IsAvailable(const Def& def) const {
+    return !def.Is(Def::kLocal | Def::kFunction) ||
+           (def.index >= bodies_.insts.first && reach_.blocks[module_.insts[def.index].block] != 0);
+  }
+
+  bool BecomesConstant(Id id) const {
+    return facts_[id].is_constant() && module_.defs[id].Is(Def::kLocal) &&
+           !module_.TypeOf(id).storage_only;
+  }
+
+  // The end of the chain of values that stand for `id`.
+  Id Follow(Id id) const {
+    while (live_.replacement[id] == 0 && facts_[id].same_as != 0) id = facts_[id].same_as;
+    return id;
+  }
+
+  void Need(Id id) {
+    if (live_.replacement[id] == 0) Resolve(id);
+  }
+
+  void Resolve(Id id) {
+    const Id last = Follow(id);
+    Id& result = live_.replacement[last];
+    if (result == 0) {
+      const Def& def = module_.defs[last];
+      result = last;
+      if (BecomesConstant(last)) {
+        result = Constant(def.type, LeavesOf(module_, facts_, last));
+      } else if (!IsAvailable(def)) {
+        status_.Update(Malformed("id %", last, " is used where its definition has not run"));
+      } else if (!def.Is(Def::kLabel) && last != 0) {
+        Keep(def.index);
+      }
+    }
+    for (; id != last; id = facts_[id].same_as) live_.replacement[id] = result;
+  }
+
+  Id Constant(TypeIndex type, const Range* leaves) {
+    Keep(module_.defs[module_.types[type].id].index);
+    return live_.constants.Get(type, leaves);
+  }
+
+  void NeedConstruct(BlockIndex header) {
+    for (; !plans_[header].needed; header = module_.blocks[header].parent) {
+      plans_[header].needed = true;
+      Keep(module_.blocks[header].terminator());
+    }
+  }
+
+  void NeedTerminator(BlockIndex index) {
+    const Block& block = module_.blocks[index];
+    NeedConstruct(block.merge != 0 ? index : block.parent);
+  }
+
+  void Process(InstIndex index, const Inst& inst) {
+    const uint32_t* words = module_.OperandsOf(inst);
+    if (inst.type != 0) Need(inst.type);
+    NeedConstruct(module_.blocks[inst.block].parent);
+    if (inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kIdDecorated)) [[unlikely]] {
+      KeepHiddenOperands(inst);
+    }
+    switch (inst.op) {
+      case Op::OpPhi:
+        return ProcessPhi(inst);
+      case Op::OpBranch:
+      case Op::OpBranchConditional:
+      case Op::OpSwitch:
+        if (StillChooses(inst.block)) Need(words[0]);
+        return;
+      case Op::OpLoad:
+      case Op::OpCopyMemory:
+        NoteRead(dependencies_.object_of[words[inst.op == Op::OpLoad ? 0 : 1]]);
+        break;
+      case Op::OpUDiv:
+      case Op::OpUMod:
+        if (Reduce(index, inst)) return Need(words[0]);
+        break;
+      case Op::OpFunction:
+        ProcessFunction(module_.functions[module_.blocks[inst.block].function]);
+        break;
+      case Op::OpSpecConstantOp:
+        if (facts_[inst.result].is_constant()) return;
+        break;
+      case Op::OpTypeArray:
+        CheckLength(words[1]);
+        break;
+      default:
+        break;
+    }
+    module_.ForEachId(inst, [this](Id id) { Need(id); });
+  }
+
+  bool StillChooses(BlockIndex index) const {
+    const Block& block = module_.blocks[index];
+    const bool stays_selection =
+        block.merge != 0 && block.continue_target == 0 && !plans_[index].dissolved;
+    return plans_[index].only_target == 0 || stays_selection;
+  }
+
+  void ProcessPhi(const Inst& phi) {
+    const Indices edges = module_.blocks[phi.block].predecessors;
+    for (const EdgeIndex edge : edges) {
+      if (reach_.edges[edge] == 0) continue;
+      Need(module_.words[phi.at + edge - edges.first]);
+      NeedTerminator(module_.edges[edge].from);
+    }
+  }
+
+  void ProcessFunction(const Function& function) {
+    for (const InstIndex parameter : function.parameters()) Keep(parameter);
+    for (const BlockIndex index : module_.LayoutOf(function)) {
+      const Block& block = module_.blocks[index];
+      if (reach_.blocks[index] == 0 || (!block.steers && reach_.blocks[block.merge] != 0)) continue;
+      NeedTerminator(index);
+      Keep(block.terminator());
+    }
+  }
+
+  void NoteRead(ObjectIndex index) {
+    if (std::exchange(is_read_[index], 1) != 0) return;
+    const Object& object = dependencies_.objects[index];
+    dependencies_.stores.ForEach(index, [&](InstIndex store) {
+      if (reach_.blocks[module_.insts[store].block] == 0) return;
+      if (object.is_local && !object.shared) return Keep(store);
+      KeepEffect(store);
+    });
+  }
+
+  bool Reduce(InstIndex index, const Inst& inst) {
+    const Id divisor = module_.words[inst.at + 1];
+    const Type& type = module_.TypeOf(divisor);
+    if (!facts_[divisor].is_constant() || type.lanes() == 0 || type.storage_only ||
+        inst.block == 0 || inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kOpaque)) {
+      return false;
+    }
+    absl::InlinedVector<Range, 4> lanes;
+    for (uint32_t i = 0; i < type.lanes(); ++i) {
+      const uint64_t bits = facts_.LeafOf(divisor, i).first;
+      if (!std::has_single_bit(bits)) return false;
+      lanes.push_back(Range::Exactly(inst.op == Op::OpUDiv ? std::countr_zero(bits) : bits - 1));
+    }
+    live_.reduced[index] = Constant(module_.defs[divisor].type, lanes.data());
+    return true;
+  }
+
+  void CheckLength(Id length) {
+    if (!facts_.IsIndex(length)) return;
+    const scalar::Type type = module_.TypeOf(length).scalar;
+    const uint64_t bits = facts_[length].range.first;
+    const bool negative = type.kind == scalar::Kind::kSigned && type.SignExtend(bits) < 0;
+    if (bits != 0 && !negative) return;
+    const std::string inputs = DescribeInputs(module_, variant_.spec_values, length);
+    if (inputs.empty()) return status_.Update(Malformed("an array has no elements"));
+    status_.Update(Invalid("an array that the code uses has length ", type.SignExtend(bits),
+                           " with ", inputs, "; give values that make it at least 1"));
+  }
+
+  // What an instruction may refer to must stay under its own id, even if its value has folded.
+  void KeepHiddenOperands(const Inst& inst) {
+    module_.ForEachMaybeId(inst, [&](Id id) {
+      const Def& def = module_.defs[id];
+      const bool elsewhere =
+          def.Is(Def::kLocal) &&
+          module_.blocks[module_.InstOf(id).block].function != module_.blocks[inst.block].function;
+      if (!def.Is(Def::kLabel) && !elsewhere && IsAvailable(def)) Keep(def.index);
+    });
+    if (const auto found = id_decorations_.find(inst.result); found != id_decorations_.end()) {
+      for (const InstIndex decoration : found->second) Keep(decoration);
+    }
+  }
+
+  // Debug information in a function stays if it keeps no code alive.
+  void KeepIfHarmless(InstIndex index) {
+    const Inst& inst = module_.insts[index];
+    const Block& block = module_.blocks[inst.block];
+    bool harmless = reach_.blocks[inst.block] != 0 && plans_[block.parent].needed &&
+                    live_.kept[module_.functions[block.function].header] != 0;
+    module_.ForEachId(inst, [&](Id id) {
+      const Id last = Follow(id);
+      const Def& def = module_.defs[last];
+      harmless &= !def.Is(Def::kLocal | Def::kFunction) || live_.replacement[last] != 0 ||
+                  live_.kept[def.index] != 0 || BecomesConstant(last);
+    });
+    if (!harmless) return;
+    Keep(index);
+    Drain();
+  }
+
+  const Module& module_;
+  const Bodies& bodies_;
+  const Dependencies& dependencies_;
+  const Variant& variant_;
+  const Facts& facts_;
+  const Reach& reach_;
+  BlockPlans& plans_;
+  Live live_;
+  std::vector<uint8_t> has_effects_;  // by function
+  std::vector<uint8_t> is_read_;      // by object
+  std::vector<InstIndex> worklist_;
+  std::vector<FunctionIndex> new_effects_;
+  absl::flat_hash_map<Id, std::vector<InstIndex>> id_decorations_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<Live> MarkLive(const Module& module, const Analyses& analyses, Variant& variant) {
+  return Marker(module, analyses, variant).Run();
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,24 @@
+// Marks what the result needs, from its effects backwards.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/spirv/passes/variant.h"
+
+namespace foldry::spirv {
+
+struct Live {
+  std::vector<uint8_t> kept;    // by instruction; plain branches are left to the block plans
+  std::vector<Id> replacement;  // by id: what a kept instruction's operand becomes
+  // Divisions and remainders by a power of two: the shift count or the mask, by instruction.
+  absl::flat_hash_map<InstIndex, Id> reduced;
+  ConstantPool constants;
+};
+
+// Also sets BlockPlan::needed. Fails if a live array has no elements.
+absl::StatusOr<Live> MarkLive(const Module& module, const Analyses& analyses, Variant& variant);
+
+}  // namespace foldry::spirv

@@ -1,0 +1,332 @@
+#include "core/spirv/passes/lower.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "core/base/multimap.h"
+#include "core/spirv/errors.h"
+#include "core/spirv/passes/body_builder.h"
+#include "core/spirv/passes/call_order.h"
+#include "core/spirv/passes/promotion.h"
+
+namespace foldry::spirv {
+namespace {
+
+using Words = absl::InlinedVector<uint32_t, 18>;
+
+class Lowering {
+ public:
+  explicit Lowering(Module& module)
+      : module_(module),
+        builder_(module),
+        promotion_(module),
+        value_of_(module.defs.size()),
+        input_of_(module.blocks.size()) {
+    std::iota(value_of_.begin(), value_of_.end(), 0);
+  }
+
+  absl::Status Lower(Function& function, bool runs_once) {
+    if (function.blocks.size() != 0) promotion_.Plan(function, runs_once);
+    const Indices head = {function.header, function.parameters().limit};
+    function.header = module_.insts.size();
+    for (const InstIndex index : head) {
+      const Inst inst = module_.insts[index];
+      builder_.MoveTo(inst.block, inst.line);
+      builder_.Append(inst);
+    }
+    if (function.blocks.size() == 0) return absl::OkStatus();
+
+    MakePhis(function);
+    current_.assign(promotion_.slot_count(), 0);
+    history_.clear();
+    input_phis_.clear();
+    for (const BlockIndex block : module_.PreorderOf(function)) {
+      FOLDRY_RETURN_IF_ERROR(LowerBlock(function, block));
+    }
+    // An input's value may come round a loop, and so be replaced after the phi was reached.
+    for (const InstIndex phi : input_phis_) RenameOperands(module_.insts[phi]);
+    for (const BlockIndex block : function.blocks) {
+      if (!module_.blocks[block].reachable) module_.blocks[block].insts = {};
+    }
+    return absl::OkStatus();
+  }
+
+  void Finish() { builder_.Finish(); }
+
+ private:
+  struct NewPhi {
+    SlotIndex slot = 0;
+    Inst inst;
+  };
+  struct Change {
+    BlockIndex block;
+    SlotIndex slot;
+    Id before;
+  };
+
+  void MakePhis(const Function& function) {
+    new_phis_.Reset(function.blocks.size(), promotion_.phis().size());
+    for (const Promotion::Phi& phi : promotion_.phis()) {
+      const uint32_t inputs = module_.blocks[phi.block].predecessors.size();
+      new_phis_.Add(phi.block - function.blocks.first,
+                    {phi.slot, builder_.MakePhi(phi.type, inputs)});
+    }
+  }
+
+  absl::Status LowerBlock(const Function& function, BlockIndex index) {
+    block_ = index;
+    for (; !history_.empty() && !module_.Dominates(history_.back().block, index);
+         history_.pop_back()) {
+      current_[history_.back().slot] = history_.back().before;
+    }
+    Block& block = module_.blocks[index];
+    const Indices input =
+        std::exchange(block.insts, {static_cast<uint32_t>(module_.insts.size()), 0});
+    builder_.MoveTo(index, 0);
+    if (index == function.blocks.first) {
+      Begin(input);
+    } else {
+      new_phis_.ForEach(index - function.blocks.first, [&](const NewPhi& phi) {
+        builder_.Append(phi.inst);
+        Set(phi.slot, phi.inst.result);
+      });
+    }
+    InstIndex next = input.first;
+    InstIndex phis_end = next;
+    for (; module_.insts[next].op == Op::OpPhi || module_.insts[next].Is(Inst::kDebug); ++next) {
+      if (module_.insts[next].op != Op::OpPhi) continue;
+      FOLDRY_RETURN_IF_ERROR(LowerPhi(module_.insts[next]));
+      phis_end = next + 1;
+    }
+    for (next = input.first; next < input.limit; ++next) {
+      const Inst inst = module_.insts[next];
+      if (inst.op == Op::OpPhi && next >= phis_end)
+        return Malformed("OpPhi %", inst.result, " is out of place");
+      builder_.MoveTo(index, inst.line);
+      if (next == input.limit - 1) FeedPhis(function, block);
+      LowerInst(inst);
+    }
+    block.insts.limit = module_.insts.size();
+    return absl::OkStatus();
+  }
+
+  // The variables that stay must come before anything that initialising the others needs.
+  void Begin(Indices input) {
+    for (const InstIndex index : input) {
+      const Inst inst = module_.insts[index];
+      if (inst.op != Op::OpVariable || promotion_.Find(inst.result) != nullptr) continue;
+      builder_.MoveTo(block_, inst.line);
+      builder_.Append(inst);
+    }
+    promotion_.ForEachVariable([&](const Promotion::Variable& variable) {
+      if (variable.initializer != 0)
+        Store(*promotion_.Find(variable.id), variable.initializer, false);
+    });
+  }
+
+  absl::Status LowerPhi(Inst phi) {
+    const Indices edges = module_.blocks[block_].predecessors;
+    if (edges.size() == 0 || phi.size < 2 * edges.size()) {
+      return Malformed("OpPhi %", phi.result, " lacks an input");
+    }
+    for (uint32_t i = 0; i + 1 < phi.size; i += 2) {
+      const Def& parent = module_.defs[module_.words[phi.at + i + 1]];
+      if (parent.Is(Def::kLabel)) input_of_[parent.index] = {phi.result, module_.words[phi.at + i]};
+    }
+    phi.size = phi.ids = edges.size();
+    for (const EdgeIndex edge : edges) {
+      const auto [owner, value] = input_of_[module_.edges[edge].from];
+      if (owner != phi.result) return Malformed("OpPhi %", phi.result, " lacks an input");
+      module_.words[phi.at + edge - edges.first] = value;
+    }
+    input_phis_.push_back(module_.insts.size());
+    builder_.MoveTo(block_, phi.line);
+    builder_.Append(phi);
+    return absl::OkStatus();
+  }
+
+  void FeedPhis(const Function& function, const Block& block) {
+    for (const EdgeIndex edge : module_.EdgesFrom(block)) {
+      const BlockIndex target = module_.edges[edge].to;
+      const uint32_t input = edge - module_.blocks[target].predecessors.first;
+      new_phis_.ForEach(target - function.blocks.first, [&](const NewPhi& phi) {
+        module_.words[phi.inst.at + input] = Get(phi.slot, module_.defs[phi.inst.result].type);
+      });
+    }
+  }
+
+  void RenameOperands(const Inst& inst) {
+    uint32_t* words = module_.words.data() + inst.at;
+    module_.ForEachIdPosition(inst, [&](uint32_t i) { words[i] = value_of_[words[i]]; });
+  }
+
+  void LowerInst(const Inst& inst) {
+    if (inst.op == Op::OpPhi || inst.op == Op::OpVariable) return;
+    RenameOperands(inst);
+    const Id first = inst.size > 0 ? module_.words[inst.at] : 0;
+    switch (inst.op) {
+      case Op::OpAccessChain:
+      case Op::OpInBoundsAccessChain:
+        if (promotion_.Find(first) != nullptr) return;
+        break;
+      case Op::OpLoad:
+        if (const auto* pointer = promotion_.Find(first)) return Replace(inst, Load(*pointer));
+        break;
+      case Op::OpStore:
+        if (const auto* pointer = promotion_.Find(first)) {
+          return Store(*pointer, module_.words[inst.at + 1], true);
+        }
+        break;
+      case Op::OpCopyMemory:
+        if (LowerCopy(first, module_.words[inst.at + 1])) return;
+        break;
+      case Op::OpCompositeExtract:
+        if (module_.defs[inst.result].Is(Def::kPinned) || module_.TypeOf(inst.result).refers) break;
+        value_of_[inst.result] =
+            builder_.Extract(module_.defs[inst.result].type, first,
+                             {module_.OperandsOf(inst) + 1, inst.size - 1U}, inst.result);
+        return;
+      case Op::OpExtInst:
+        if (inst.Is(Inst::kDebug) && inst.size > 3 && module_.words[inst.at + 1] == kDebugDeclare &&
+            promotion_.Find(module_.words[inst.at + 3]) != nullptr) {
+          return;
+        }
+        break;
+      default:
+        break;
+    }
+    value_of_[inst.result] = builder_.Add(inst);
+  }
+
+  void Replace(const Inst& load, Id value) {
+    if (!module_.defs[load.result].Is(Def::kPinned)) {
+      value_of_[load.result] = value;
+      return;
+    }
+    Inst copy = builder_.Make(Op::OpCopyObject, 0, {value}, 1);
+    copy.type = load.type;
+    copy.result = load.result;
+    builder_.Append(copy);
+  }
+
+  bool LowerCopy(Id to, Id from) {
+    const Promotion::Pointer* target = promotion_.Find(to);
+    const Promotion::Pointer* source = promotion_.Find(from);
+    if (target == nullptr && source == nullptr) return false;
+    const Id value = source != nullptr
+                         ? Load(*source)
+                         : builder_.Add(builder_.Make(Op::OpLoad, target->type, {from}, 1));
+    if (target != nullptr) {
+      Store(*target, value, true);
+    } else {
+      builder_.Append(builder_.Make(Op::OpStore, 0, {to, value}, 2));
+    }
+    return true;
+  }
+
+  Id Get(SlotIndex slot, TypeIndex type) {
+    return current_[slot] != 0 ? current_[slot] : builder_.Undef(type);
+  }
+
+  void Set(SlotIndex slot, Id value) {
+    history_.push_back({block_, slot, std::exchange(current_[slot], value)});
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): promotable types are shallow.
+  Id Gather(SlotIndex first, TypeIndex type) {
+    const Type& aggregate = module_.types[type];
+    if (!aggregate.is_aggregate()) return Get(first, type);
+    Words parts;
+    for (uint32_t i = 0; const std::optional<Part> part = module_.types.PartOf(aggregate, i); ++i) {
+      parts.push_back(Gather(first + part->units_before, part->type));
+    }
+    return builder_.Add(builder_.Make(Op::OpCompositeConstruct, type, parts, parts.size()));
+  }
+
+  void Scatter(SlotIndex first, TypeIndex type, Id whole, Words& path) {
+    const Type& aggregate = module_.types[type];
+    if (!aggregate.is_aggregate()) return Set(first, builder_.Extract(type, whole, path));
+    for (uint32_t i = 0; const std::optional<Part> part = module_.types.PartOf(aggregate, i); ++i) {
+      path.push_back(i);
+      Scatter(first + part->units_before, part->type, whole, path);
+      path.pop_back();
+    }
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  Id Load(const Promotion::Pointer& pointer) {
+    const Promotion::Variable& variable = promotion_.VariableOf(pointer);
+    const absl::Span<const uint32_t> path = promotion_.PathOf(pointer);
+    if (!variable.split) {
+      const Id whole = Get(variable.first_slot, variable.type);
+      return path.empty() ? whole : builder_.Extract(pointer.type, whole, path);
+    }
+    const Id unit = Gather(variable.first_slot + pointer.units_before, pointer.unit_type);
+    return pointer.type == pointer.unit_type ? unit
+                                             : builder_.Extract(pointer.type, unit, path.last(1));
+  }
+
+  void Store(const Promotion::Pointer& pointer, Id value, bool describe) {
+    const Promotion::Variable& variable = promotion_.VariableOf(pointer);
+    const SlotIndex slot = variable.first_slot + pointer.units_before;
+    if (pointer.type != pointer.unit_type) {
+      const Words operands = {value, Get(slot, pointer.unit_type),
+                              promotion_.PathOf(pointer).back()};
+      value = builder_.Add(builder_.Make(Op::OpCompositeInsert, pointer.unit_type, operands, 2));
+    }
+    if (variable.split) {
+      Words path;
+      return Scatter(slot, pointer.unit_type, value, path);
+    }
+    Set(slot, value);
+    if (describe && variable.debug_declare != 0) DescribeValue(variable.debug_declare, value);
+  }
+
+  // A debugger follows a promoted variable through a DebugValue at each store.
+  void DescribeValue(InstIndex declaration, Id value) {
+    const Inst declare = module_.insts[declaration];
+    const uint32_t* words = module_.OperandsOf(declare);
+    const Words operands = {words[0], kDebugValue, words[2], value, words[4]};
+    Inst inst = builder_.Make(Op::OpExtInst, module_.defs[declare.result].type, operands, 1);
+    inst.flags = declare.flags;
+    module_.word_kinds.resize(module_.words.size());
+    std::fill(module_.word_kinds.end() - 3, module_.word_kinds.end(), WordKind::kId);
+    builder_.Append(inst);
+  }
+
+  Module& module_;
+  BodyBuilder builder_;
+  Promotion promotion_;
+  std::vector<Id> value_of_;                 // by the input's id
+  std::vector<std::pair<Id, Id>> input_of_;  // by block: a phi, and its value from there
+
+  DenseMultimap<NewPhi> new_phis_;  // by a block's place in its function
+  std::vector<InstIndex> input_phis_;
+  std::vector<Id> current_;  // by slot
+  std::vector<Change> history_;
+  BlockIndex block_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Bodies> LowerFunctions(Module& module) {
+  CallOrder order = OrderFunctions(module);
+  std::vector<uint8_t> runs_once(module.functions.size());
+  for (const EntryPoint& entry : module.entry_points) {
+    const Def& def = module.defs[module.insts[module.functions[entry.function].header].result];
+    runs_once[entry.function] = order.is_called[entry.function] == 0 && !def.Is(Def::kLinked);
+  }
+  Bodies bodies{.callees_first = std::move(order.callees_first)};
+  bodies.insts.first = module.insts.size();
+  Lowering lowering(module);
+  for (const FunctionIndex function : bodies.callees_first) {
+    FOLDRY_RETURN_IF_ERROR(lowering.Lower(module.functions[function], runs_once[function] != 0));
+  }
+  bodies.insts.limit = module.insts.size();
+  lowering.Finish();
+  return bodies;
+}
+
+}  // namespace foldry::spirv

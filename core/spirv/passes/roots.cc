@@ -1,0 +1,100 @@
+#include "core/spirv/passes/roots.h"
+
+#include "core/spirv/declarations.h"
+#include "core/spirv/decorations.h"
+#include "core/spirv/signature/resources.h"
+
+namespace foldry::spirv {
+namespace {
+
+using spv::StorageClass;
+
+// Whether a variable that no code uses is still part of what the module shows to its user.
+bool IsInterface(StorageClass storage, const v1::Options& options) {
+  if (HoldsResources(storage)) return options.keep_bindings();
+  return storage != StorageClass::Private && storage != StorageClass::Workgroup;
+}
+
+bool IsRootVariable(const Module& module, const Inst& inst, const v1::Options& options) {
+  const StorageClass storage{module.words[inst.at]};
+  // An entry point's own list decides those that it must hold.
+  const bool listed = module.version() >= 0x10400 || storage == StorageClass::Input ||
+                      storage == StorageClass::Output;
+  return module.defs[inst.result].Is(Def::kLinked | Def::kOpaque) || inst.Is(Inst::kUnknown) ||
+         (IsInterface(storage, options) && (options.entry().empty() || !listed));
+}
+
+bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
+            const std::vector<uint8_t>& is_entry) {
+  switch (inst.op) {
+    case Op::OpEntryPoint:
+    case Op::OpTypeForwardPointer:
+    case Op::OpGroupDecorate:
+    case Op::OpGroupMemberDecorate:
+    case Op::OpUndef:
+      return false;
+    case Op::OpExecutionMode:
+    case Op::OpExecutionModeId:
+      return is_entry[module.FunctionOf(module.words[inst.at])] != 0;
+    case Op::OpSource:
+    case Op::OpSourceContinued:
+    case Op::OpSourceExtension:
+    case Op::OpString:
+    case Op::OpModuleProcessed:
+      return !options.strip_debug();
+    case Op::OpExtInstImport:
+      return !options.strip_debug() || !IsDebugSet(module.StringAt(inst, 0));
+    default:
+      break;
+  }
+  const Def& def = module.defs[inst.result];
+  if (inst.Is(Inst::kDebug)) return !options.strip_debug();
+  if (def.Is(Def::kVariable)) return IsRootVariable(module, inst, options);
+  if (IsAnnotation(inst.op)) return false;
+  if (inst.Is(Inst::kUnknown) || def.Is(Def::kOpaque | Def::kLinked)) return true;
+  return !def.Is(Def::kType) && (inst.type == 0 || Describe(inst.op).place != Place::kModule);
+}
+
+}  // namespace
+
+std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
+  std::vector<InstIndex> roots;
+  roots.reserve(64);
+  std::vector<uint8_t> is_entry(module.functions.size());
+  for (const EntryPoint* entry : variant.entries) {
+    is_entry[entry->function] = 1;
+    const Inst& inst = module.insts[entry->inst];
+    module.ForEachId(inst, [&](Id id) {
+      if (module.defs[id].Is(Def::kFunction | Def::kLocal | Def::kLabel)) return;
+      if (!module.defs[id].Is(Def::kVariable) ||
+          IsInterface(module.TypeOf(id).storage, variant.options)) {
+        roots.push_back(module.defs[id].index);
+      }
+    });
+    // Its list cannot be told from its other operands, so it cannot be shortened.
+    if (inst.Is(Inst::kUnknown)) roots.push_back(entry->inst);
+  }
+  for (FunctionIndex function = 1; function < module.functions.size(); ++function) {
+    const InstIndex header = module.functions[function].header;
+    if (is_entry[function] != 0 || module.defs[module.insts[header].result].Is(Def::kLinked)) {
+      roots.push_back(header);
+    }
+  }
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    if (IsRoot(module, inst, variant.options, is_entry)) roots.push_back(index);
+  }
+  for (const InstIndex index : module.trailer) {
+    if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
+  }
+  for (const SpecValue& value : variant.spec_values) {
+    if (value.open) roots.push_back(value.inst);
+  }
+  // Nothing need refer to it, yet it sets the size of the workgroup.
+  if (const Id size = module.workgroup_size; size != 0 && module.InstOf(size).block == 0) {
+    roots.push_back(&module.InstOf(size) - module.insts.data());
+  }
+  return roots;
+}
+
+}  // namespace foldry::spirv

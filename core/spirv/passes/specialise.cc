@@ -1,0 +1,194 @@
+#include "core/spirv/passes/specialise.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "core/base/nearest.h"
+#include "core/base/printable.h"
+#include "core/base/status.h"
+#include "core/scalar/text.h"
+#include "core/spirv/passes/evaluate.h"
+
+namespace foldry::spirv {
+namespace {
+
+bool IsSpecValue(Op op) {
+  return op == Op::OpSpecConstant || op == Op::OpSpecConstantTrue || op == Op::OpSpecConstantFalse;
+}
+
+std::string NameOrNumber(const Module& module, const SpecValue& value) {
+  const absl::string_view name = module.NameOf(value.id);
+  return name.empty() ? absl::StrCat(value.spec_id) : Printable(name);
+}
+
+class ValueChooser {
+ public:
+  ValueChooser(const Module& module, SpecValues& values) : module_(module), values_(values) {}
+
+  absl::Status Run(const v1::Options& options) {
+    for (SpecValue& value : values_) {
+      const auto given = options.spec_bits().find(value.spec_id);
+      if (value.spec_id == kAbsent || given == options.spec_bits().end()) continue;
+      const scalar::Type type = module_.TypeOf(value.id).scalar;
+      // A boolean travels as a VkBool32.
+      const bool truth = static_cast<uint32_t>(given->second) != 0;
+      value.bits = type == scalar::kBool ? (truth ? 1 : 0) : given->second & type.mask();
+      value.given = true;
+    }
+    // Sorted, so that the same options always give the same error.
+    for (const auto& [name, text] : std::map(options.spec().begin(), options.spec().end())) {
+      FOLDRY_ASSIGN_OR_RETURN(const std::vector<SpecValue*> found, Find(name));
+      for (SpecValue* value : found) FOLDRY_RETURN_IF_ERROR(Set(*value, name, text));
+    }
+    for (const std::string& name : options.keep_spec()) {
+      if (name == "all") {
+        for (SpecValue& value : values_) value.open = value.spec_id != kAbsent;
+        continue;
+      }
+      FOLDRY_ASSIGN_OR_RETURN(const std::vector<SpecValue*> found, Find(name));
+      for (SpecValue* value : found) value->open = true;
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // A name stands for its SpecId, which other constants may share.
+  absl::StatusOr<std::vector<SpecValue*>> Find(const std::string& name) {
+    absl::flat_hash_set<uint32_t> spec_ids;
+    if (uint32_t number = 0; absl::SimpleAtoi(name, &number)) spec_ids.insert(number);
+    for (const SpecValue& value : values_) {
+      if (!name.empty() && module_.NameOf(value.id) == name) spec_ids.insert(value.spec_id);
+    }
+    std::vector<SpecValue*> found;
+    for (SpecValue& value : values_) {
+      if (value.spec_id != kAbsent && spec_ids.contains(value.spec_id)) found.push_back(&value);
+    }
+    if (!found.empty()) return found;
+    std::vector<std::string> names;
+    for (const SpecValue& value : values_) {
+      if (value.spec_id != kAbsent) names.push_back(NameOrNumber(module_, value));
+    }
+    return Invalid("there is no specialisation constant \"", Printable(name), "\"; ",
+                   names.empty() ? "the module has none"
+                                 : absl::StrCat("the nearest are ", NearestNames(name, names),
+                                                ", and foldry inspect lists them all"));
+  }
+
+  absl::Status Set(SpecValue& value, const std::string& name, const std::string& text) const {
+    const Type& type = module_.TypeOf(value.id);
+    const std::string subject = absl::StrCat("specialisation constant ", Printable(name));
+    if (type.shape != Shape::kScalar) {
+      return Invalid(subject,
+                     " has a type that cannot be read from text; give its bits with --spec-bits");
+    }
+    const absl::StatusOr<uint64_t> bits = scalar::Parse(type.scalar, text);
+    if (!bits.ok()) return Invalid(subject, ": ", bits.status().message());
+    if (value.given && value.bits != *bits) {
+      return Invalid(subject, " (id ", value.spec_id, ") is given two different values; keep one");
+    }
+    value.bits = *bits;
+    value.given = true;
+    return absl::OkStatus();
+  }
+
+  const Module& module_;
+  SpecValues& values_;
+};
+
+Fact EvaluateGlobal(const Module& module, Facts& facts, Inst inst) {
+  if (inst.Is(Inst::kUnknown) || module.defs[inst.result].Is(Def::kOpaque)) return {};
+  if (inst.op == Op::OpSpecConstantOp) {
+    inst.op = static_cast<Op>(module.words[inst.at++]);
+    inst.ids = std::min<uint16_t>(--inst.size, Describe(inst.op).leading_ids);
+    if (!Describe(inst.op).pure) return {};
+  }
+  // Constants are never replaced by one another: equal lengths would make two types one.
+  const Fact fact = Evaluate(module, facts, inst);
+  const bool relaxed = module.defs[inst.result].Is(Def::kRelaxed);
+  return relaxed && !fact.is_constant() ? Fact{} : Fact{.range = fact.range, .known = fact.known};
+}
+
+void Resize(Module& module, const Facts& facts, TypeIndex index) {
+  Type& type = module.types[index];
+  if (type.shape == Shape::kArray) {
+    const uint64_t count = facts.IsIndex(type.length) ? facts[type.length].range.first : 0;
+    type.count = count <= kAbsent ? count : 0;
+  }
+  if (type.is_composite()) module.types.Measure(index);
+}
+
+}  // namespace
+
+Constants EvaluatePlainConstants(const Module& module) {
+  Constants constants{.facts = Facts(module)};
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    const Def& def = module.defs[inst.result];
+    if (def.Is(Def::kSpecial)) {
+      constants.special.push_back(index);
+    } else if (inst.type != 0 && Describe(inst.op).place == Place::kModule) {
+      constants.facts[inst.result] = EvaluateGlobal(module, constants.facts, inst);
+    }
+  }
+  return constants;
+}
+
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constants& constants,
+                                            const v1::Options& options) {
+  SpecValues values;
+  for (const InstIndex index : constants.special) {
+    const Inst& inst = module.insts[index];
+    if (!IsSpecValue(inst.op)) continue;
+    const uint64_t truth = inst.op == Op::OpSpecConstantTrue ? 1 : 0;
+    values.push_back({.inst = index,
+                      .id = inst.result,
+                      .spec_id = module.AnnotationOf(inst.result).spec_id,
+                      .bits = inst.op == Op::OpSpecConstant ? module.LiteralOf(inst) : truth});
+  }
+  FOLDRY_RETURN_IF_ERROR(ValueChooser(module, values).Run(options));
+  return values;
+}
+
+Facts Specialise(Module& module, const Constants& constants, const SpecValues& values,
+                 OpenConstants open) {
+  Facts facts = constants.facts;
+  auto value = values.begin();
+  for (const InstIndex index : constants.special) {
+    const Inst& inst = module.insts[index];
+    const Type& type = module.TypeOf(inst.result);
+    if (module.defs[inst.result].Is(Def::kType)) {
+      Resize(module, facts, module.defs[inst.result].type);
+    } else if (!IsSpecValue(inst.op)) {
+      facts[inst.result] = EvaluateGlobal(module, facts, inst);
+    } else {
+      if (type.shape == Shape::kScalar && (!value->open || open == OpenConstants::kAtDefaults)) {
+        facts[inst.result] = Fact::Scalar(type.scalar, Range::Exactly(value->bits));
+      }
+      ++value;
+    }
+  }
+  return facts;
+}
+
+std::string DescribeInputs(const Module& module, const SpecValues& values, Id id) {
+  absl::flat_hash_set<Id> seen = {id};
+  for (std::vector<Id> stack = {id}; !stack.empty();) {
+    const Inst& inst = module.InstOf(stack.back());
+    stack.pop_back();
+    module.ForEachId(inst, [&](Id operand) {
+      if (seen.insert(operand).second) stack.push_back(operand);
+    });
+  }
+  std::vector<std::string> inputs;
+  for (const SpecValue& value : values) {
+    if (value.spec_id == kAbsent || !seen.contains(value.id)) continue;
+    inputs.push_back(absl::StrCat(NameOrNumber(module, value), "=",
+                                  scalar::Format(module.TypeOf(value.id).scalar, value.bits)));
+  }
+  return absl::StrJoin(inputs, ", ");
+}
+
+}  // namespace foldry::spirv

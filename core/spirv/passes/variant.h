@@ -1,0 +1,35 @@
+// What the last passes read: the module with its analyses, and what one set of options made of it.
+#pragma once
+
+#include <vector>
+
+#include "core/spirv/module.h"
+#include "core/spirv/passes/constant_pool.h"
+#include "core/spirv/passes/dependencies.h"
+#include "core/spirv/passes/entry_points.h"
+#include "core/spirv/passes/lower.h"
+#include "core/spirv/passes/propagate.h"
+#include "core/spirv/passes/specialise.h"
+#include "core/spirv/passes/structure.h"
+#include "foldry/v1/options.pb.h"
+
+namespace foldry::spirv {
+
+// Computed once for a module.
+struct Analyses {
+  Bodies bodies;
+  Dependencies dependencies;
+  Constants constants;
+  ScalarIndex scalars;
+};
+
+struct Variant {
+  const v1::Options& options;
+  EntryPoints entries;
+  SpecValues spec_values;
+  Facts facts;
+  Reach reach;
+  BlockPlans plans;
+};
+
+}  // namespace foldry::spirv

@@ -1,0 +1,372 @@
+#include "core/spirv/reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
+#include "core/spirv/declarations.h"
+#include "core/spirv/errors.h"
+#include "core/spirv/operands.h"
+
+namespace foldry::spirv {
+namespace {
+
+constexpr uint32_t kHeaderWords = 5;
+
+absl::Status LoadWords(absl::string_view bytes, Module& module) {
+  if (bytes.size() % 4 != 0 || bytes.size() <= sizeof(uint32_t) * kHeaderWords) {
+    return Malformed("the file is truncated, or was copied as text: ", bytes.size(),
+                     " bytes are not a header and whole words");
+  }
+  std::vector<uint32_t>& words = module.words;
+  words.reserve(bytes.size() / 3);  // with room for what the passes add
+  words.resize(bytes.size() / 4);
+  std::memcpy(words.data(), bytes.data(), bytes.size());
+  if (words[0] != spv::MagicNumber) {
+    for (uint32_t& word : words) word = __builtin_bswap32(word);
+  }
+  if (words[1] < 0x10000 || words[1] > 0x10600 || (words[1] & 0xFF) != 0) {
+    return Invalid("SPIR-V version ", words[1] >> 16, ".", (words[1] >> 8) & 0xFF,
+                   " is not supported; build it for 1.0 to 1.6");
+  }
+  if (words[3] > kIdLimit) {
+    return Invalid("the id bound ", words[3], " is above the limit of ", kIdLimit,
+                   "; run spirv-opt --compact-ids on it");
+  }
+  module.word_kinds.resize(words.size());
+  return absl::OkStatus();
+}
+
+class Reader {
+ public:
+  // With `renumber`, ids are handed out afresh so that tables stay in step with the input's size.
+  Reader(Module& module, bool renumber)
+      : module_(module), renumber_(renumber), bound_(module.words[3]) {
+    module.defs.resize(renumber ? 1 : std::max(bound_, 1U));
+    module.insts.reserve(module.words.size() / 2);
+    module.insts.emplace_back();
+    module.blocks.reserve(module.words.size() / 32);
+    module.blocks.emplace_back();
+    module.functions.emplace_back();
+    module.annotations.emplace_back();
+    module.globals = {1, 1};
+  }
+
+  absl::Status Run() {
+    const uint32_t end = module_.words.size();
+    for (at_ = kHeaderWords; at_ < end; at_ += module_.words[at_] >> 16) {
+      const uint32_t count = module_.words[at_] >> 16;
+      if (count == 0 || count > end - at_) {
+        return Malformed(count == 0 ? "an instruction of no words" : "the file is truncated",
+                         " at word ", at_);
+      }
+      ReadInstruction(static_cast<Op>(module_.words[at_] & 0xFFFF), count);
+      if (fault_ != nullptr) return Fault();
+    }
+    if (state_ != State::kOutside) return Malformed("the file is truncated inside a function");
+    return absl::OkStatus();
+  }
+
+  bool saw_unknown() const { return !unknown_.empty(); }
+
+  // What can be settled only once every known definition has been seen.
+  absl::Status Finish() {
+    for (const InstIndex index : unknown_) GuessResult(index);
+    FOLDRY_RETURN_IF_ERROR(ReadDeclarations(module_));
+    for (const InstIndex index : switches_) FOLDRY_RETURN_IF_ERROR(ReadCases(module_.insts[index]));
+    for (const InstIndex index : unknown_) PinMaybeIds(module_.insts[index]);
+    for (Id id = 0; id < module_.defs.size(); ++id) {
+      Def& def = module_.defs[id];
+      if (def.uses != 0 && def.index == 0) {
+        return Malformed("id %", id, " is used but not defined, as if the file were truncated");
+      }
+      if (def.Is(Def::kLocal | Def::kFunction)) {
+        const Id type = module_.insts[def.index].type;
+        def.type = module_.defs[type].Is(Def::kType) ? module_.defs[type].type : 0;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  enum class State : uint8_t { kOutside, kParameters, kInBlock, kBetweenBlocks };
+
+  absl::Status Fault() const {
+    const char* name = Describe(static_cast<Op>(module_.words[at_] & 0xFFFF)).name;
+    return Malformed(name != nullptr ? name : "the instruction", " at word ", at_, " ", fault_);
+  }
+
+  // Returns an id that indexes `defs`, which is 0 after a fault.
+  Id CheckId(uint32_t at) {
+    uint32_t& word = module_.words[at];
+    if (word >= bound_ || word == 0) [[unlikely]] {
+      fault_ = "has an id outside the header's bound";
+      return word = 0;
+    }
+    if (renumber_) [[unlikely]]
+      word = Renumber(word);
+    return word;
+  }
+
+  [[gnu::noinline]] Id Renumber(Id id) {
+    const auto [entry, added] = numbers_.try_emplace(id, module_.defs.size());
+    if (added) module_.defs.emplace_back();
+    return entry->second;
+  }
+
+  Id Use(uint32_t at) {
+    const Id id = CheckId(at);
+    ++module_.defs[id].uses;
+    return id;
+  }
+
+  void Define(Id id, uint32_t index, uint32_t flags) {
+    Def& def = module_.defs[id];
+    if (def.index != 0) fault_ = "defines an id for the second time";
+    def.index = index;
+    def.flags |= flags;
+  }
+
+  void ReadInstruction(Op op, uint32_t count) {
+    const OpInfo& info = Describe(op);
+    const uint32_t fixed = 1 + (info.has_type ? 1 : 0) + (info.has_result ? 1 : 0);
+    if (count < fixed + info.min_operands) {
+      fault_ = "has too few operands";
+      return;
+    }
+    Inst inst{.op = op, .at = at_ + fixed, .size = static_cast<uint16_t>(count - fixed)};
+    inst.ids = std::min(inst.size, info.leading_ids);
+    inst.line = line_;
+    inst.flags = info.pure ? 0 : Inst::kEffect;
+    inst.access = info.access;
+    if (info.has_type) inst.type = Use(at_ + 1);
+    if (info.has_result) inst.result = CheckId(at_ + fixed - 1);
+    for (uint32_t i = 0; i < inst.ids; ++i) Use(inst.at + i);
+    if (!info.literal_tail && (inst.ids < inst.size || info.name == nullptr)) ReadTail(inst, info);
+    if (info.place == Place::kAnywhere && state_ == State::kInBlock) {
+      ++module_.instruction_count;
+      if (op == Op::OpFunctionCall) module_.calls.push_back(module_.insts.size());
+      Append(inst, Def::kLocal);
+    } else {
+      PlaceInstruction(inst, info.place);
+    }
+  }
+
+  [[gnu::noinline]] void ReadTail(Inst& inst, const OpInfo& info) {
+    if (info.name == nullptr) {
+      NoteUnknown(module_, absl::StrCat("opcode ", static_cast<uint32_t>(inst.op)));
+      MarkUnknownOperands(module_, inst, 0);
+    } else if (inst.op == Op::OpExtInst || inst.op == kOpExtInstWithForwardRefs) {
+      ReadExtendedOperands(inst, info);
+    } else if (!ClassifyOperands(module_, inst, info)) {
+      fault_ = "has too few operands";
+      return;
+    }
+    const Inst tail = {.at = inst.at + inst.ids,
+                       .size = static_cast<uint16_t>(inst.size - inst.ids),
+                       .flags = inst.flags};
+    module_.ForEachIdPosition(tail, [&](uint32_t i) { Use(tail.at + i); });
+    if (inst.Is(Inst::kUnknown) && info.place != Place::kMerge) {
+      unknown_.push_back(module_.insts.size());
+    }
+  }
+
+  void ReadExtendedOperands(Inst& inst, const OpInfo& info) {
+    constexpr uint32_t kModf = 35;
+    constexpr uint32_t kFrexp = 51;
+    const Inst& import = module_.InstOf(module_.words[inst.at]);
+    const absl::string_view set =
+        import.op == Op::OpExtInstImport ? module_.StringAt(import, 0) : "";
+    if (IsDebugSet(set)) inst.flags |= Inst::kDebug;
+    if (set == "GLSL.std.450") {
+      const uint32_t number = module_.words[inst.at + 1];
+      inst.flags = Inst::kGlsl | (number == kModf || number == kFrexp ? Inst::kEffect : 0);
+    } else if (!absl::StartsWith(set, "NonSemantic.")) {
+      // Other sets may mix literals with their ids.
+      return MarkUnknownOperands(module_, inst, 2);
+    }
+    ClassifyOperands(module_, inst, info);
+  }
+
+  void Append(Inst& inst, uint32_t flags) {
+    if (state_ != State::kOutside) inst.block = module_.blocks.size() - 1;
+    if (inst.op == Op::OpUndef) flags |= Def::kUndef;
+    if (inst.result != 0) Define(inst.result, module_.insts.size(), flags);
+    module_.insts.push_back(inst);
+  }
+
+  bool Expect(bool in_place) {
+    if (!in_place && fault_ == nullptr) fault_ = "is out of place";
+    return in_place;
+  }
+
+  [[gnu::noinline]] void PlaceInstruction(Inst& inst, Place place) {
+    if (place == Place::kLine) {
+      line_ = inst.op == Op::OpLine ? inst.at : 0;
+      if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
+      return;
+    }
+    if (state_ != State::kOutside || place == Place::kFunction) ++module_.instruction_count;
+    switch (place) {
+      case Place::kLine:
+      case Place::kAnywhere:
+      case Place::kModule:
+        return AppendGlobal(inst, place);
+      case Place::kFunction:
+        return BeginFunction(inst);
+      case Place::kParameter:
+        if (!Expect(state_ == State::kParameters)) return;
+        ++module_.functions.back().parameter_count;
+        return Append(inst, Def::kLocal);
+      case Place::kLabel:
+        return BeginBlock(inst);
+      case Place::kMerge:
+        if (Expect(state_ == State::kInBlock && module_.blocks.back().merge_at == 0)) {
+          module_.blocks.back().merge_at = at_;
+        }
+        return;
+      case Place::kTerminator:
+        if (!Expect(state_ == State::kInBlock)) return;
+        if (inst.op == Op::OpSwitch) switches_.push_back(module_.insts.size());
+        Append(inst, 0);
+        return EndBlock();
+      case Place::kFunctionEnd:
+        EndBlockAtUnknownTerminator();
+        Expect((state_ == State::kParameters || state_ == State::kBetweenBlocks) && inst.size == 0);
+        state_ = State::kOutside;
+        return;
+    }
+  }
+
+  void AppendGlobal(Inst& inst, Place place) {
+    if (!Expect(state_ == State::kOutside)) return;
+    if (module_.functions.size() == 1) {
+      ++module_.globals.limit;
+    } else if (Expect(place != Place::kModule && inst.op != Op::OpVariable)) {
+      module_.trailer.push_back(module_.insts.size());
+    }
+    Append(inst, 0);
+  }
+
+  // The header and the parameters belong to the first block, which a declaration has too, unused.
+  void BeginFunction(Inst& inst) {
+    if (!Expect(state_ == State::kOutside)) return;
+    const BlockIndex first = module_.blocks.size();
+    module_.blocks.push_back({.function = static_cast<FunctionIndex>(module_.functions.size())});
+    module_.functions.push_back(
+        {.header = static_cast<InstIndex>(module_.insts.size()), .blocks = {first, first}});
+    state_ = State::kParameters;
+    Append(inst, Def::kFunction);
+  }
+
+  void BeginBlock(const Inst& label) {
+    EndBlockAtUnknownTerminator();
+    if (!Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks)) return;
+    if (label.size != 0) fault_ = "has too many operands";
+    if (state_ == State::kBetweenBlocks) module_.blocks.emplace_back();
+    Block& block = module_.blocks.back();
+    block.label = label.result;
+    block.function = module_.functions.size() - 1;
+    block.insts.first = module_.insts.size();
+    ++module_.functions.back().blocks.limit;
+    Define(label.result, module_.blocks.size() - 1, Def::kLabel);
+    state_ = State::kInBlock;
+  }
+
+  void EndBlock() {
+    module_.blocks.back().insts.limit = module_.insts.size();
+    state_ = State::kBetweenBlocks;
+    line_ = 0;
+  }
+
+  void EndBlockAtUnknownTerminator() {
+    if (state_ == State::kInBlock && module_.insts.size() > module_.blocks.back().insts.first &&
+        Describe(module_.insts.back().op).name == nullptr) {
+      EndBlock();
+    }
+  }
+
+  // An unknown instruction defines the id that stands where a result would, if nothing else does.
+  void GuessResult(InstIndex index) {
+    Inst& inst = module_.insts[index];
+    if (Describe(inst.op).name != nullptr) return;
+    const uint32_t* words = module_.OperandsOf(inst);
+    const auto is_id = [&](uint32_t i) {
+      return i < inst.size && words[i] != 0 && words[i] < module_.defs.size();
+    };
+    const auto is_free = [&](uint32_t i) { return is_id(i) && module_.defs[words[i]].index == 0; };
+    const auto is_type = [&](Id id) {
+      const Inst& declaration = module_.InstOf(id);
+      return Describe(declaration.op).declares_type ||
+             (declaration.Is(Inst::kUnknown) && declaration.type == 0 && declaration.block == 0);
+    };
+    uint32_t taken = 0;
+    if (is_free(0) && inst.block == 0) {
+      taken = 1;
+    } else if (is_id(0) && is_free(1) && is_type(words[0])) {
+      inst.type = words[0];
+      taken = 2;
+    } else {
+      return;
+    }
+    inst.result = words[taken - 1];
+    inst.at += taken;
+    inst.size -= taken;
+    Define(inst.result, index, inst.block != 0 ? uint32_t{Def::kLocal} : 0);
+  }
+
+  void PinMaybeIds(const Inst& inst) {
+    for (uint32_t at = inst.at + inst.ids; at < inst.at + inst.size; ++at) {
+      if (module_.word_kinds[at] != WordKind::kMaybeId) continue;
+      const uint32_t word = module_.words[at];
+      if (word < module_.defs.size() && module_.defs[word].index != 0) {
+        module_.defs[word].flags |= Def::kPinned;
+      } else {
+        module_.word_kinds[at] = WordKind::kLiteral;
+      }
+    }
+  }
+
+  // The width of a case's literal is that of the selector's type.
+  absl::Status ReadCases(const Inst& inst) {
+    Def& selector = module_.defs[module_.words[inst.at]];
+    if (selector.Is(Def::kLocal))
+      selector.type = module_.defs[module_.insts[selector.index].type].type;
+    const uint32_t step = module_.CaseLiteralWords(inst) + 1;
+    at_ = inst.at - 1;
+    if ((inst.size - 2) % step != 0) fault_ = "has a case without a label";
+    for (uint32_t i = 1 + step; i < inst.size; i += step) Use(inst.at + i);
+    return fault_ != nullptr ? Fault() : absl::OkStatus();
+  }
+
+  Module& module_;
+  const bool renumber_;
+  const uint32_t bound_;
+  absl::flat_hash_map<Id, Id> numbers_;
+  uint32_t at_ = 0;
+  uint32_t line_ = 0;
+  State state_ = State::kOutside;
+  const char* fault_ = nullptr;
+  std::vector<InstIndex> unknown_;
+  std::vector<InstIndex> switches_;
+};
+
+}  // namespace
+
+absl::StatusOr<Module> ReadModule(absl::string_view bytes) {
+  for (bool may_renumber = true;; may_renumber = false) {
+    Module module;
+    FOLDRY_RETURN_IF_ERROR(LoadWords(bytes, module));
+    const bool renumber = may_renumber && module.words[3] > 2 * module.words.size() + 4096;
+    Reader reader(module, renumber);
+    FOLDRY_RETURN_IF_ERROR(reader.Run());
+    // Words that only may be ids cannot be renumbered.
+    if (renumber && reader.saw_unknown()) continue;
+    FOLDRY_RETURN_IF_ERROR(reader.Finish());
+    return module;
+  }
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,13 @@
+// Reads a binary module, and checks all that module.h promises.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/spirv/module.h"
+
+namespace foldry::spirv {
+
+// `bytes` start with the magic number, in either byte order.
+absl::StatusOr<Module> ReadModule(absl::string_view bytes);
+
+}  // namespace foldry::spirv

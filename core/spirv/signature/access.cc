@@ -1,0 +1,308 @@
+#include "core/spirv/signature/access.h"
+
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/spirv/signature/resources.h"
+
+namespace foldry::spirv {
+namespace {
+
+using spv::StorageClass;
+
+constexpr uint32_t kAllFields = kMeasureLimit;
+constexpr uint8_t kWrites = Usage::kStored | Usage::kChanged;
+// Most accesses are a chain on a variable. Longer walks are remembered, so that none is repeated.
+constexpr int kStepsWithoutMemory = 3;
+
+bool IsOwn(StorageClass storage) {
+  return storage == StorageClass::Function || storage == StorageClass::Private;
+}
+
+bool IsRawAddress(StorageClass storage) {
+  return storage == StorageClass::PhysicalStorageBuffer ||
+         storage == StorageClass::CrossWorkgroup || storage == StorageClass::Generic;
+}
+
+class AccessTracer {
+ public:
+  AccessTracer(const Module& module, const CodeView& view)
+      : module_(module), view_(view), scanned_(module.functions.size()) {
+    usage_.flags.resize(module.globals.limit);
+    walks_.reserve(128);
+    usage_.fields.reserve(128);
+  }
+
+  Usage Run(std::vector<FunctionIndex> functions) && {
+    functions_ = std::move(functions);
+    while (!functions_.empty()) {
+      const FunctionIndex function = functions_.back();
+      functions_.pop_back();
+      if (std::exchange(scanned_[function], 1) != 0) continue;
+      for (const BlockIndex block : module_.functions[function].blocks) {
+        for (const InstIndex index : module_.blocks[block].insts) {
+          const Inst& inst = module_.insts[index];
+          if (view_.Has(index) && inst.access != Access::kNone) Scan(inst);
+        }
+      }
+    }
+    while (!walks_.empty()) {
+      Walk walk = walks_.back();
+      walks_.pop_back();
+      while (Step(walk)) ++walk.steps;
+    }
+    return std::move(usage_);
+  }
+
+ private:
+  // An access to some fields of what `id` points to.
+  struct Walk {
+    Id id;
+    uint8_t flags;
+    uint32_t first_field;
+    uint32_t field_count;
+    int steps = 0;
+  };
+
+  // 0 for a constant that folding made.
+  Id Resolve(Id id) const {
+    if (view_.replacement.empty() || view_.replacement[id] == 0) return id;
+    return view_.replacement[id] < module_.defs.size() ? view_.replacement[id] : 0;
+  }
+  Id Operand(const Inst& inst, uint32_t position) const {
+    return position < inst.ids ? Resolve(module_.words[inst.at + position]) : 0;
+  }
+
+  template <typename Visit>
+  void ForEachInput(const Inst& inst, Visit visit) const {
+    const bool by_edge = inst.op == Op::OpPhi && !view_.edges.empty();
+    const EdgeIndex first_edge = module_.blocks[inst.block].predecessors.first;
+    module_.ForEachIdPosition(inst, [&](uint32_t i) {
+      if (!by_edge || view_.edges[first_edge + i] != 0) visit(Resolve(module_.words[inst.at + i]));
+    });
+    module_.ForEachMaybeId(inst, visit);
+  }
+
+  void Scan(const Inst& inst) {
+    if (inst.Is(Inst::kDebug)) return;
+    ForEachInput(inst, [this](Id id) {
+      const Def& def = module_.defs[id];
+      if (def.Is(Def::kVariable)) usage_.flags[def.index] |= Usage::kUsed;
+      if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
+    });
+    const Id first = Operand(inst, 0);
+    switch (inst.access) {
+      case Access::kLoad:
+        // Loading an image gives a reference to it, and reads no texel.
+        if (module_.TypeOf(first).storage != StorageClass::UniformConstant)
+          Start(first, Usage::kLoaded);
+        return;
+      case Access::kStore:
+        Start(first, kWrites);
+        return NoteStoredReference(first, Operand(inst, 1));
+      case Access::kAtomicLoad:
+        return Start(first, Usage::kAtomic);
+      case Access::kAtomic:
+        return Start(first, Usage::kAtomic | Usage::kChanged);
+      case Access::kReference:
+        return ScanReference(inst, first);
+      case Access::kOther:
+        return ScanOther(inst, first);
+      case Access::kNone:
+      case Access::kChain:
+      case Access::kUntypedChain:
+        return;
+    }
+  }
+
+  void ScanReference(const Inst& inst, Id first) {
+    if (inst.op == Op::OpArrayLength) {
+      const auto members = module_.types.MembersOf(module_.types[module_.TypeOf(first).element]);
+      if (const uint32_t index = module_.words[inst.at + 1]; index < members.size()) {
+        walks_.push_back(
+            {first, 0, members[index].fields_before, module_.types[members[index].type].fields});
+      }
+    } else if (inst.op == Op::OpReturnValue && module_.TypeOf(first).refers) {
+      const Function& function = module_.functions[module_.blocks[inst.block].function];
+      sources_[module_.insts[function.header].result].push_back(first);
+    } else if (inst.op == Op::OpFunctionCall) {
+      const Function& callee = module_.functions[module_.FunctionOf(first)];
+      if (callee.blocks.size() == 0) return ScanOther(inst, first);
+      for (uint32_t i = 1; i < inst.size && i <= callee.parameter_count; ++i) {
+        const Id argument = Operand(inst, i);
+        if (MayLeadToResource(argument))
+          sources_[module_.insts[callee.header + i].result].push_back(argument);
+      }
+    }
+  }
+
+  void ScanOther(const Inst& inst, Id first) {
+    if (inst.op == Op::OpCopyMemory || inst.op == Op::OpCopyMemorySized) {
+      const bool sized = inst.op == Op::OpCopyMemorySized;
+      Start(first, kWrites, sized);
+      Start(Operand(inst, 1), Usage::kLoaded, sized);
+      return NoteStoredReference(first, Operand(inst, 1));
+    }
+    // Casts make another reference to the same thing.
+    if (!inst.Is(Inst::kEffect) && (inst.op == Op::OpBitcast || inst.op == Op::OpConvertPtrToU))
+      return;
+    ForEachInput(inst, [&](Id id) {
+      const Type& type = module_.TypeOf(id);
+      if (inst.Is(Inst::kGlsl)) return Start(id, inst.Is(Inst::kEffect) ? kWrites : uint8_t{Usage::kLoaded});
+      const bool may_write =
+          inst.Is(Inst::kEffect) && (type.shape == Shape::kPointer || inst.Is(Inst::kUnknown));
+      Start(id, Usage::kLoaded | (may_write ? kWrites : 0));
+    });
+  }
+
+  bool MayLeadToResource(Id id) const {
+    const Type& type = module_.TypeOf(id);
+    if (module_.defs[id].Is(Def::kType | Def::kFunction)) return false;
+    if (type.shape != Shape::kPointer) return type.refers;
+    return IsOwn(type.storage) ? module_.types[type.element].refers : true;
+  }
+
+  void Start(Id id, uint8_t flags, bool whole = false) {
+    const Type& type = module_.TypeOf(id);
+    if (!type.refers || module_.defs[id].Is(Def::kType | Def::kFunction)) return;
+    if (type.shape == Shape::kPointer) {
+      usage_.untraced |= IsRawAddress(type.storage);
+      if (!HoldsResources(type.storage) && type.storage != StorageClass::Image) return;
+    }
+    whole |= type.element == 0;
+    walks_.push_back({id, flags, 0, whole ? kAllFields : module_.types[type.element].fields});
+  }
+
+  // Front ends keep images and buffer pointers in variables, until a legaliser has run.
+  void NoteStoredReference(Id pointer, Id value) {
+    if (!IsOwn(module_.TypeOf(pointer).storage) || !MayLeadToResource(value)) return;
+    for (int step = 0;
+         step < kStepsWithoutMemory && module_.InstOf(pointer).access == Access::kChain; ++step) {
+      pointer = Operand(module_.InstOf(pointer), 0);
+    }
+    sources_[module_.InstOf(pointer).op == Op::OpVariable ? pointer : 0].push_back(value);
+  }
+
+  void Branch(Walk walk, Id to) {
+    walk.id = to;
+    walk.steps = kStepsWithoutMemory;
+    walks_.push_back(walk);
+  }
+
+  void BranchToSources(const Walk& walk, Id of) {
+    const auto found = sources_.find(of);
+    if (found == sources_.end()) return;
+    for (const Id source : found->second) Branch(walk, source);
+  }
+
+  static void Blur(Walk& walk) {
+    walk.first_field = 0;
+    walk.field_count = kAllFields;
+  }
+
+  void StepOverChain(const Inst& chain, Walk& walk) const {
+    walk.id = Operand(chain, chain.access == Access::kUntypedChain ? 1 : 0);
+    const bool has_element =
+        chain.op == Op::OpPtrAccessChain || chain.op == Op::OpInBoundsPtrAccessChain;
+    if (!has_element && chain.op != Op::OpAccessChain && chain.op != Op::OpInBoundsAccessChain)
+      Blur(walk);
+    if (walk.field_count == kAllFields) return;
+    const Type* type = &module_.types[module_.TypeOf(walk.id).element];
+    for (uint32_t i = has_element ? 2 : 1; i < chain.size; ++i) {
+      if (type->shape != Shape::kStruct) {
+        type = &module_.types[type->element];
+        continue;
+      }
+      const Inst& constant = module_.InstOf(module_.words[chain.at + i]);
+      const uint64_t index = constant.op == Op::OpConstant ? module_.LiteralOf(constant) : kAbsent;
+      if (index >= type->count) return Blur(walk);
+      const Member& member = module_.types.MembersOf(*type)[index];
+      walk.first_field += member.fields_before;
+      type = &module_.types[member.type];
+    }
+    if (walk.first_field >= kAllFields) Blur(walk);
+  }
+
+  // Returns whether the walk goes on from its new id.
+  bool Step(Walk& walk) {
+    const Def& def = module_.defs[walk.id];
+    const Inst& inst = module_.InstOf(walk.id);
+    const Type& type = module_.types[def.type];
+    const bool is_own = type.shape == Shape::kPointer && IsOwn(type.storage);
+    if (def.Is(Def::kVariable) && !is_own) {
+      usage_.flags[def.index] |= walk.flags;
+      usage_.fields.push_back({walk.id, walk.first_field, walk.field_count});
+      // A descriptor heap.
+      usage_.untraced |= module_.AnnotationOf(walk.id).built_in != kAbsent;
+      return false;
+    }
+    if (walk.steps >= kStepsWithoutMemory &&
+        !walked_.emplace(walk.id, walk.flags, walk.first_field, walk.field_count).second) {
+      return false;
+    }
+    if (inst.access == Access::kChain || inst.access == Access::kUntypedChain) {
+      StepOverChain(inst, walk);
+      return true;
+    }
+    switch (inst.op) {
+      case Op::OpLoad: {
+        Blur(walk);
+        walk.id = Operand(inst, 0);
+        const StorageClass storage = module_.TypeOf(walk.id).storage;
+        const bool traceable = IsOwn(storage) || storage == StorageClass::UniformConstant;
+        usage_.untraced |= !traceable;
+        return traceable;
+      }
+      case Op::OpVariable:
+        BranchToSources(walk, walk.id);
+        BranchToSources(walk, 0);
+        ForEachInput(inst, [&](Id initializer) { Branch(walk, initializer); });
+        return false;
+      case Op::OpFunctionParameter:
+        usage_.untraced |= !sources_.contains(walk.id) && module_.Has(spv::Capability::Linkage);
+        BranchToSources(walk, walk.id);
+        return false;
+      case Op::OpFunctionCall:
+        BranchToSources(walk, Operand(inst, 0));
+        return false;
+      case Op::OpUndef:
+      case Op::OpConstantNull:
+        return false;
+      default:
+        StepToOperands(inst, walk);
+        return false;
+    }
+  }
+
+  void StepToOperands(const Inst& inst, Walk walk) {
+    if (inst.op != Op::OpPhi && inst.op != Op::OpSelect && inst.op != Op::OpCopyObject) Blur(walk);
+    bool found = false;
+    ForEachInput(inst, [&](Id id) {
+      if (!MayLeadToResource(id)) return;
+      found = true;
+      Branch(walk, id);
+    });
+    usage_.untraced |= !found;
+  }
+
+  const Module& module_;
+  const CodeView& view_;
+  Usage usage_;
+  std::vector<FunctionIndex> functions_;
+  std::vector<uint8_t> scanned_;
+  std::vector<Walk> walks_;
+  // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
+  absl::flat_hash_map<Id, std::vector<Id>> sources_;
+  absl::flat_hash_set<std::tuple<Id, uint8_t, uint32_t, uint32_t>> walked_;
+};
+
+}  // namespace
+
+Usage TraceAccesses(const Module& module, const CodeView& view,
+                    std::vector<FunctionIndex> functions) {
+  return AccessTracer(module, view).Run(std::move(functions));
+}
+
+}  // namespace foldry::spirv

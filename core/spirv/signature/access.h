@@ -1,0 +1,39 @@
+// Traces each memory and image access back to the variables that it may touch.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/spirv/module.h"
+
+namespace foldry::spirv {
+
+// The part of a module that a signature describes. Empty tables stand for the module as it was
+// read.
+struct CodeView {
+  absl::Span<const uint8_t> kept;    // by instruction
+  absl::Span<const Id> replacement;  // by id
+  absl::Span<const uint8_t> edges;   // those that may be taken
+
+  bool Has(InstIndex index) const { return kept.empty() || kept[index] != 0; }
+};
+
+struct Usage {
+  enum Flag : uint8_t { kUsed = 1, kLoaded = 2, kStored = 4, kAtomic = 8, kChanged = 16 };
+  struct FieldRange {
+    Id variable;
+    uint32_t first;
+    uint32_t count;  // may run past the last field
+  };
+
+  std::vector<uint8_t> flags;  // by a variable's instruction
+  std::vector<FieldRange> fields;
+  bool untraced = false;
+};
+
+// The accesses of these functions and of all that they call.
+Usage TraceAccesses(const Module& module, const CodeView& view,
+                    std::vector<FunctionIndex> functions);
+
+}  // namespace foldry::spirv

@@ -1,0 +1,227 @@
+#include "core/spirv/signature/resources.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/printable.h"
+
+namespace foldry::spirv {
+namespace {
+
+using spv::StorageClass;
+
+// Structs that hold each other twice over have exponentially many fields.
+constexpr int64_t kMostFieldBytes = 32 << 20;
+constexpr int64_t kBytesPerStep = 128;
+
+class Unpacker {
+ public:
+  Unpacker(const Module& module, Resources& found) : module_(module), found_(found) {}
+
+  void Unpack(Resource& block) {
+    const size_t dimensions_before = found_.dimensions.size();
+    block.fields.first = found_.fields.size();
+    path_ = block.name;
+    dimensions_.clear();
+    stack_ = {{.type = block.type, .path_size = path_.size()}};
+    while (!stack_.empty() && budget_ >= 0) {
+      budget_ -= kBytesPerStep;
+      Step(block);
+    }
+    if (budget_ < 0) {
+      found_.fields.resize(block.fields.first);
+      found_.dimensions.resize(dimensions_before);
+      found_.fields_omitted = true;
+    }
+    block.fields.limit = found_.fields.size();
+  }
+
+ private:
+  struct Place {
+    TypeIndex type = 0;
+    uint32_t next_member = 0;
+    size_t path_size = 0;
+    size_t dimension_count = 0;
+    uint64_t offset = 0;
+    uint64_t last_offset = 0;  // with every index at its highest
+    uint32_t first_leaf = 0;
+    bool in_runtime_array = false;
+    bool non_writable = false;
+  };
+
+  // Takes the next member of the innermost struct, through any arrays, to a scalar or a struct.
+  void Step(Resource& block) {
+    const Type& holder = module_.types[stack_.back().type];
+    const uint32_t index = stack_.back().next_member++;
+    if (index == holder.count) return stack_.pop_back();
+    const Member& member = module_.types.MembersOf(holder)[index];
+    if (module_.types[member.type].fields == 0) return;
+
+    Place place = stack_.back();
+    path_.resize(place.path_size);
+    dimensions_.resize(place.dimension_count);
+    const absl::string_view name = module_.StringAt(module_.insts[member.name], 2);
+    path_ += '.';
+    path_ += name.empty() ? absl::StrCat(index) : Printable(name);
+    place.offset += member.offset;
+    place.last_offset += member.offset;
+    place.non_writable |= member.non_writable;
+    if (place.first_leaf != kAbsent) place.first_leaf += member.leaves_before;
+    place.type = member.type;
+    EnterElements(member, place, block);
+
+    place.next_member = 0;
+    place.path_size = path_.size();
+    place.dimension_count = dimensions_.size();
+    if (module_.types[place.type].shape == Shape::kStruct) return stack_.push_back(place);
+    if (!place.in_runtime_array) {
+      block.size = std::max(block.size, place.last_offset + module_.types[place.type].size);
+    }
+    const uint32_t first = found_.dimensions.size();
+    found_.dimensions.insert(found_.dimensions.end(), dimensions_.begin(), dimensions_.end());
+    found_.fields.push_back({path_,
+                             place.type,
+                             place.offset,
+                             place.first_leaf,
+                             {first, static_cast<uint32_t>(found_.dimensions.size())},
+                             place.non_writable});
+    budget_ -= static_cast<int64_t>(path_.size() + sizeof(Dimension) * dimensions_.size());
+  }
+
+  void EnterElements(const Member& member, Place& place, Resource& block) {
+    for (bool in_matrix = false;; budget_ -= kBytesPerStep) {
+      const Type& type = module_.types[place.type];
+      if (type.leaves == 0) place.first_leaf = kAbsent;
+      if (!type.is_composite() || type.shape == Shape::kStruct) return;
+      const Type& element = module_.types[type.element];
+      uint32_t stride = module_.AnnotationOf(type.id).array_stride;
+      if (type.shape == Shape::kMatrix) {
+        in_matrix = true;
+        stride = member.row_major ? module_.types[element.element].size : member.matrix_stride;
+      } else if (type.shape == Shape::kVector) {
+        stride = in_matrix && member.row_major ? member.matrix_stride : element.size;
+      }
+      if (type.count == 0 && !place.in_runtime_array) {
+        place.in_runtime_array = true;
+        block.size = std::max(block.size, place.last_offset);
+      }
+      place.last_offset += uint64_t{std::max(type.count, 1U) - 1} * stride;
+      place.type = type.element;
+      path_ += "[]";
+      dimensions_.push_back({type.count, stride, element.leaves});
+    }
+  }
+
+  const Module& module_;
+  Resources& found_;
+  std::string path_;
+  std::vector<Dimension> dimensions_;
+  std::vector<Place> stack_;
+  int64_t budget_ = kMostFieldBytes;
+};
+
+v1::ResourceKind HandleKind(const Module& module, const Type& type) {
+  const Inst* inst = &module.InstOf(type.id);
+  if (inst->op == Op::OpTypeSampler) return v1::RESOURCE_KIND_SAMPLER;
+  if (inst->op == Op::OpTypeAccelerationStructureKHR)
+    return v1::RESOURCE_KIND_ACCELERATION_STRUCTURE;
+  const bool combined = inst->op == Op::OpTypeSampledImage;
+  if (combined) inst = &module.InstOf(module.words[inst->at]);
+  if (inst->op != Op::OpTypeImage) return v1::RESOURCE_KIND_UNSPECIFIED;
+  const spv::Dim dim{module.words[inst->at + 1]};
+  const bool storage = module.words[inst->at + 5] == 2;
+  if (dim == spv::Dim::SubpassData) return v1::RESOURCE_KIND_INPUT_ATTACHMENT;
+  if (dim == spv::Dim::Buffer) {
+    return storage ? v1::RESOURCE_KIND_STORAGE_TEXEL_BUFFER
+                   : v1::RESOURCE_KIND_UNIFORM_TEXEL_BUFFER;
+  }
+  if (combined) return v1::RESOURCE_KIND_COMBINED_IMAGE_SAMPLER;
+  return storage ? v1::RESOURCE_KIND_STORAGE_IMAGE : v1::RESOURCE_KIND_SAMPLED_IMAGE;
+}
+
+v1::ResourceKind KindOfResource(const Module& module, StorageClass storage, const Type& type) {
+  switch (storage) {
+    case StorageClass::PushConstant:
+      return v1::RESOURCE_KIND_PUSH_CONSTANT;
+    case StorageClass::StorageBuffer:
+      return v1::RESOURCE_KIND_STORAGE_BUFFER;
+    case StorageClass::Uniform:
+      return module.defs[type.id].Is(Def::kBufferBlock) ? v1::RESOURCE_KIND_STORAGE_BUFFER
+                                                        : v1::RESOURCE_KIND_UNIFORM_BUFFER;
+    default:
+      return HandleKind(module, type);
+  }
+}
+
+TypeIndex ContentType(const Module& module, const Inst& variable) {
+  if (variable.op == Op::OpVariable) return module.TypeOf(variable.result).element;
+  return variable.size > 1 ? module.defs[module.words[variable.at + 1]].type : 0;
+}
+
+Resource DescribeVariable(const Module& module, const Inst& inst, StorageClass storage) {
+  const Annotation& annotation = module.AnnotationOf(inst.result);
+  Resource resource{.variable = inst.result,
+                    .set = annotation.set != kAbsent ? annotation.set : 0,
+                    .binding = annotation.binding != kAbsent ? annotation.binding : 0,
+                    .type = ContentType(module, inst)};
+  for (; module.types[resource.type].is_array();
+       resource.type = module.types[resource.type].element) {
+    resource.array_size *= module.types[resource.type].count;
+    resource.is_array = true;
+  }
+  const Type& type = module.types[resource.type];
+  resource.kind = KindOfResource(module, storage, type);
+  resource.name = Printable(module.NameOf(inst.result));
+  if (resource.name.empty() && type.shape == Shape::kStruct)
+    resource.name = Printable(module.NameOf(type.id));
+  if (resource.name.empty()) {
+    resource.name = storage == StorageClass::PushConstant
+                        ? "push"
+                        : absl::StrCat("set", resource.set, ".binding", resource.binding);
+  }
+  return resource;
+}
+
+}  // namespace
+
+bool HoldsResources(StorageClass storage) {
+  return storage == StorageClass::StorageBuffer || storage == StorageClass::Uniform ||
+         storage == StorageClass::PushConstant || storage == StorageClass::UniformConstant ||
+         storage == StorageClass::AtomicCounter;
+}
+
+Resources FindResources(const Module& module) {
+  Resources found;
+  found.list.reserve(module.variables.size());
+  found.fields.reserve(64);
+  Unpacker unpacker(module, found);
+  for (const InstIndex index : module.variables) {
+    const Inst& inst = module.insts[index];
+    const StorageClass storage{module.words[inst.at]};
+    const Annotation& annotation = module.AnnotationOf(inst.result);
+    // Descriptor heaps, OpenGL's plain uniforms and OpenCL's constants have no binding.
+    const bool bound = annotation.binding != kAbsent || annotation.set != kAbsent;
+    if (!HoldsResources(storage) || (storage == StorageClass::UniformConstant && !bound)) continue;
+    Resource& resource = found.list.emplace_back(DescribeVariable(module, inst, storage));
+    found.depend_on_variant |=
+        module.defs[module.types[ContentType(module, inst)].id].Is(Def::kSpecial);
+    if (module.types[resource.type].shape == Shape::kStruct) unpacker.Unpack(resource);
+  }
+  const auto key = [&module](const Resource& resource) {
+    return std::tuple(resource.kind != v1::RESOURCE_KIND_PUSH_CONSTANT, resource.set,
+                      resource.binding, module.defs[resource.variable].index);
+  };
+  std::sort(found.list.begin(), found.list.end(),
+            [&key](const Resource& a, const Resource& b) { return key(a) < key(b); });
+  return found;
+}
+
+uint64_t ExplicitSize(const Module& module, TypeIndex block) {
+  Resources scratch;
+  Resource resource{.type = block};
+  Unpacker(module, scratch).Unpack(resource);
+  return resource.size;
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,56 @@
+// A module's descriptors and push constants, with each block unpacked into scalar fields.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/spirv/module.h"
+#include "foldry/v1/signature.pb.h"
+
+namespace foldry::spirv {
+
+struct Dimension {
+  uint32_t count = 0;
+  uint32_t stride = 0;
+  uint32_t leaves = 0;  // of one element
+};
+
+struct Field {
+  std::string path;
+  TypeIndex type = 0;
+  uint64_t offset = 0;
+  uint32_t first_leaf = kAbsent;  // in the block; absent where leaves cannot be counted
+  Indices dimensions;             // in Resources::dimensions
+  bool non_writable = false;
+};
+
+struct Resource {
+  Id variable = 0;
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  std::string name;
+  v1::ResourceKind kind = v1::RESOURCE_KIND_UNSPECIFIED;
+  uint32_t array_size = 1;
+  bool is_array = false;
+  TypeIndex type = 0;  // of one descriptor
+  uint64_t size = 0;
+  Indices fields;  // in Resources::fields, in the order that Type::fields counts them
+};
+
+struct Resources {
+  std::vector<Resource> list;  // push constants, then descriptors by set and binding
+  std::vector<Field> fields;
+  std::vector<Dimension> dimensions;
+  bool depend_on_variant = false;  // some array's length is specialised
+  bool fields_omitted = false;     // there were too many to list
+};
+
+bool HoldsResources(spv::StorageClass storage);
+
+Resources FindResources(const Module& module);
+
+// Bytes up to the end of a struct with an explicit layout.
+uint64_t ExplicitSize(const Module& module, TypeIndex block);
+
+}  // namespace foldry::spirv

@@ -1,0 +1,126 @@
+// A module's types, and their measures.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "core/scalar/type.h"
+#include "core/spirv/grammar.h"
+
+namespace foldry::spirv {
+
+using Id = uint32_t;
+using TypeIndex = uint32_t;
+
+inline constexpr uint32_t kAbsent = ~uint32_t{0};
+// Measures above this count as unknown.
+inline constexpr uint32_t kMeasureLimit = 1 << 20;
+
+enum class Shape : uint8_t {
+  kOpaque,
+  kScalar,
+  kNumber,  // a number that we cannot compute with, such as bfloat16
+  kPointer,
+  kHandle,  // an image, a sampler or an acceleration structure
+  kVector,
+  kMatrix,
+  kArray,
+  kRuntimeArray,
+  kStruct,
+};
+
+struct Type {
+  Id id = 0;
+  Shape shape = Shape::kOpaque;
+  scalar::Type scalar;  // of a scalar or a number, or of a vector's lanes
+  uint8_t depth = 0;    // saturating
+  spv::StorageClass storage{};
+  TypeIndex element = 0;  // or what a pointer points to
+  uint32_t count = 0;     // elements or members; 0 where the length is not known
+  Id length = 0;
+  uint32_t first_member = 0;
+
+  // The scalars in it, in order. Parts that cannot be counted or computed with have none.
+  uint32_t leaves = 0;
+  // The scalars and vectors that a variable splits into.
+  uint32_t units = 1;
+  // The scalars that a signature lists, each array counting once.
+  uint32_t fields = 1;
+  // In bytes, with each scalar aligned to its own size.
+  uint64_t size = 0;
+  uint8_t alignment = 1;
+
+  bool complete = false;      // its leaves are all of it
+  bool storage_only = false;  // it needs a capability that the module lacks to be a constant
+  bool promotable = false;    // an OpPhi may have this type, and it is shallow
+  bool refers = false;        // it is, or holds, a pointer or a handle
+  bool is_volatile = false;
+
+  bool is_composite() const { return shape >= Shape::kVector; }
+  bool is_aggregate() const { return shape >= Shape::kMatrix; }
+  bool is_array() const { return shape == Shape::kArray || shape == Shape::kRuntimeArray; }
+  // 1 for a scalar, and 0 for anything but scalars and their vectors.
+  uint32_t lanes() const { return shape == Shape::kScalar || shape == Shape::kVector ? leaves : 0; }
+};
+
+struct Member {
+  TypeIndex type = 0;
+  uint32_t leaves_before = 0;
+  uint32_t units_before = 0;
+  uint32_t fields_before = 0;
+  uint32_t name = 0;  // the OpMemberName
+  uint32_t offset = 0;
+  uint32_t matrix_stride = 0;
+  uint32_t built_in = kAbsent;
+  bool row_major = false;
+  bool non_writable = false;
+};
+
+// One element of a composite.
+struct Part {
+  TypeIndex type;
+  uint32_t leaves_before;
+  uint32_t units_before;
+};
+
+// Parts are declared before the composites that hold them, so only pointers form cycles.
+class Types {
+ public:
+  const Type& operator[](TypeIndex index) const { return types_[index]; }
+  Type& operator[](TypeIndex index) { return types_[index]; }
+
+  TypeIndex Add(const Type& type);
+  TypeIndex AddStruct(Type type, absl::Span<const TypeIndex> members);
+  void Reserve(size_t count) { types_.reserve(count); }
+
+  absl::Span<const Member> MembersOf(const Type& type) const {
+    return {members_.data() + type.first_member, type.shape == Shape::kStruct ? type.count : 0};
+  }
+  // Null unless `type` is a struct with that member.
+  Member* FindMember(const Type& type, uint32_t index) {
+    return index < MembersOf(type).size() ? &members_[type.first_member + index] : nullptr;
+  }
+
+  // Empty unless `type` is a composite that is known to have that element.
+  std::optional<Part> PartOf(const Type& type, uint64_t index) const {
+    if (!type.is_composite() || index >= type.count) return std::nullopt;
+    if (type.shape == Shape::kStruct) {
+      const Member& member = members_[type.first_member + index];
+      return Part{member.type, member.leaves_before, member.units_before};
+    }
+    const Type& element = types_[type.element];
+    const auto before = static_cast<uint32_t>(index);
+    return Part{type.element, before * element.leaves, before * element.units};
+  }
+
+  // Derives a composite's measures from its parts, as is needed again when a length changes.
+  void Measure(TypeIndex index);
+
+ private:
+  std::vector<Type> types_ = {Type{}};
+  std::vector<Member> members_;
+};
+
+}  // namespace foldry::spirv

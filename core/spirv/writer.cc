@@ -1,0 +1,156 @@
+#include "core/spirv/writer.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/spirv/decorations.h"
+
+namespace foldry::spirv {
+namespace {
+
+class GlobalWriter {
+ public:
+  GlobalWriter(const Module& module, const Variant& variant, const Live& live, WordStream& out)
+      : module_(module), variant_(variant), live_(live), out_(out), is_open_(module.globals.limit) {
+    for (const SpecValue& value : variant.spec_values) is_open_[value.inst] = value.open ? 1 : 0;
+  }
+
+  void Run() {
+    for (const InstIndex index : module_.globals) {
+      const Inst& inst = module_.insts[index];
+      if (inst.result == 0) {
+        WriteStatement(index, inst);
+      } else if (live_.kept[index] != 0) {
+        WriteDeclaration(index, inst);
+      }
+    }
+    out_.MoveToLine(0);
+    for (const InstIndex index : module_.added_undefs) {
+      if (live_.kept[index] != 0) out_.Copy(module_.insts[index], Op::OpUndef);
+    }
+    out_.Append(live_.constants.words);
+  }
+
+ private:
+  bool Stays(Id id) const {
+    const Def& def = module_.defs[id];
+    if (!def.Is(Def::kLabel)) return live_.kept[def.index] != 0;
+    const BlockPlan& plan = variant_.plans[def.index];
+    return plan.is_stub || (plan.emitted && plan.head == def.index);
+  }
+
+  bool IsOpen(Id id) const {
+    const Def& def = module_.defs[id];
+    return def.Is(Def::kSpecial) && is_open_[def.index] != 0;
+  }
+
+  bool KeepsAnnotation(const Inst& inst) const {
+    const uint32_t* words = module_.OperandsOf(inst);
+    if (!Stays(words[0])) return false;
+    if (inst.op == Op::OpName || inst.op == Op::OpMemberName)
+      return !variant_.options.strip_debug();
+    return inst.op != Op::OpDecorate || spv::Decoration{words[1]} != spv::Decoration::SpecId ||
+           IsOpen(words[0]);
+  }
+
+  void WriteStatement(InstIndex index, const Inst& inst) {
+    bool stays = live_.kept[index] != 0;
+    if (IsAnnotation(inst.op)) {
+      stays = KeepsAnnotation(inst);
+    } else if (inst.op == Op::OpTypeForwardPointer) {
+      stays = Stays(module_.words[inst.at]);
+    } else if (inst.op == Op::OpGroupDecorate || inst.op == Op::OpGroupMemberDecorate) {
+      WriteList(inst, 1, inst.op == Op::OpGroupDecorate ? 1 : 2);
+    } else if (inst.op == Op::OpEntryPoint && !inst.Is(Inst::kUnknown)) {
+      const EntryPoints& entries = variant_.entries;
+      if (next_entry_ < entries.size() && entries[next_entry_]->inst == index) {
+        WriteList(inst, entries[next_entry_++]->first_interface, 1);
+      }
+    } else if (inst.op == Op::OpEntryPoint && stays) {
+      ++next_entry_;
+    }
+    if (stays) out_.CopyVerbatim(inst.at - 1);
+  }
+
+  // Writes an instruction that ends in a list, without the items whose ids are gone.
+  void WriteList(const Inst& inst, uint32_t first, uint32_t item_size) {
+    const uint32_t* words = module_.OperandsOf(inst);
+    scratch_.assign(words, words + first);
+    for (uint32_t i = first; i + item_size <= inst.size; i += item_size) {
+      if (Stays(words[i])) scratch_.insert(scratch_.end(), words + i, words + i + item_size);
+    }
+    if (inst.op == Op::OpEntryPoint || scratch_.size() > first) out_.Write(inst.op, scratch_);
+  }
+
+  void WriteDeclaration(InstIndex index, const Inst& inst) {
+    out_.MoveToLine(inst.line);
+    const Def& def = module_.defs[inst.result];
+    if (def.Is(Def::kSpecial) && !def.Is(Def::kType)) return WriteSpecial(index, inst);
+    out_.Copy(inst, inst.op);
+  }
+
+  void WriteSpecial(InstIndex index, const Inst& inst) {
+    const SpecValues& values = variant_.spec_values;
+    while (next_value_ < values.size() && values[next_value_].inst < index) ++next_value_;
+    if (next_value_ < values.size() && values[next_value_].inst == index) {
+      scratch_.clear();
+      SpellScalar(module_.TypeOf(inst.result), inst.result, values[next_value_].bits,
+                  values[next_value_].open, scratch_);
+      return out_.Append(scratch_);
+    }
+    if (inst.op == Op::OpSpecConstantOp && variant_.facts[inst.result].is_constant()) {
+      // Its parts must come before it, so the module's own constants cannot serve.
+      const ScalarIndex none;
+      ConstantPool pool(module_, none, out_.next_id);
+      pool.Declare(inst.result, module_.defs[inst.result].type,
+                   LeavesOf(module_, variant_.facts, inst.result));
+      out_.next_id = pool.next_id();
+      return out_.Append(pool.words);
+    }
+    const bool replicates = inst.op == kOpSpecConstantCompositeReplicate;
+    bool open = inst.op == Op::OpSpecConstantOp || inst.Is(Inst::kUnknown);
+    module_.ForEachId(inst,
+                      [&](Id id) { open |= IsOpen(id) || module_.InstOf(id).Is(Inst::kUnknown); });
+    is_open_[index] = open ? 1 : 0;
+    const bool freezes = !open && (replicates || inst.op == Op::OpSpecConstantComposite);
+    const Op frozen = replicates ? kOpConstantCompositeReplicate : Op::OpConstantComposite;
+    out_.Copy(inst, freezes ? frozen : inst.op);
+  }
+
+  const Module& module_;
+  const Variant& variant_;
+  const Live& live_;
+  WordStream& out_;
+  std::vector<uint8_t> is_open_;  // by instruction: it is still a specialisation constant
+  std::vector<uint32_t> scratch_;
+  size_t next_entry_ = 0;
+  size_t next_value_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Written> WriteModule(const Module& module, const Variant& variant,
+                                    const Live& live) {
+  WordStream out(module, live.replacement, live.constants.next_id(),
+                 !variant.options.strip_debug());
+  out.Append({module.words.data(), 5});
+  GlobalWriter(module, variant, live, out).Run();
+  out.instruction_count = 0;
+  for (const Function& function : module.functions) {
+    if (function.header != 0 && live.kept[function.header] != 0) {
+      WriteFunction(module, variant, live, function, out);
+    }
+  }
+  const uint32_t instruction_count = out.instruction_count;
+  for (const InstIndex index : module.trailer) {
+    if (live.kept[index] != 0) out.Copy(module.insts[index], module.insts[index].op);
+  }
+  if (out.next_id > kIdLimit) {
+    return Invalid("the result needs more ids than the limit of ", kIdLimit,
+                   "; run spirv-opt --compact-ids on the source, or split it");
+  }
+  return Written{out.Finish(), instruction_count};
+}
+
+}  // namespace foldry::spirv

@@ -1,0 +1,150 @@
+// The SPIR-V pipeline, in order.
+
+#include "core/spirv_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/spirv/control_flow.h"
+#include "core/spirv/passes/bind.h"
+#include "core/spirv/passes/liveness.h"
+#include "core/spirv/passes/variant.h"
+#include "core/spirv/reader.h"
+#include "core/spirv/signature/signature.h"
+#include "core/spirv/writer.h"
+
+namespace foldry {
+namespace spirv {
+namespace {
+
+absl::Status RefuseGraphOptions(const v1::Options& options) {
+  const char* option = nullptr;
+  if (options.emit() != v1::EMIT_UNSPECIFIED && options.emit() != v1::EMIT_SPIRV)
+    option = "this --emit";
+  if (options.abi() != v1::ABI_UNSPECIFIED && options.abi() != v1::ABI_HALIDE) option = "--abi";
+  if (options.fuse()) option = "--fuse";
+  if (option == nullptr) return absl::OkStatus();
+  return Invalid(option, " applies only to kernel graphs, and this is SPIR-V; leave it out");
+}
+
+// All that does not depend on the options.
+absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
+  FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
+  // Front ends keep every value in a variable, so nothing folds until those are promoted.
+  FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
+  done("promote");
+  // Lowering adds ids, so tables by id come after it.
+  Dependencies dependencies = FindDependencies(module, bodies);
+  Constants constants = EvaluatePlainConstants(module);
+  ScalarIndex scalars = IndexScalars(module, constants.facts);
+  done("analyse");
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
+                  std::move(scalars)};
+}
+
+class SpirvSource final : public Source {
+ public:
+  SpirvSource(absl::string_view bytes, Module module, Analyses analyses)
+      : bytes_(bytes), module_(std::move(module)), analyses_(std::move(analyses)) {}
+
+  absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
+    FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
+    FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
+    FOLDRY_ASSIGN_OR_RETURN(SpecValues values,
+                            ChooseSpecValues(module_, analyses_.constants, options));
+    Facts facts = Specialise(module_, analyses_.constants, values, OpenConstants::kUnknown);
+    Variant variant{options, std::move(entries), std::move(values), std::move(facts)};
+    // Array lengths and the workgroup size are known only now.
+    if (!options.bind().empty()) {
+      FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
+    }
+    SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
+    done("bind");
+
+    variant.reach = Propagate(module_, analyses_.bodies, analyses_.dependencies, variant.entries,
+                              variant.facts);
+    done("fold");
+
+    // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
+    // so marking stands between the two steps that shape the blocks.
+    variant.plans = DissolveConstructs(module_, variant.reach);
+    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, analyses_, variant));
+    for (const Function& function : module_.functions) {
+      if (live.kept[function.header] != 0)
+        ArrangeBlocks(module_, variant.reach, function, variant.plans);
+    }
+    done("prune");
+
+    FOLDRY_ASSIGN_OR_RETURN(Written written, WriteModule(module_, variant, live));
+    done("write");
+
+    const SpecValues& chosen = variant.spec_values;
+    if (std::any_of(chosen.begin(), chosen.end(),
+                    [](const SpecValue& value) { return value.open; })) {
+      variant.facts = Specialise(module_, analyses_.constants, chosen, OpenConstants::kAtDefaults);
+    }
+    const CodeView view{live.kept, live.replacement, variant.reach.edges};
+    const Resources& resources = CurrentResources();
+    Output output{std::move(written.bytes),
+                  CollectSignature({module_, view, variant.entries, chosen, variant.facts,
+                                    resources, written.instruction_count}),
+                  Notes(resources)};
+    done("signature");
+    return output;
+  }
+
+  // Lowering has dropped unreachable code, whose uses count here, so this reads the bytes again.
+  absl::StatusOr<std::string> Inspect() override {
+    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes_));
+    v1::Options options;
+    options.add_keep_spec("all");
+    const Constants constants = EvaluatePlainConstants(module);
+    FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
+    FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, constants, options));
+    const Facts facts = Specialise(module, constants, values, OpenConstants::kAtDefaults);
+    return CollectSignature(
+        {module, {}, entries, values, facts, FindResources(module), module.instruction_count});
+  }
+
+  std::optional<std::string> CanonicalForm() const override { return std::nullopt; }
+
+ private:
+  const Resources& CurrentResources() {
+    if (!resources_ || resources_->depend_on_variant) resources_ = FindResources(module_);
+    return *resources_;
+  }
+
+  std::vector<v1::Diagnostic> Notes(const Resources& resources) const {
+    std::vector<v1::Diagnostic> notes;
+    const auto note = [&notes](std::string message) {
+      notes.emplace_back().set_severity(v1::SEVERITY_NOTE);
+      notes.back().set_message(std::move(message));
+    };
+    if (!module_.unknowns.empty()) {
+      note(absl::StrCat(
+          "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
+          absl::StrJoin(module_.unknowns, ", ")));
+    }
+    if (resources.fields_omitted) note("some blocks have too many fields to list or to bind");
+    return notes;
+  }
+
+  const std::string bytes_;
+  Module module_;
+  const Analyses analyses_;
+  std::optional<Resources> resources_;
+};
+
+}  // namespace
+}  // namespace spirv
+
+absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
+  done("read");
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Analyses analyses, spirv::Analyse(module, done));
+  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module), std::move(analyses));
+}
+
+}  // namespace foldry
