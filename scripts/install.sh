@@ -44,7 +44,7 @@ need_test() {
   need_test_libraries
   need_khronos_tools
   need_vulkan_driver
-  need_apt redis-server
+  need_apt redis-server libnss-wrapper
   need_python test
   need_clients
   need_deploy_checks

@@ -3,4 +3,8 @@ add_executable(foldry
   report.cc serve.cc shared_flags.cc signature_text.cc spirv_opt.cc stats.cc)
 target_link_libraries(foldry PRIVATE foldry_client foldry_cli_proto CLI11::CLI11 absl::str_format
                       foldry_quick_start)
-add_dependencies(foldry foldry-worker)
+
+option(FOLDRY_WORKER "Build foldry-worker whenever foldry is built" ON)
+if(FOLDRY_WORKER)
+  add_dependencies(foldry foldry-worker)
+endif()

@@ -1,6 +1,7 @@
 // A completion queue's tag.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -15,6 +16,7 @@ class Event {
   // Returns the tag. `owner` stays alive until the handler has run.
   void* Arm(std::shared_ptr<void> owner) {
     owner_ = std::move(owner);
+    armed_.store(true, std::memory_order_release);
     return this;
   }
 
@@ -23,6 +25,7 @@ class Event {
 
   static void Fire(void* tag, bool ok) {
     auto* event = static_cast<Event*>(tag);
+    event->armed_.exchange(false, std::memory_order_acquire);
     const std::shared_ptr<void> owner = std::move(event->owner_);
     event->handler_(ok);
   }
@@ -30,6 +33,8 @@ class Event {
  private:
   std::function<void(bool ok)> handler_;
   std::shared_ptr<void> owner_;
+  // The queue orders Arm before Fire, but inside gRPC, where ThreadSanitizer does not see it.
+  std::atomic<bool> armed_ = false;
 };
 
 }  // namespace foldry::rpc

@@ -87,6 +87,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options,
   if (!IsUnixAddress(options.listen)) {
     FOLDRY_ASSIGN_OR_RETURN(const std::vector<Endpoint> endpoints, Resolve(options.listen));
     endpoint = ToListenOn(endpoints);
+  } else if (IsUnixSocketInUse(options.listen)) {
+    // gRPC would remove the other server's socket.
+    return Invalid("cannot listen on ", options.listen, ": the socket is in use; see --listen");
   }
   FOLDRY_RETURN_IF_ERROR(CheckAccess(options, !endpoint || endpoint->is_loopback));
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.harness import Argument, Server
+from tests.e2e.inputs import GRAPH, StandIn, module
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +39,25 @@ def start_server(tmp_path: Path) -> Iterator[Callable[..., Server]]:
 def server(start_server: Callable[..., Server], tmp_path: Path) -> Server:
     """A server with two workers and a disk cache."""
     return start_server("--cache-dir", tmp_path / "server-cache")
+
+
+@pytest.fixture
+def stand_in(tmp_path: Path) -> Iterator[StandIn]:
+    tool = StandIn(tmp_path / "stand-in")
+    yield tool
+    tool.release()
+
+
+@pytest.fixture
+def shader(tmp_path: Path) -> Path:
+    """A module with the constants TILE, FAST and UNUSED, and the push constant p.count."""
+    path = tmp_path / "shader.spv"
+    path.write_bytes(module())
+    return path
+
+
+@pytest.fixture
+def graph(tmp_path: Path) -> Path:
+    path = tmp_path / "scale.kg"
+    path.write_text(GRAPH)
+    return path

@@ -155,3 +155,24 @@ class Server:
     def flags(self) -> list[str]:
         """Makes a command use this server, and nothing else."""
         return ["--server", self.address, "--no-fallback"]
+
+
+def reports(*arguments: Argument, **more: Any) -> list[dict[str, Any]]:
+    """Runs `foldry compile --json`, and returns its lines in the order of their outputs."""
+    lines = foldry("compile", "--json", *arguments, **more).stdout.splitlines()
+    return sorted(map(json.loads, lines), key=lambda report: str(report["output"]))
+
+
+def tiers(*arguments: Argument, **more: Any) -> list[str]:
+    """Which cache answered each job of a `foldry compile`: "compiled", "memory" and so on."""
+    return [report["tier"].removeprefix("TIER_").lower() for report in reports(*arguments, **more)]
+
+
+def begin(*arguments: Argument) -> "subprocess.Popen[str]":
+    """Starts a command. `communicate` gives its standard error."""
+    command = [str(FOLDRY), *map(str, arguments)]
+    return subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True)
+
+
+def contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

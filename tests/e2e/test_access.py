@@ -1,0 +1,130 @@
+"""Tokens, TLS, where a server listens, and where flags come from."""
+
+import subprocess
+
+import pytest
+
+from tests.e2e.harness import foldry
+
+
+@pytest.fixture(scope="module")
+def pems(tmp_path_factory):
+    """Two authorities, and keys with certificates: NAME.key and NAME.pem."""
+    folder = tmp_path_factory.mktemp("pems")
+
+    def issue(name, *more):
+        key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"
+        files = "-keyout", f"{name}.key", "-out", f"{name}.pem"
+        command = "openssl", "req", "-x509", *key, *files, "-subj", f"/CN={name}", *more
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    issue("ca")
+    issue("stranger")
+    by_ca = "-CA", "ca.pem", "-CAkey", "ca.key"
+    issue("client", *by_ca)
+    issue("server", *by_ca, "-addext", "subjectAltName=DNS:localhost")
+    return folder
+
+
+@pytest.fixture
+def attempt(shader, tmp_path):
+    return lambda *flags: foldry("compile", shader, "-o", tmp_path / "o.spv", *flags, status=None)
+
+
+def test_tokens(start_server, attempt, tmp_path):
+    (tmp_path / "tokens").write_bytes(b"\xef\xbb\xbf# Team one\r\nsecret-one\r\n\r\nsecret-two\r\n")
+    server = start_server("--token-file", tmp_path / "tokens", "--log-level", "debug")
+    for token, status in ("secret-one", 0), ("secret-two", 0), ("secret-on", 1), ("secret-onee", 1):
+        (tmp_path / "mine").write_text(token)
+        # A refusal is an answer, so there is no fallback either.
+        run = attempt("--server", server.address, "--token-file", tmp_path / "mine")
+        assert run.returncode == status
+        assert "secret" not in run.stderr
+    assert "wants a token" in attempt("--server", server.address).stderr
+    assert "wants a token" in foldry("stats", *server.flags, status=1).stderr
+    assert len(server.events("unauthenticated")) == 4
+    assert "secret" not in server.log.read_text() + str(server.metrics())
+
+
+def test_an_empty_token_file_does_not_open_the_server(tmp_path):
+    (tmp_path / "tokens").write_text("\n# none yet\n")
+    run = foldry("serve", "--listen", "127.0.0.1:0", "--token-file", tmp_path / "tokens", status=1)
+    assert "no token" in run.stderr
+
+
+def test_tls(start_server, attempt, pems):
+    server = start_server("--tls-cert", pems / "server.pem", "--tls-key", pems / "server.key")
+    by_name = "--server", server.address.replace("127.0.0.1", "localhost"), "--no-fallback"
+    trust = "--tls-ca", pems / "ca.pem"
+    assert attempt(*by_name, *trust).returncode == 0
+    assert attempt(*server.flags, *trust, "--tls-name", "localhost").returncode == 0
+    assert attempt(*server.flags, *trust).returncode == 1
+    assert attempt(*by_name, "--tls-ca", pems / "stranger.pem").returncode == 1
+    assert attempt(*by_name).returncode == 1
+    assert "no CERTIFICATE" in attempt(*by_name, "--tls-ca", pems / "ca.key").stderr
+
+
+def test_mutual_tls(start_server, attempt, pems):
+    def identity(name):
+        return "--tls-cert", pems / f"{name}.pem", "--tls-key", pems / f"{name}.key"
+
+    server = start_server(*identity("server"), "--tls-client-ca", pems / "ca.pem")
+    flags = *server.flags, "--tls-ca", pems / "ca.pem", "--tls-name", "localhost"
+    assert attempt(*flags, *identity("client")).returncode == 0
+    assert attempt(*flags, *identity("stranger")).returncode == 1
+    assert attempt(*flags).returncode == 1
+    assert server.metric("foldry_jobs_total") == 1
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])
+def test_listening_beyond_loopback_needs_a_flag(address, pems):
+    # The key is not the certificate's, so no server could come up even without the guard.
+    flags = "--listen", address, "--tls-cert", pems / "server.pem", "--tls-key", pems / "ca.key"
+    assert "--allow-unauthenticated" in foldry("serve", *flags, status=1).stderr
+    assert "TLS key" in foldry("serve", *flags, "--allow-unauthenticated", status=1).stderr
+
+
+def test_a_second_server_on_a_port_is_an_error(server):
+    for address in server.address, server.address.replace("127.0.0.1", "localhost"):
+        assert "in use" in foldry("serve", "--listen", address, status=1).stderr
+    run = foldry("serve", "--listen", "127.0.0.1:0", "--metrics", server.metrics_address, status=1)
+    assert "--metrics" in run.stderr
+
+
+def test_a_unix_socket_and_the_address_file(start_server, attempt, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unix")
+    address = f"unix:{folder}/socket"
+    server = start_server("--listen", address, "--address-file", folder / "address")
+    assert attempt(*server.flags).returncode == 0
+    assert (folder / "address").read_text() == address + "\n"
+    assert "in use" in foldry("serve", "--listen", address, status=1).stderr
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(start_server, tmp_path):
+    config = tmp_path / "foldry.toml"
+    text = 'no-fallback = true\nmemory-cache-size = "1MiB"\n\n[serve]\nmemory_cache_size = "2MiB"\n'
+    config.write_bytes(("\ufeff# Shared\n" + text).replace("\n", "\r\n").encode())
+    in_file = {"FOLDRY_CONFIG": str(config)}
+    in_both = {**in_file, "FOLDRY_MEMORY_CACHE_SIZE": "3MiB"}
+    servers = [
+        start_server(env=in_file),
+        start_server(env=in_both),
+        start_server("--memory-cache-size", "4MiB", env=in_both),
+    ]
+    sizes = [server.metric("foldry_cache_capacity_bytes") for server in servers]
+    assert sizes == [2 << 20, 3 << 20, 4 << 20]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("wrokers = 2", "wrokers"), ("[srve]\nworkers = 2", "srve"), ("workers = many", "many")],
+)
+def test_a_bad_config_file_is_named(tmp_path, text, cause):
+    (tmp_path / "foldry.toml").write_text(text)
+    run = foldry("stats", "--config", tmp_path / "foldry.toml", status=2)
+    assert "foldry.toml" in run.stderr
+    assert cause in run.stderr
+
+
+def test_a_bad_variable_is_named():
+    assert "FOLDRY_TIMEOUT" in foldry("stats", env={"FOLDRY_TIMEOUT": "soon"}, status=2).stderr
