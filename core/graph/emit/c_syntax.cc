@@ -82,7 +82,7 @@ std::string CIntegerExpression(const Node& node, Interval x, Interval y, const s
     case Op::kShl:
       if (type.is_signed() && y.min == y.max && y.min >= 0 && y.min < type.width() - 1 &&
           Interval::Of(type).Contains(x * (Wide{1} << y.min))) {
-        return absl::StrCat(a, " * ", int64_t{1} << y.min);
+        return absl::StrCat(a, " * ((", CType(type), ")1 << ", b, ")");
       }
       return wrapped(wide, a, symbol, b);
     case Op::kAdd:

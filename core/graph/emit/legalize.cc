@@ -126,7 +126,26 @@ class Legalizer {
     }
     const NodeId a = node.operand[0], b = node.operand[1];
     if (node.op == Op::kMin || node.op == Op::kMax) return FloatExtreme(node.op, a, b);
-    return node.op == Op::kPow && target_ == Target::kSpirv ? Pow(a, b) : b_.Add(node);
+    if (target_ == Target::kSpirv && node.op == Op::kPow) return Pow(a, b);
+    if (target_ == Target::kSpirv && node.op == Op::kDiv) return FloatDivide(a, b);
+    return b_.Add(node);
+  }
+
+  // Vulkan says nothing of a division by 0, and drivers fold 0 / b to 0. Products are exact there.
+  NodeId FloatDivide(NodeId a, NodeId b) {
+    const Type type = TypeOf(a), bits = type.as_unsigned();
+    const NodeId quotient = b_.Binary(Op::kDiv, a, b), zero = Float(type, 0);
+    if (b_[b].op == Op::kConst && scalar::ToDouble(type.scalar, b_[b].immediate) > 0) {
+      return quotient;
+    }
+    const NodeId by_zero = b_.Binary(Op::kEq, b, zero);
+    const NodeId sign = With(Op::kAnd, b_.Convert(Op::kBitcast, bits, b), type.scalar.sign_bit());
+    const NodeId size = b_.Select(by_zero, b_.Const(bits, scalar::FromDouble(type.scalar, INFINITY)),
+                                  b_.Const(bits, scalar::FromDouble(type.scalar, 1)));
+    const NodeId is_nan = b_.Binary(Op::kNe, b, b);
+    const NodeId factor = b_.Convert(Op::kBitcast, type, b_.Binary(Op::kOr, sign, size));
+    const NodeId product = b_.Binary(Op::kMul, a, b_.Select(is_nan, b, factor));
+    return b_.Select(b_.Binary(Op::kOr, by_zero, b_.Binary(Op::kEq, a, zero)), product, quotient);
   }
 
   NodeId FloatExtreme(Op op, NodeId a, NodeId b) {

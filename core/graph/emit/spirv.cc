@@ -189,7 +189,11 @@ class SpirvKernelWriter {
     const Type from = OperandType(node, 0);
     const uint32_t a = Operand(node, 0), b = Operand(node, 1), c = Operand(node, 2);
     if (node.op == Op::kSelect) return Make(S::OpSelect, node.type, {a, b, c});
-    if (node.op == Op::kCast) return Cast(node.type, from, a);
+    if (node.op == Op::kCast) {
+      // Or a driver may drop a cast to a narrower float and back.
+      const uint32_t id = Cast(node.type, from, a);
+      return node.type.is_float() ? Exactly(id) : id;
+    }
     if (node.op == Op::kBitcast) {
       return from.is_float() == node.type.is_float() ? a : Make(S::OpBitcast, node.type, {a});
     }
@@ -207,9 +211,11 @@ class SpirvKernelWriter {
            : node.operand_count == 2 ? Make(S::OpExtInst, from, {m_.glsl(), glsl, a, b})
                                      : Make(S::OpExtInst, from, {m_.glsl(), glsl, a, b, c});
     }
-    if (node.type.is_float() && node.operand_count > 1) {
-      m_.decorations.Add(S::OpDecorate, {id, spv::Decoration::NoContraction});
-    }
+    return node.type.is_float() && node.operand_count > 1 ? Exactly(id) : id;
+  }
+
+  uint32_t Exactly(uint32_t id) {
+    m_.decorations.Add(S::OpDecorate, {id, spv::Decoration::NoContraction});
     return id;
   }
 
