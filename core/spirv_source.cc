@@ -46,8 +46,11 @@ absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
 
 class SpirvSource final : public Source {
  public:
-  SpirvSource(absl::string_view bytes, Module module, Analyses analyses)
-      : bytes_(bytes), module_(std::move(module)), analyses_(std::move(analyses)) {}
+  SpirvSource(absl::string_view bytes, std::unique_ptr<Module> module, Analyses analyses)
+      : bytes_(bytes),
+        owned_module_(std::move(module)),
+        module_(*owned_module_),
+        analyses_(std::move(analyses)) {}
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
     FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
@@ -132,7 +135,8 @@ class SpirvSource final : public Source {
   }
 
   const std::string bytes_;
-  Module module_;
+  const std::unique_ptr<Module> owned_module_;  // the analyses point to it, so it must not move
+  Module& module_;
   const Analyses analyses_;
   std::optional<Resources> resources_;
 };
@@ -141,9 +145,10 @@ class SpirvSource final : public Source {
 }  // namespace spirv
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Module read, spirv::ReadModule(bytes));
+  auto module = std::make_unique<spirv::Module>(std::move(read));
   done("read");
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Analyses analyses, spirv::Analyse(module, done));
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Analyses analyses, spirv::Analyse(*module, done));
   return std::make_unique<spirv::SpirvSource>(bytes, std::move(module), std::move(analyses));
 }
 

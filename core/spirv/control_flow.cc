@@ -132,7 +132,7 @@ class ControlFlowAnalysis {
       for (const uint32_t i : block.successors) {
         Block& target = blocks_[targets_[i]];
         if (target.rank <= block.rank) {
-          if (!target.reachable) {
+          if (!target.reachable || (module_.structured && target.continue_target == 0)) {
             return Malformed("the branch from block %", block.label, " is not structured");
           }
           target.reentered = true;
