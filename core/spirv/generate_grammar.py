@@ -91,6 +91,8 @@ class Tables:
         ids = next((i for i, form in enumerate(forms) if form != "kId"), len(forms))
         rest = operands[ids:]
         literal_tail = all(form in ("kLiteral", "kString", "kNumber") for form in forms[ids:])
+        # Its one literal is an opcode, whose operands follow.
+        literal_tail &= name != "OpSpecConstantOp"
         if any(operand.get("quantifier") == "*" for operand in operands[:ids]):
             ids = 0xFFFF
         required = sum("quantifier" not in operand for operand in operands)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "core/spirv/declarations.h"
 #include "core/spirv/errors.h"
@@ -184,6 +185,9 @@ class Reader {
       const uint32_t number = module_.words[inst.at + 1];
       inst.flags = Inst::kGlsl | (number == kModf || number == kFrexp ? Inst::kEffect : 0);
     } else if (!absl::StartsWith(set, "NonSemantic.")) {
+      if (set != "OpenCL.std" && !IsDebugSet(set)) {
+        NoteUnknown(module_, absl::StrCat("instruction set ", absl::CEscape(set)));
+      }
       // Other sets may mix literals with their ids.
       return MarkUnknownOperands(module_, inst, 2);
     }
