@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/spirv/control_flow.h"
+#include "core/spirv/errors.h"
 #include "core/spirv/passes/bind.h"
 #include "core/spirv/passes/liveness.h"
 #include "core/spirv/passes/variant.h"
@@ -31,6 +32,7 @@ absl::Status RefuseGraphOptions(const v1::Options& options) {
 
 // All that does not depend on the options.
 absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
+  if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
   // Front ends keep every value in a variable, so nothing folds until those are promoted.
   FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
@@ -46,18 +48,18 @@ absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
 
 class SpirvSource final : public Source {
  public:
-  SpirvSource(absl::string_view bytes, std::unique_ptr<Module> module, Analyses analyses)
-      : bytes_(bytes),
-        owned_module_(std::move(module)),
-        module_(*owned_module_),
-        analyses_(std::move(analyses)) {}
+  SpirvSource(absl::string_view bytes, Module module) : bytes_(bytes), module_(std::move(module)) {}
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
     FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
+    if (!analyses_) analyses_ = Analyse(module_, done);
+    FOLDRY_RETURN_IF_ERROR(analyses_->status());
+    const Analyses& analyses = **analyses_;
+
     FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
     FOLDRY_ASSIGN_OR_RETURN(SpecValues values,
-                            ChooseSpecValues(module_, analyses_.constants, options));
-    Facts facts = Specialise(module_, analyses_.constants, values, OpenConstants::kUnknown);
+                            ChooseSpecValues(module_, analyses.constants, options));
+    Facts facts = Specialise(module_, analyses.constants, values, OpenConstants::kUnknown);
     Variant variant{options, std::move(entries), std::move(values), std::move(facts)};
     // Array lengths and the workgroup size are known only now.
     if (!options.bind().empty()) {
@@ -66,14 +68,14 @@ class SpirvSource final : public Source {
     SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
     done("bind");
 
-    variant.reach = Propagate(module_, analyses_.bodies, analyses_.dependencies, variant.entries,
+    variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
                               variant.facts);
     done("fold");
 
     // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
     // so marking stands between the two steps that shape the blocks.
     variant.plans = DissolveConstructs(module_, variant.reach);
-    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, analyses_, variant));
+    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, analyses, variant));
     for (const Function& function : module_.functions) {
       if (live.kept[function.header] != 0)
         ArrangeBlocks(module_, variant.reach, function, variant.plans);
@@ -86,7 +88,7 @@ class SpirvSource final : public Source {
     const SpecValues& chosen = variant.spec_values;
     if (std::any_of(chosen.begin(), chosen.end(),
                     [](const SpecValue& value) { return value.open; })) {
-      variant.facts = Specialise(module_, analyses_.constants, chosen, OpenConstants::kAtDefaults);
+      variant.facts = Specialise(module_, analyses.constants, chosen, OpenConstants::kAtDefaults);
     }
     const CodeView view{live.kept, live.replacement, variant.reach.edges};
     const Resources& resources = CurrentResources();
@@ -135,9 +137,8 @@ class SpirvSource final : public Source {
   }
 
   const std::string bytes_;
-  const std::unique_ptr<Module> owned_module_;  // the analyses point to it, so it must not move
-  Module& module_;
-  const Analyses analyses_;
+  Module module_;
+  std::optional<absl::StatusOr<Analyses>> analyses_;  // made by the first compile
   std::optional<Resources> resources_;
 };
 
@@ -145,11 +146,9 @@ class SpirvSource final : public Source {
 }  // namespace spirv
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Module read, spirv::ReadModule(bytes));
-  auto module = std::make_unique<spirv::Module>(std::move(read));
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Analyses analyses, spirv::Analyse(*module, done));
-  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module), std::move(analyses));
+  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module));
 }
 
 }  // namespace foldry

@@ -198,6 +198,7 @@ struct Module {
   bool has_volatile = false;
   bool has_groups = false;
   uint32_t instruction_count = 0;
+  Id undefined = 0;  // one that code uses: such a module can be described, but not compiled
   std::vector<std::string> unknowns;  // the first few things newer than the grammar
 
   uint32_t version() const { return words[1]; }

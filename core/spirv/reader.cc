@@ -80,19 +80,30 @@ class Reader {
     for (const InstIndex index : unknown_) PinMaybeIds(module_.insts[index]);
     for (Id id = 0; id < module_.defs.size(); ++id) {
       Def& def = module_.defs[id];
-      if (def.uses != 0 && def.index == 0) {
-        return Malformed("id %", id, " is used but not defined, as if the file were truncated");
-      }
+      if (def.uses != 0 && def.index == 0 && module_.undefined == 0) module_.undefined = id;
       if (def.Is(Def::kLocal | Def::kFunction)) {
         const Id type = module_.insts[def.index].type;
         def.type = module_.defs[type].Is(Def::kType) ? module_.defs[type].type : 0;
       }
     }
-    return absl::OkStatus();
+    return module_.undefined != 0 ? RefuseMissingDeclarations() : absl::OkStatus();
   }
 
  private:
   enum class State : uint8_t { kOutside, kParameters, kInBlock, kBetweenBlocks };
+
+  // What a declaration or a call lacks would be missing from the signature too.
+  absl::Status RefuseMissingDeclarations() const {
+    Id missing = 0;
+    for (const Inst& inst : module_.insts) {
+      if (inst.block != 0 && inst.op != Op::OpFunctionCall) continue;
+      module_.ForEachId(inst, [&](Id id) {
+        if (module_.defs[id].uses != 0 && module_.defs[id].index == 0) missing = id;
+      });
+    }
+    if (missing == 0) return absl::OkStatus();
+    return Malformed("id %", missing, " is used but not defined, as if the file were truncated");
+  }
 
   absl::Status Fault() const {
     const char* name = Describe(static_cast<Op>(module_.words[at_] & 0xFFFF)).name;

@@ -52,7 +52,8 @@ class Promotion {
   // Null unless `id` points into a promoted variable.
   const Pointer* Find(Id id) const {
     const Pointer& pointer = pointers_[id < pointer_of_.size() ? pointer_of_[id] : 0];
-    return variables_[pointer.variable].rejected ? nullptr : &pointer;
+    const Variable& variable = variables_[pointer.variable];
+    return variable.listed && !variable.rejected ? &pointer : nullptr;
   }
   const Variable& VariableOf(const Pointer& pointer) const { return variables_[pointer.variable]; }
   absl::Span<const uint32_t> PathOf(const Pointer& pointer) const {
