@@ -66,13 +66,13 @@ class TieredStore final : public Store {
 
 class MeteredStore final : public Store {
  public:
-  MeteredStore(std::shared_ptr<Store> store, std::shared_ptr<Meter> meter)
+  MeteredStore(std::shared_ptr<Store> store, Meter meter)
       : store_(std::move(store)), meter_(std::move(meter)), tier_(store_->Stats().at(0).tier) {}
 
   std::optional<Hit> Get(const Digest& key) override {
     const auto start = std::chrono::steady_clock::now();
     std::optional<Hit> hit = store_->Get(key);
-    Report(hit, std::chrono::steady_clock::now() - start);
+    meter_(tier_, hit.has_value(), std::chrono::steady_clock::now() - start);
     return hit;
   }
 
@@ -81,26 +81,19 @@ class MeteredStore final : public Store {
     std::vector<std::optional<Hit>> hits = store_->GetMany(keys);
     // Each key waited for the whole batch.
     const auto took = std::chrono::steady_clock::now() - start;
-    for (const std::optional<Hit>& hit : hits) Report(hit, took);
+    for (const std::optional<Hit>& hit : hits) meter_(tier_, hit.has_value(), took);
     return hits;
   }
 
-  void Put(const Digest& key, Value value) override {
-    meter_->Write(tier_, value->size());
-    store_->Put(key, std::move(value));
-  }
+  void Put(const Digest& key, Value value) override { store_->Put(key, std::move(value)); }
 
   void Flush() override { store_->Flush(); }
 
   std::vector<TierStats> Stats() const override { return store_->Stats(); }
 
  private:
-  void Report(const std::optional<Hit>& hit, std::chrono::nanoseconds took) {
-    meter_->Lookup(tier_, hit.has_value(), hit ? hit->value->size() : 0, took);
-  }
-
   const std::shared_ptr<Store> store_;
-  const std::shared_ptr<Meter> meter_;
+  const Meter meter_;
   const Tier tier_;
 };
 
@@ -110,7 +103,7 @@ std::shared_ptr<Store> Tiered(std::vector<std::shared_ptr<Store>> fastest_first)
   return std::make_shared<TieredStore>(std::move(fastest_first));
 }
 
-std::shared_ptr<Store> Metered(std::shared_ptr<Store> tier, std::shared_ptr<Meter> meter) {
+std::shared_ptr<Store> Metered(std::shared_ptr<Store> tier, Meter meter) {
   return std::make_shared<MeteredStore>(std::move(tier), std::move(meter));
 }
 

@@ -1,14 +1,8 @@
-// Stores made of other stores. A server keeps both its memory store, which a reaction may ask, and
-// the whole stack, which a thread that may block asks after a miss:
-//
-//   memory = Metered(NewMemoryStore(size), meter);
-//   all = Tiered({memory, Metered(disk, meter), Metered(redis, meter)});
-//
-// To count that miss once, ask Tiered({disk, redis}) in place of `all`, and Put a hit in memory.
+// Stores made of other stores.
 #pragma once
 
 #include <chrono>
-#include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -20,16 +14,10 @@ namespace foldry::cache {
 // every lookup misses.
 std::shared_ptr<Store> Tiered(std::vector<std::shared_ptr<Store>> fastest_first);
 
-// Told of each lookup and write, on the caller's thread.
-class Meter {
- public:
-  virtual ~Meter() = default;
-  // `bytes` is 0 for a miss.
-  virtual void Lookup(Tier tier, bool hit, size_t bytes, std::chrono::nanoseconds took) = 0;
-  virtual void Write(Tier tier, size_t bytes) = 0;
-};
+// Told of each lookup, on the caller's thread.
+using Meter = std::function<void(Tier tier, bool hit, std::chrono::nanoseconds took)>;
 
 // `tier` is a store of one tier.
-std::shared_ptr<Store> Metered(std::shared_ptr<Store> tier, std::shared_ptr<Meter> meter);
+std::shared_ptr<Store> Metered(std::shared_ptr<Store> tier, Meter meter);
 
 }  // namespace foldry::cache

@@ -19,9 +19,6 @@ using Value = std::shared_ptr<const std::string>;
 
 enum class Tier : uint8_t { kMemory, kDisk, kShared };
 
-// "memory", "disk" or "shared".
-const char* TierName(Tier tier);
-
 struct Hit {
   Value value;
   Tier tier;

@@ -18,7 +18,7 @@ void Print(absl::string_view text) { std::fwrite(text.data(), 1, text.size(), st
 
 void PrintMessage(absl::string_view kind, absl::string_view message) {
   const std::string line = absl::StrCat(
-      "foldry: ", kind, ": ", Printable(absl::StripTrailingAsciiWhitespace(message)), "\n");
+      "foldry: ", kind, ": ", WithoutControls(absl::StripTrailingAsciiWhitespace(message)), "\n");
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
@@ -28,7 +28,7 @@ std::string InFile(absl::string_view file, absl::string_view message) {
   return absl::StrCat(file, has_place ? ":" : ": ", message);
 }
 
-std::string Printable(absl::string_view text) {
+std::string WithoutControls(absl::string_view text) {
   std::string printable(text);
   std::replace_if(
       printable.begin(), printable.end(),
@@ -83,7 +83,7 @@ std::string Table::ToString() const {
     }
     absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
-  return Printable(text);
+  return WithoutControls(text);
 }
 
 }  // namespace foldry::cli

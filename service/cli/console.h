@@ -26,7 +26,7 @@ inline void PrintError(absl::string_view message) { PrintMessage("error", messag
 std::string InFile(absl::string_view file, absl::string_view message);
 
 // Names in a module or a path may hold control characters, which a terminal would obey.
-std::string Printable(absl::string_view text);
+std::string WithoutControls(absl::string_view text);
 
 // Such as "512 B" or "1.5 MiB".
 std::string FormatBytes(uint64_t bytes);

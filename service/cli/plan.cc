@@ -170,6 +170,24 @@ absl::Status AddJobsFile(Plan& plan, const std::string& path, const v1::Job& sha
   return absl::OkStatus();
 }
 
+// `-o .` is too easy a way to lose the modules that still have their constants.
+void RefuseReplacedInputs(Plan& plan) {
+  absl::flat_hash_map<absl::string_view, bool> is_output_folder;
+  for (PlannedJob& job : plan.jobs) {
+    const absl::string_view input = job.input;
+    const absl::string_view folder = input.substr(0, input.rfind('/') + 1);
+    if (!job.fault.ok() || job.output != absl::StrCat(plan.folder, input.substr(folder.size()))) {
+      continue;
+    }
+    const auto [known, is_new] = is_output_folder.emplace(folder, false);
+    std::error_code error;
+    if (is_new) known->second = std::filesystem::equivalent(absl::StrCat(folder, "."), plan.folder, error);
+    if (known->second) {
+      job.fault = Invalid("its output would replace it; give -o another folder, or this very file");
+    }
+  }
+}
+
 // Which of two jobs wrote last would be chance, so the second fails.
 void RefuseSharedOutputs(Plan& plan) {
   absl::flat_hash_map<std::string, const PlannedJob*> writers;
@@ -211,6 +229,7 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request) {
       AddJob(plan, {input, output, variant.job, variant.label}, variant.suffix);
     }
   }
+  if (!plan.folder.empty()) RefuseReplacedInputs(plan);
   if (has_file) FOLDRY_RETURN_IF_ERROR(AddJobsFile(plan, request.jobs_file, *variants[0].job));
   RefuseSharedOutputs(plan);
   return plan;

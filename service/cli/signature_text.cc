@@ -107,7 +107,7 @@ std::string ModuleText(absl::string_view file, const v1::Signature& signature) {
     constants.Add({StrCat(constant.id()), OrDash(constant.name()), constant.type(),
                    constant.default_value()});
   }
-  return Printable(head) + EntryPointTables(signature) + constants.ToString() +
+  return WithoutControls(head) + EntryPointTables(signature) + constants.ToString() +
          ResourceTables(signature);
 }
 
@@ -179,7 +179,7 @@ std::string GraphText(absl::string_view file, const v1::GraphSignature& graph) {
   if (graph.has_status_binding()) {
     absl::StrAppend(&head, "Assertions report to binding ", graph.status_binding(), "\n");
   }
-  return Printable(head) + ArgumentTables(graph) + PlanTables(graph);
+  return WithoutControls(head) + ArgumentTables(graph) + PlanTables(graph);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ std::string TierTable(const v1::GetStatsResponse& stats) {
 }
 
 std::string DescribeReplica(const std::string& address, const v1::GetStatsResponse& stats) {
-  return Printable(absl::StrFormat(
+  return WithoutControls(absl::StrFormat(
              "%s\n"
              "  version     %s, build %s, up %.0f s\n"
              "  workers     %d, %d busy, %d jobs queued\n"

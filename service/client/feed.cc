@@ -2,9 +2,16 @@
 
 #include <utility>
 
+#include "core/base/status.h"
 #include "service/base/result.h"
 
 namespace foldry::client {
+namespace {
+
+// A string field that is not UTF-8 can be set and serialized, but no server or worker can parse it.
+bool IsAllText(const v1::Job& job) { return v1::Job().ParseFromString(job.SerializeAsString()); }
+
+}  // namespace
 
 std::optional<Item> Feed::Next() {
   if (!returned_.empty()) {
@@ -19,6 +26,11 @@ std::optional<Item> Feed::Next() {
       Done(index, {request.status()});
       continue;
     }
+    if (request->job != last_job_ && !IsAllText(*request->job)) {
+      Done(index, {Invalid("an option has bytes that are not UTF-8; check the shell's encoding")});
+      continue;
+    }
+    last_job_ = request->job;
     if (request->source != last_source_) {
       last_source_ = request->source;
       last_digest_.reset();

@@ -47,6 +47,7 @@ class Feed {
   size_t next_ = 0;
   std::deque<Item> returned_;
 
+  std::shared_ptr<const v1::Job> last_job_;
   std::shared_ptr<const std::string> last_source_;
   std::optional<Digest> last_digest_;
   size_t variant_ = 0;

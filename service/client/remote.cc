@@ -178,8 +178,11 @@ class Attempt {
         BackOff(status);
         break;
       case absl::StatusCode::kOutOfRange:
-        // The call has had all the jobs that one may have. A new one takes the rest.
-        if (!lane.stream->had_results()) failure_ = {status.code(), described};
+        // The call has had all the jobs that one may have. A new one takes the rest, and starts
+        // with fewer if even the first message had too many.
+        if (lane.stream->had_results()) break;
+        window_ = lane.stream->unfinished_jobs() / 2;
+        if (window_ == 0) failure_ = {status.code(), described};
         break;
       case absl::StatusCode::kUnauthenticated:
         failure_ = {status.code(), described + "; see --token-file"};

@@ -8,20 +8,6 @@
 namespace foldry::jobs {
 namespace {
 
-class LookupMeter final : public cache::Meter {
- public:
-  explicit LookupMeter(metrics::Metrics& metrics) : metrics_(metrics) {}
-
-  void Lookup(cache::Tier tier, bool hit, size_t /*bytes*/,
-              std::chrono::nanoseconds took) override {
-    metrics_.Lookup(ToProto(tier), hit, std::chrono::duration<double>(took).count());
-  }
-  void Write(cache::Tier /*tier*/, size_t /*bytes*/) override {}
-
- private:
-  metrics::Metrics& metrics_;
-};
-
 std::optional<Answer> ToAnswer(std::optional<cache::Hit> hit) {
   if (!hit) return std::nullopt;
   return Answer{.result = std::move(hit->value), .tier = ToProto(hit->tier)};
@@ -44,7 +30,9 @@ v1::Tier ToProto(cache::Tier tier) {
 Caches::Caches(uint64_t memory_bytes, const std::vector<std::shared_ptr<cache::Store>>& slow,
                metrics::Metrics& metrics)
     : memory_(cache::NewMemoryStore(memory_bytes)), has_slow_tiers_(!slow.empty()) {
-  const auto meter = std::make_shared<LookupMeter>(metrics);
+  const auto meter = [&metrics](cache::Tier tier, bool hit, std::chrono::nanoseconds took) {
+    metrics.Lookup(ToProto(tier), hit, std::chrono::duration<double>(took).count());
+  };
   metered_memory_ = cache::Metered(memory_, meter);
   std::vector<std::shared_ptr<cache::Store>> metered = slow;
   for (auto& tier : metered) tier = cache::Metered(tier, meter);
@@ -60,14 +48,14 @@ std::optional<Answer> Caches::PeekMemory(const Digest& key) { return ToAnswer(me
 std::vector<std::optional<Answer>> Caches::FromSlowTiers(absl::Span<const Digest> keys) {
   std::vector<std::optional<Answer>> answers;
   for (std::optional<cache::Hit>& hit : slow_->GetMany(keys)) {
-    if (hit) metered_memory_->Put(keys[answers.size()], hit->value);
+    if (hit) memory_->Put(keys[answers.size()], hit->value);
     answers.push_back(ToAnswer(std::move(hit)));
   }
   return answers;
 }
 
 void Caches::Put(const Digest& key, const cache::Value& result) {
-  metered_memory_->Put(key, result);
+  memory_->Put(key, result);
   slow_->Put(key, result);
 }
 

@@ -98,6 +98,18 @@ def test_outputs_go_through_links_and_standard_streams(shader, tmp_path):
     assert (tmp_path / "target.spv").read_bytes() == piped
 
 
+def test_an_input_is_replaced_only_by_name(shader, tmp_path):
+    assert "replace" in foldry("compile", shader, "-o", ".", cwd=tmp_path, status=1).stderr
+    assert shader.read_bytes() == inputs.module()
+    foldry("compile", shader, "-o", shader)
+    assert "SpecId" not in khronos.disassemble(shader.read_bytes())
+
+
+def test_an_option_that_is_not_utf8_is_named(where, shader, tmp_path):
+    job = *where, shader, "-o", tmp_path / "out.spv", "--spec", os.fsdecode(b"T\xcfLE=1")
+    assert "UTF-8" in foldry("compile", *job, status=1).stderr
+
+
 def test_two_jobs_cannot_share_an_output(tmp_path):
     paths = [inputs.write_modules(tmp_path / name, 1)[0] for name in "ab"]
     run = foldry("compile", *paths, "-o", tmp_path / "out", status=1)

@@ -119,6 +119,13 @@ def test_limits_are_named(start_server, tmp_path):
     assert server.metric("foldry_source_bytes_total") == 0
 
 
+def test_our_client_splits_a_batch_past_the_limit(start_server, tmp_path):
+    server = start_server("--max-jobs", 7)
+    modules = inputs.write_modules(tmp_path / "in", 100)
+    assert len(tiers(*server.flags, *modules, "-o", tmp_path / "out")) == 100
+    assert len(contents(tmp_path / "out")) == 100
+
+
 def test_a_large_result_reaches_a_client_with_default_settings(start_server, stand_in, tmp_path):
     server = start_server("--spirv-opt", stand_in.path)
     expected = "".join(f"{n}\n" for n in range(1, 1_500_001)).encode()

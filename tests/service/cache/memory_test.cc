@@ -56,24 +56,19 @@ TEST(MemoryTest, AValueOverTheQuotaDisplacesOnlyItsOwnKey) {
   EXPECT_EQ(StatsOf(*store).dropped_writes, 1);
 }
 
-struct CountingMeter : Meter {
-  void Lookup(Tier tier, bool hit, size_t, std::chrono::nanoseconds) override {
-    log += std::string(TierName(tier)) + (hit ? "+ " : "- ");
-  }
-  void Write(Tier tier, size_t) override { log += std::string(TierName(tier)) + "! "; }
-  std::string log;
-};
-
 TEST(TieredTest, NamesTheTierThatAnsweredAndFillsThoseAbove) {
   const TemporaryFolder folder;
   const auto disk = *OpenDiskStore({.directory = folder.path()});
-  const auto meter = std::make_shared<CountingMeter>();
+  std::string log;
+  const auto meter = [&log](Tier tier, bool hit, std::chrono::nanoseconds) {
+    log += std::string(tier == Tier::kDisk ? "disk" : "memory") + (hit ? "+ " : "- ");
+  };
   const auto store = Tiered({Metered(NewMemoryStore(1 << 20), meter), Metered(disk, meter)});
   Fill(*disk, 0, 2);
 
   EXPECT_EQ(store->Get(KeyOf(0))->tier, Tier::kDisk);
   EXPECT_EQ(store->Get(KeyOf(0))->tier, Tier::kMemory);
-  EXPECT_EQ(meter->log, "memory- disk+ memory! memory+ ");
+  EXPECT_EQ(log, "memory- disk+ memory+ ");
 
   const auto hits = store->GetMany({KeyOf(9), KeyOf(0), KeyOf(1)});
   EXPECT_FALSE(hits[0]);
