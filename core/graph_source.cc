@@ -1,6 +1,5 @@
 #include "core/graph_source.h"
 
-#include <map>
 #include <utility>
 
 #include "core/base/status.h"
@@ -45,8 +44,7 @@ absl::Status CheckGraphOptions(const v1::Options& options) {
 
 absl::Status BindGraphOptions(const v1::Options& options, graph::Program& program) {
   // In order, so that a job with two faults always gets the same message.
-  const std::map<std::string, std::string> values(options.bind().begin(), options.bind().end());
-  for (const auto& [path, value] : values) FOLDRY_RETURN_IF_ERROR(Bind(program, path, value));
+  FOLDRY_RETURN_IF_ERROR(Bind(program, {options.bind().begin(), options.bind().end()}));
   uint32_t& most = program.max_workgroups;
   if (options.max_workgroups() != 0 && (most == 0 || options.max_workgroups() < most)) {
     most = options.max_workgroups();

@@ -74,6 +74,7 @@ class KernelInterpreter {
       return absl::FailedPreconditionError("kernel " + Quoted(kernel_.name) +
                                            " launches too many workgroups");
     }
+    if (*std::min_element(counts_.begin(), counts_.end()) < 1) return absl::OkStatus();
     for (group_[2] = 0; group_[2] < counts_[2]; ++group_[2]) {
       for (group_[1] = 0; group_[1] < counts_[1]; ++group_[1]) {
         for (group_[0] = 0; group_[0] < counts_[0]; ++group_[0]) {
@@ -150,6 +151,7 @@ class KernelInterpreter {
   absl::Status Step(Invocation& self) {
     const size_t id = self.next;
     const Node& node = nodes_[id];
+    if (++steps_ > arguments_.most_steps) return absl::ResourceExhaustedError("too many steps");
     if (Isa(node.op, OpClass::kMemory)) return Access(self, id);
     if (node.op == Op::kAssert && Operand(self, node, 0) == 0) {
       return absl::AbortedError("an assertion of kernel " + Quoted(kernel_.name) + " failed");
@@ -183,6 +185,7 @@ class KernelInterpreter {
   void SkipScope(Invocation& self, bool stop_at_else) {
     for (int depth = 0; depth >= 0;) {
       const Op op = nodes_[++self.next].op;
+      ++steps_;
       if (Has(op, kHoistable)) Compute(self, self.next);
       if (op == Op::kIf || op == Op::kLoop) ++depth;
       if (op == Op::kEnd || (op == Op::kElse && depth == 0 && stop_at_else)) --depth;
@@ -270,6 +273,7 @@ class KernelInterpreter {
   Arguments& arguments_;
   std::vector<size_t> first_lane_;  // by node, in Invocation::lanes
   size_t lane_count_ = 0;
+  uint64_t steps_ = 0;
   Triple counts_{}, group_{};
   LocalMemory workgroup_memory_;
 };

@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 
 namespace foldry::graph {
@@ -36,7 +37,7 @@ class Lexer {
   absl::Status Expected(absl::string_view word, absl::string_view what) const;
   // Puts a failure at a word of this line.
   absl::Status At(absl::string_view word, const absl::Status& status) const {
-    return status.ok() ? status : Error(word, status.message());
+    return status.ok() ? status : Error(word, Printable(status.message()));
   }
 
  private:

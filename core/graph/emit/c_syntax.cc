@@ -143,6 +143,11 @@ std::string CExpression(const Nodes& nodes, const Ranges& ranges, NodeId id,
     if (from == kF16) return absl::StrCat("fy_from_half(", a, ")");
     return absl::StrCat("(", CType(node.type), ")", a);
   }
+  if (Isa(node.op, OpClass::kCompare) && a == b && !from.is_float()) {
+    // Compilers warn of a value that is compared with itself, or that is not used.
+    const bool holds = node.op == Op::kEq || node.op == Op::kLe;
+    return absl::StrCat("((void)", a, holds ? ", 1)" : ", 0)");
+  }
   if (node.type.is_bool()) return node.op == Op::kNot ? "!" + a : a + COperator(node.op) + b;
   if (node.type.is_float()) return CFloatExpression(node, operands);
   return CIntegerExpression(node, ranges[node.operand[0]],

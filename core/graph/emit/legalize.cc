@@ -70,15 +70,11 @@ class Legalizer {
       default:
         break;
     }
-    if (!Isa(node.op, OpClass::kCompare)) return b_.Add(node);
-    // C compilers warn of a value that is compared with itself.
-    if (a == b) return b_.Const(kBool, node.op == Op::kEq || node.op == Op::kLe ? 1 : 0);
-    if (!TypeOf(a).is_bool() || Has(node.op, kCommutative)) return b_.Add(node);
+    if (!TypeOf(a).is_bool() || (node.op != Op::kLt && node.op != Op::kLe)) return b_.Add(node);
     return b_.Binary(node.op == Op::kLt ? Op::kAnd : Op::kOr, b_.Unary(Op::kNot, a), b);
   }
 
   NodeId IntegerExtreme(Op op, NodeId a, NodeId b) {
-    if (a == b) return a;
     const NodeId less = b_.Binary(Op::kLt, a, b);
     return op == Op::kMin ? b_.Select(less, a, b) : b_.Select(less, b, a);
   }
@@ -140,8 +136,9 @@ class Legalizer {
     }
     const NodeId by_zero = b_.Binary(Op::kEq, b, zero);
     const NodeId sign = With(Op::kAnd, b_.Convert(Op::kBitcast, bits, b), type.scalar.sign_bit());
-    const NodeId size = b_.Select(by_zero, b_.Const(bits, scalar::FromDouble(type.scalar, INFINITY)),
-                                  b_.Const(bits, scalar::FromDouble(type.scalar, 1)));
+    const NodeId size =
+        b_.Select(by_zero, b_.Const(bits, scalar::FromDouble(type.scalar, INFINITY)),
+                  b_.Const(bits, scalar::FromDouble(type.scalar, 1)));
     const NodeId is_nan = b_.Binary(Op::kNe, b, b);
     const NodeId factor = b_.Convert(Op::kBitcast, type, b_.Binary(Op::kOr, sign, size));
     const NodeId product = b_.Binary(Op::kMul, a, b_.Select(is_nan, b, factor));
@@ -195,10 +192,7 @@ class Legalizer {
     if (from.is_bool()) {
       return b_.Select(a, to.is_float() ? Float(to, 1) : b_.Const(to, 1), b_.Const(to, 0));
     }
-    if (to.is_bool())
-      return b_[a].op == Op::kConst && !from.is_float()
-                 ? b_.Const(kBool, b_[a].immediate != 0 ? 1 : 0)
-                 : With(Op::kNe, a, 0);
+    if (to.is_bool()) return With(Op::kNe, a, 0);
     if (to == kF16) a = from == kF64 ? RoundToOdd(a) : b_.Convert(Op::kCast, kF32, a);
     return from.is_float() && to.is_integer() ? Saturate(to, a) : b_.Convert(Op::kCast, to, a);
   }

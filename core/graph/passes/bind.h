@@ -1,13 +1,15 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "core/graph/graph.h"
 
 namespace foldry::graph {
 
-// Records in the declarations that the scalar or field at `path`, such as "n" or "src.extent.1",
-// has this value. Fold then uses it, and generated C checks it.
-absl::Status Bind(Program& program, absl::string_view path, absl::string_view value);
+// Records in the declarations the value of the scalar or field at each path, such as "n" or
+// "src.extent.1". Fold then uses them, and generated C checks them.
+absl::Status Bind(Program& program, const std::map<std::string, std::string>& values);
 
 }  // namespace foldry::graph

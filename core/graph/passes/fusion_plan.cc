@@ -68,6 +68,15 @@ std::optional<std::string> Obstacle(Group& group, const Group& next) {
   return std::nullopt;
 }
 
+// At most: a flag for the earlier kernel's returns, and a copy of the later one's local memory.
+size_t BuffersAdded(const Program& program, const Kernel& earlier, const Kernel& later) {
+  size_t count = earlier.Contains(Op::kReturn) ? 1 : 0;
+  for (const uint32_t index : later.TouchedBuffers()) {
+    if (program.buffers[index].space != Space::kArgument) ++count;
+  }
+  return count;
+}
+
 Boundary Order(const Program& program, const Group& group, const Group& next) {
   const Grid& grid = group.footprints.grid;
   Boundary boundary{Boundary::kNone, "neither writes a buffer that the other touches"};
@@ -102,14 +111,19 @@ std::vector<Boundary> PlanFusion(const Program& program) {
   std::vector<Boundary> boundaries;
   Builder shared;
   Group group(program, program.kernels.front(), shared);
+  size_t buffers = program.buffers.size();
   for (size_t i = 1; i < program.kernels.size(); ++i) {
     Group next(program, program.kernels[i], shared);
-    const std::optional<std::string> obstacle = Obstacle(group, next);
+    const size_t added = BuffersAdded(program, program.kernels[i - 1], program.kernels[i]);
+    const std::optional<std::string> obstacle =
+        buffers + added > kMaxDeclarations ? "together they would exceed the limit on buffers"
+                                           : Obstacle(group, next);
     boundaries.push_back(obstacle ? Boundary{Boundary::kDispatch, *obstacle}
                                   : Order(program, group, next));
     if (boundaries.back().kind == Boundary::kDispatch) {
       group = std::move(next);
     } else {
+      buffers += added;
       group.Absorb(next, boundaries.back().kind == Boundary::kWorkgroupBarrier);
     }
   }
