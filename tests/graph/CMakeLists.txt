@@ -6,7 +6,13 @@ target_include_directories(foldry_graph_test_support SYSTEM PUBLIC ${HALIDE_INCL
 target_compile_options(foldry_graph_test_support PRIVATE -O0)
 
 # Those that run a C compiler or a Vulkan driver, and then those that do not.
-foldry_test(graph_run_test SOURCES c_abi_test.cc examples_test.cc operations_test.cc
-            LINKS foldry_graph_test_support)
+foldry_test(graph_run_test
+  SOURCES c_abi_test.cc examples_test.cc fusion_test.cc operations_test.cc random_test.cc
+  LINKS foldry_graph_test_support)
 target_compile_definitions(graph_run_test PRIVATE HALIDE_INCLUDE="${HALIDE_INCLUDE}")
-foldry_test(graph_test SOURCES random_test.cc LINKS foldry_graph_test_support)
+foldry_test(graph_test
+  SOURCES errors_test.cc fold_test.cc forms_test.cc op_table_test.cc signature_test.cc size_test.cc
+  LINKS foldry_graph_test_support)
+# GoogleTest's and protobuf's headers take most of the time.
+set_target_properties(foldry_graph_test_support graph_run_test graph_test
+                      PROPERTIES UNITY_BUILD ON)

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "core/graph/passes/schedule.h"
@@ -84,6 +86,14 @@ Contents ExpectAgreement(const Program& program, const Arguments& arguments, con
   return *expected;
 }
 
-Program MustParse(absl::string_view text) { return ParseText(text).value(); }
+Program MustParse(absl::string_view text) {
+  Program program = ParseText(text).value();
+  if (const char* folder = std::getenv("FOLDRY_SEEDS"); folder != nullptr && text.size() < 4096) {
+    const std::string path = absl::StrCat(folder, "/", std::hash<std::string>()(std::string(text)));
+    std::ofstream(path + ".kg") << text;
+    std::ofstream(path + ".kgb") << WriteWire(program);
+  }
+  return program;
+}
 
 }  // namespace foldry::graph

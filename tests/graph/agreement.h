@@ -18,7 +18,8 @@ struct Ways {
 // declarations must be in canonical order.
 Contents ExpectAgreement(const Program& program, const Arguments& arguments, const Ways& ways = {});
 
-// Ends the test program if the text is wrong.
+// Ends the test program if the text is wrong. If FOLDRY_SEEDS names a folder, the graph is left
+// there in both forms, for the fuzzers.
 Program MustParse(absl::string_view text);
 
 }  // namespace foldry::graph

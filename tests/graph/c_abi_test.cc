@@ -116,7 +116,10 @@ TEST(HalideAbi, UnpacksOnlyWhatIsReferredToAndOnce) {
     end
     kernel second
       atomic_add @out, 0, @in.min.2
-    end)", EmitOptions(v1::EMIT_C)).value().artifact;
+    end)",
+                                     EmitOptions(v1::EMIT_C))
+                            .value()
+                            .artifact;
   EXPECT_THAT(c, HasSubstr("a0->dim[2].min"));
   EXPECT_EQ(c.find("a0->"), c.rfind("a0->"));
   EXPECT_THAT(c, Not(HasSubstr("(a0)")));
@@ -162,7 +165,10 @@ TEST(GeneratedC, HasNoGuardsThatRangesDecide) {
         %value = div %i, @n
         store @x, %at, %value
       end
-    end)", EmitOptions(v1::EMIT_C)).value().artifact;
+    end)",
+                                     EmitOptions(v1::EMIT_C))
+                            .value()
+                            .artifact;
   const size_t start = c.find("static int fy_kernel0");
   const std::string kernel = c.substr(start, c.find("\n}", start) - start);
   EXPECT_THAT(kernel, HasSubstr("restrict"));
@@ -181,7 +187,8 @@ TEST(GeneratedC, TreatsNamesAsText) {
       %n = add @"\n#error ??/", @"a.b".extent.0
       %value = cast f32 %n
       store @"*/ x", 0, %value
-    end)", v1::ABI_HALIDE, {{"a.b.extent.0", "3"}});
+    end)",
+                                    v1::ABI_HALIDE, {{"a.b.extent.0", "3"}});
   HalideBuffer first = HalideBuffer::make_scalar(), second(3), third = HalideBuffer::make_scalar();
   EXPECT_EQ(function({first.raw_buffer(), second.raw_buffer(), third.raw_buffer()}, {4}), 0);
   EXPECT_EQ(third(), 7);
@@ -190,8 +197,10 @@ TEST(GeneratedC, TreatsNamesAsText) {
 TEST(GeneratedC, CompilesAfterTheRealHeaders) {
   for (const auto& [abi, header] : {std::pair(v1::ABI_HALIDE, HALIDE_INCLUDE "/HalideRuntime.h"),
                                     std::pair(v1::ABI_DLPACK, "dlpack/dlpack.h")}) {
-    const Compiled compiled = CompileGraph(kFieldsText, EmitOptions(v1::EMIT_C, false, abi)).value();
-    const absl::Status built = CFunction::Build(compiled, {"-Wno-pedantic", "-include", header}).status();
+    const Compiled compiled =
+        CompileGraph(kFieldsText, EmitOptions(v1::EMIT_C, false, abi)).value();
+    const absl::Status built =
+        CFunction::Build(compiled, {"-Wno-pedantic", "-include", header}).status();
     EXPECT_TRUE(built.ok()) << built;
   }
 }
@@ -208,8 +217,8 @@ TEST(DlpackAbi, TakesNullStridesAndAByteOffset) {
   DLTensor result = Tensor(out.data(), out_shape, {kDLUInt, 64, 1});
   in.byte_offset = 8;
   ASSERT_EQ(BuildC(kFieldsText, v1::ABI_DLPACK)({&in, &result}), 0);
-  EXPECT_THAT(out, ElementsAre(reinterpret_cast<uintptr_t>(&storage[2]), 0, 0, kDLFloat, 32, 1, 0, 5,
-                               5, 0, 0));
+  EXPECT_THAT(out, ElementsAre(reinterpret_cast<uintptr_t>(&storage[2]), 0, 0, kDLFloat, 32, 1, 0,
+                               5, 5, 0, 0));
 }
 
 TEST(DlpackAbi, TakesNegativeStridesAndChecksEachDescriptor) {

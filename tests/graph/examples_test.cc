@@ -26,7 +26,8 @@ BufferArgument Matrix(const std::vector<float>& values, uint32_t rows, uint32_t 
 }
 
 void ExpectFloats(const std::string& bytes, const std::vector<float>& expected) {
-  EXPECT_THAT(test::FromBytes<float>(bytes), testing::Pointwise(testing::FloatNear(1e-5), expected));
+  EXPECT_THAT(test::FromBytes<float>(bytes),
+              testing::Pointwise(testing::FloatNear(1e-5), expected));
 }
 
 TEST(Examples, Blur) {
@@ -37,7 +38,8 @@ TEST(Examples, Blur) {
     for (int x = 0; x < kWidth; ++x) {
       for (int i = 0; i < 9; ++i) {
         transposed[x * kHeight + y] += image[std::clamp(y + i / 3 - 1, 0, kHeight - 1) * kWidth +
-                                             std::clamp(x + i % 3 - 1, 0, kWidth - 1)] / 9;
+                                             std::clamp(x + i % 3 - 1, 0, kWidth - 1)] /
+                                       9;
       }
     }
   }
@@ -55,7 +57,8 @@ TEST(Examples, MatrixProduct) {
   constexpr int kM = 9, kN = 17, kK = 11;
   const std::vector<float> a = Ramp(kM * kK), b = Ramp(kK * kN);
   std::vector<float> c(kM * kN);
-  const Arguments arguments{{Matrix(a, kM, kK), Matrix(b, kK, kN), Matrix(c, kM, kN)}, {kK, kM, kN}};
+  const Arguments arguments{{Matrix(a, kM, kK), Matrix(b, kK, kN), Matrix(c, kM, kN)},
+                            {kK, kM, kN}};
   for (int i = 0; i < kM * kN; ++i) {
     for (int k = 0; k < kK; ++k) c[i] += a[i / kN * kK + k] * b[k * kN + i % kN];
   }
@@ -70,16 +73,17 @@ TEST(Examples, Histogram) {
     ++counts[i * i % 251];
   }
   const Arguments arguments{{Dense(bytes, {2500}), Dense(std::string(1024, 'x'), {256})}};
-  EXPECT_EQ(test::FromBytes<uint32_t>(ExpectAgreement(Example("histogram"), arguments).at(1)), counts);
+  EXPECT_EQ(test::FromBytes<uint32_t>(ExpectAgreement(Example("histogram"), arguments).at(1)),
+            counts);
 }
 
 TEST(Examples, Normalize) {
   constexpr int kRows = 3, kColumns = 70;
   const std::vector<float> x = Ramp(kRows * kColumns);
   std::vector<float> y(x.size()), squares(kRows);
-  const Arguments arguments{
-      {Matrix(x, kRows, kColumns), Dense(test::ToBytes(squares), {kRows}), Matrix(y, kRows, kColumns)},
-      {kColumns, kRows}};
+  const Arguments arguments{{Matrix(x, kRows, kColumns), Dense(test::ToBytes(squares), {kRows}),
+                             Matrix(y, kRows, kColumns)},
+                            {kColumns, kRows}};
   for (size_t i = 0; i < x.size(); ++i) squares[i / kColumns] += x[i] * x[i];
   for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] / std::sqrt(squares[i / kColumns]);
   ExpectFloats(ExpectAgreement(Example("normalize"), arguments, {.tolerance = 1e-6}).at(2), y);

@@ -88,16 +88,17 @@ TEST(Operations, MeanWhatTheTableSays) {
 std::vector<uint64_t> EdgeValues(Type type) {
   std::vector<uint64_t> values;
   if (type.is_float()) {
-    for (const double value : std::initializer_list<double>{0.0, -0.0, 1, -1, 0.5, -2.5, 3, 127.9,
-                                                            -129, 256, 0x1p31, -0x1p63, INFINITY,
-                                                            -INFINITY, NAN}) {
+    for (const double value :
+         std::initializer_list<double>{0.0, -0.0, 1, -1, 0.5, -2.5, 3, 127.9, -129, 256, 0x1p31,
+                                       -0x1p63, INFINITY, -INFINITY, NAN}) {
       values.push_back(scalar::FromDouble(type.scalar, value));
     }
     return values;
   }
   const uint64_t sign = type.scalar.sign_bit(), width = type.width();
-  for (const uint64_t bits : std::initializer_list<uint64_t>{
-           0, 1, 2, 7, ~0ULL, ~6ULL, sign, sign - 1, sign + 1, width, width - 1, 0x123456789ABCDEF1}) {
+  for (const uint64_t bits :
+       std::initializer_list<uint64_t>{0, 1, 2, 7, ~0ULL, ~6ULL, sign, sign - 1, sign + 1, width,
+                                       width - 1, 0x123456789ABCDEF1}) {
     values.push_back(bits & type.scalar.mask());
   }
   return values;
@@ -108,16 +109,20 @@ void ExpectAgreementOnPairs(Type type, const std::vector<uint64_t>& values,
                             const std::vector<std::pair<Type, std::string>>& lines,
                             const Ways& ways) {
   const size_t count = values.size();
-  std::string text = absl::Substitute("foldry-graph 1\nbuffer @in $0 slot 0 rank 1\n", TypeName(type));
+  std::string text =
+      absl::Substitute("foldry-graph 1\nbuffer @in $0 slot 0 rank 1\n", TypeName(type));
   std::string bytes;
-  for (const uint64_t bits : values) bytes.append(reinterpret_cast<const char*>(&bits), type.lane_bytes());
+  for (const uint64_t bits : values)
+    bytes.append(reinterpret_cast<const char*>(&bits), type.lane_bytes());
   Arguments arguments{{Dense(bytes, {static_cast<uint32_t>(count)})}};
   std::string body = absl::Substitute(
       "kernel k size $0\nlaunch $0\n%i = workgroup_id x\n%j = local_id x\n%n = global_id x\n"
-      "%a = load @in, %i\n%b = load @in, %j\n", count);
+      "%a = load @in, %i\n%b = load @in, %j\n",
+      count);
   for (const auto& [result, line] : lines) {
     const size_t slot = arguments.buffers.size();
-    absl::SubstituteAndAppend(&text, "buffer @\"$0\" $1 slot $2 rank 1\n", line, TypeName(result), slot);
+    absl::SubstituteAndAppend(&text, "buffer @\"$0\" $1 slot $2 rank 1\n", line, TypeName(result),
+                              slot);
     absl::SubstituteAndAppend(&body, "%r$0 = $1\nstore @\"$1\", %n, %r$0\n", slot, line);
     arguments.buffers.push_back(Dense(std::string(count * count * result.lane_bytes(), '\0'),
                                       {static_cast<uint32_t>(count * count)}));
@@ -141,10 +146,12 @@ TEST_P(EachType, ExactOperationsAgreeAtTheEdges) {
     if (!Isa(op, OpClass::kUnary) && !Isa(op, OpClass::kBinary) && !compares) continue;
     if (!Has(op, type.is_bool() ? kBools : type.is_float() ? kFloats : kIntegers)) continue;
     if (Has(op, kApproximate)) continue;
-    lines.emplace_back(compares ? kBool : type, absl::StrCat(Info(op).mnemonic, " %a",
-                                                             Isa(op, OpClass::kUnary) ? "" : " %b"));
+    lines.emplace_back(
+        compares ? kBool : type,
+        absl::StrCat(Info(op).mnemonic, " %a", Isa(op, OpClass::kUnary) ? "" : " %b"));
   }
-  for (const char* to : kScalarTypes) lines.emplace_back(*ParseType(to), absl::StrCat("cast ", to, " %a"));
+  for (const char* to : kScalarTypes)
+    lines.emplace_back(*ParseType(to), absl::StrCat("cast ", to, " %a"));
   ExpectAgreementOnPairs(type, EdgeValues(type), lines, {});
 }
 
@@ -153,7 +160,8 @@ TEST(Operations, ApproximateOnesAgreeClosely) {
     std::vector<std::pair<Type, std::string>> lines = {{type, "pow %a %b"}, {type, "fma %a %b %a"}};
     for (size_t i = 0; i < kOpCount; ++i) {
       const auto op = static_cast<Op>(i);
-      if (Isa(op, OpClass::kMaths)) lines.emplace_back(type, absl::StrCat(Info(op).mnemonic, " %a"));
+      if (Isa(op, OpClass::kMaths))
+        lines.emplace_back(type, absl::StrCat(Info(op).mnemonic, " %a"));
     }
     std::vector<uint64_t> values;
     for (const double value : {0.1, 0.5, 1.0, 1.25, 2.0, 3.0}) {
@@ -187,13 +195,10 @@ TEST(Operations, EveryF16ConvertsAndRoundsInC) {
         store @tie, %i, %rounded
       end
     end)");
-  ExpectAgreement(program,
-                  {{Dense(std::string(4 << 16, '\0'), {65536}), Dense(std::string(2 << 16, '\0'), {65536})}},
-                  {.vulkan = false});
-}
-
-BufferArgument Ints(const std::vector<int32_t>& values) {
-  return Dense(test::ToBytes(values), {static_cast<uint32_t>(values.size())});
+  ExpectAgreement(
+      program,
+      {{Dense(std::string(4 << 16, '\0'), {65536}), Dense(std::string(2 << 16, '\0'), {65536})}},
+      {.vulkan = false});
 }
 
 TEST(Operations, SubgroupsExchangeValuesOnVulkan) {
@@ -203,7 +208,8 @@ TEST(Operations, SubgroupsExchangeValuesOnVulkan) {
     kernel k size 64
       %size = subgroup_size
       store @out, 0, %size
-    end)", {});
+    end)",
+                                  {});
   arguments.subgroup_size = test::FromBytes<int32_t>(RunVulkan(*sizes, arguments).value()[0])[0];
   const Contents results = ExpectAgreement(MustParse(R"(foldry-graph 1
     buffer @out i32 slot 0 rank 1
@@ -225,7 +231,8 @@ TEST(Operations, SubgroupsExchangeValuesOnVulkan) {
       %c = insert 2, %b, %short
       %at = mul %id, 4
       store @out, %at, %c
-    end)"), arguments, {.c = false});
+    end)"),
+                                           arguments, {.c = false});
   const std::vector<int32_t> out = test::FromBytes<int32_t>(results.at(0));
   EXPECT_THAT(absl::MakeSpan(out).first(5),
               ElementsAre(1, 10 * (arguments.subgroup_size - 1), 0b101, 0, 0));
@@ -237,14 +244,20 @@ TEST(Operations, BackEndsRefuseByName) {
     kernel sum size 8
       %sum = subgroup_add 1
       store @out, 0, %sum
-    end)", EmitOptions(v1::EMIT_C)).status().ToString(),
+    end)",
+                           EmitOptions(v1::EMIT_C))
+                  .status()
+                  .ToString(),
               HasSubstr("kernel \"sum\" has subgroup_add, which C cannot express"));
   EXPECT_THAT(CompileGraph(R"(foldry-graph 1
     buffer @out f64 slot 0 rank 1
     kernel wave
       %y = sin 1:f64
       store @out, 0, %y
-    end)", {}).status().ToString(),
+    end)",
+                           {})
+                  .status()
+                  .ToString(),
               HasSubstr("kernel \"wave\" has sin of f64"));
 }
 
@@ -254,7 +267,8 @@ TEST(Operations, FloatAtomicsAdd) {
     kernel k size 8
       launch 5
       atomic_add @sum, 0, 0.25
-    end)"), {{{test::ToBytes<float>({1})}}});
+    end)"),
+                                           {{{test::ToBytes<float>({1})}}});
   EXPECT_THAT(test::FromBytes<float>(results.at(0)), ElementsAre(11));
 }
 
@@ -294,7 +308,8 @@ TEST(Operations, AReturnEndsALongLoopBeforeABarrier) {
       end
       barrier
       store @out, %id, 9
-    end)"), {{Ints({-1, -1, -1, -1})}});
+    end)"),
+                                           {{Ints({-1, -1, -1, -1})}});
   EXPECT_THAT(test::FromBytes<int32_t>(results.at(0)), ElementsAreArray({9, 0, 9, 2}));
 }
 

@@ -59,8 +59,7 @@ class RandomKernel {
       : dice_(dice), program_(program), kernel_(kernel), verifier_(program, 0) {}
 
   void Build(int workgroups, int rows) {
-    const NodeId across =
-        workgroups < 0 ? Add(Op::kScalar, {}, {}, kCountScalar) : Int(workgroups);
+    const NodeId across = workgroups < 0 ? Add(Op::kScalar, {}, {}, kCountScalar) : Int(workgroups);
     Add(Op::kLaunch, {across, Int(rows), Int(1)});
     const auto id = [&](Op op, uint8_t axis) { return Add({.op = op, .part = axis}); };
     const int width = static_cast<int>(kernel_.workgroup_size[0]);
@@ -85,7 +84,8 @@ class RandomKernel {
     values_.insert(values_.end(), {place, local_, id(Op::kGlobalId, 0), id(Op::kGlobalId, 1),
                                    Add(Op::kScalar, {}, {}, 2), Add(Op::kScalar, {}, {}, 3)});
     Block(dice_.Between(6, 14), {});
-    if (const absl::Status status = std::move(verifier_).Finish(kernel_); !status.ok()) std::abort();
+    if (const absl::Status status = std::move(verifier_).Finish(kernel_); !status.ok())
+      std::abort();
   }
 
  private:
@@ -96,7 +96,8 @@ class RandomKernel {
   };
 
   NodeId Add(const Node& node) { return verifier_.Add(node).value(); }
-  NodeId Add(Op op, std::initializer_list<NodeId> operands, Type type = {}, uint64_t immediate = 0) {
+  NodeId Add(Op op, std::initializer_list<NodeId> operands, Type type = {},
+             uint64_t immediate = 0) {
     return Add(Node::Make(op, type, operands, immediate));
   }
   NodeId Constant(Type type, uint64_t bits) {
@@ -131,7 +132,8 @@ class RandomKernel {
 
   NodeId Condition() {
     if (dice_.OneIn(4)) return Value(kBool);
-    return Add(dice_.Of<Op>({Op::kLt, Op::kLe, Op::kNe}), {Value(kI32), Int(dice_.Between(-2, 40))});
+    return Add(dice_.Of<Op>({Op::kLt, Op::kLe, Op::kNe}),
+               {Value(kI32), Int(dice_.Between(-2, 40))});
   }
 
   // A NaN's bits are unspecified, so they must not become visible.
@@ -144,7 +146,8 @@ class RandomKernel {
     Type type = dice_.AnyType();
     if (dice_.OneIn(6)) type.lanes = dice_.Between(2, 5);
     const OpClassInfo& all = Info(OpClass::kArithmetic);
-    const auto op = static_cast<Op>(dice_.Between(static_cast<int>(all.first), static_cast<int>(all.last)));
+    const auto op =
+        static_cast<Op>(dice_.Between(static_cast<int>(all.first), static_cast<int>(all.last)));
     const bool fits = Has(op, type.is_bool() ? kBools : type.is_float() ? kFloats : kIntegers);
     if (!fits || Has(op, kApproximate)) return Arithmetic();
     if (op == Op::kCast) return Value(type);
@@ -155,16 +158,19 @@ class RandomKernel {
       const auto small = [&] { return Add(Op::kCast, {Masked(31)}, type.lane()); };
       return Add(op, {small(), small(), Value(type.lane())});
     }
-    return Info(op).min_operands == 1 ? Add(op, {Value(type)}) : Add(op, {Value(type), Value(type)});
+    return Info(op).min_operands == 1 ? Add(op, {Value(type)})
+                                      : Add(op, {Value(type), Value(type)});
   }
 
   // What tensor layouts make, with terms of either sign.
   NodeId IndexMath() {
-    const Type type = dice_.OneIn(3) ? *ParseType(dice_.Of<const char*>({"i8", "u8", "u32", "i64"})) : kI32;
+    const Type type =
+        dice_.OneIn(3) ? *ParseType(dice_.Of<const char*>({"i8", "u8", "u32", "i64"})) : kI32;
     const int divisor = dice_.Of<int>({2, 3, 4, 8, 12, -4});
     NodeId sum = Constant(type, dice_.Between(-4, 30));
     for (int terms = dice_.Between(1, 3); terms > 0; --terms) {
-      const NodeId term = dice_.OneIn(4) ? Value(type) : Add(Op::kCast, {values_[dice_.Below(9)]}, type);
+      const NodeId term =
+          dice_.OneIn(4) ? Value(type) : Add(Op::kCast, {values_[dice_.Below(9)]}, type);
       sum = MultiplyAdd(term, dice_.Of<int>({1, 1, -1, 2, divisor, 3 * divisor, -divisor}), sum);
     }
     const NodeId by = Constant(type, divisor);
@@ -195,14 +201,16 @@ class RandomKernel {
     const Type type = verifier_.type(id);
     if (type.is_float()) id = Add(Op::kBitcast, {WithoutNan(id)}, type.as_unsigned());
     const NodeId index = Add(Op::kMul, {owner_[kSums], Int(kOwned)});
-    const NodeId sum = MultiplyAdd(Add(Op::kLoad, {index}, {}, kSums), 1000003, Add(Op::kCast, {id}, kU64));
+    const NodeId sum =
+        MultiplyAdd(Add(Op::kLoad, {index}, {}, kSums), 1000003, Add(Op::kCast, {id}, kU64));
     Add(Op::kStore, {index, sum}, {}, kSums);
   }
 
   void Access() {
     const uint32_t buffer = dice_.OneIn(4) ? kScratch : dice_.Between(kFirstData, kTile - 1);
     Type type = program_.buffers[buffer].type;
-    const int lanes = !type.is_vector() && buffer != kScratch && dice_.OneIn(4) ? dice_.Between(2, 4) : 1;
+    const int lanes =
+        !type.is_vector() && buffer != kScratch && dice_.OneIn(4) ? dice_.Between(2, 4) : 1;
     if (lanes > 1) type.lanes = lanes;
     const NodeId index = buffer == kScratch     ? Masked(3)
                          : buffer == read_only_ ? Masked(kElements / 2 - 1)
@@ -221,7 +229,8 @@ class RandomKernel {
       return;
     }
     const OpClassInfo& all = Info(OpClass::kAtomic);
-    const auto op = static_cast<Op>(dice_.Between(static_cast<int>(all.first), static_cast<int>(all.last)));
+    const auto op =
+        static_cast<Op>(dice_.Between(static_cast<int>(all.first), static_cast<int>(all.last)));
     Node node = Node::Make(op, {}, {Own(kCounters), Value(type)}, kCounters);
     if (op == Op::kAtomicCompareExchange) {
       if (dice_.OneIn(2)) node.operand[1] = Add(Op::kLoad, {node.operand[0]}, {}, kCounters);
@@ -327,7 +336,8 @@ void Declare(Dice& dice, RandomCase& made) {
   made.program.buffers.push_back({"tile", Space::kWorkgroup, element(), 0, 0, 8});
   made.program.buffers.push_back({"scratch", Space::kPrivate, element(), 0, 0, 4});
 
-  for (const auto& [low, high] : {std::pair(0, 4), std::pair(dice.Between(-9, 5), 200), std::pair(0, 9)}) {
+  for (const auto& [low, high] :
+       {std::pair(0, 4), std::pair(dice.Between(-9, 5), 200), std::pair(0, 9)}) {
     made.program.scalars.push_back({"", kI32, BitsOf(kI32, low), BitsOf(kI32, high)});
     made.arguments.scalars.push_back(BitsOf(kI32, dice.Between(low, std::min(high, low + 20))));
   }

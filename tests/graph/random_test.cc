@@ -1,15 +1,12 @@
-// Random graphs give one result however they are run. FOLDRY_SEEDS=FIRST:COUNT runs others.
+// Random graphs give one result however they are run. GRAPH_SEEDS=FIRST:COUNT runs others.
 #include <gtest/gtest.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 
-#include "core/graph/passes/fold.h"
 #include "core/graph/passes/fusion_plan.h"
 #include "core/graph/passes/schedule.h"
-#include "core/graph/text.h"
-#include "core/graph/wire.h"
 #include "tests/graph/agreement.h"
 #include "tests/graph/random_graph.h"
 
@@ -18,7 +15,7 @@ namespace {
 
 void ForEachSeed(uint32_t count, const std::function<void(const RandomCase&)>& check) {
   uint32_t first = 0;
-  if (const char* seeds = std::getenv("FOLDRY_SEEDS")) {
+  if (const char* seeds = std::getenv("GRAPH_SEEDS")) {
     ASSERT_EQ(std::sscanf(seeds, "%u:%u", &first, &count), 2);
   }
   for (uint32_t seed = first; seed < first + count; ++seed) {
@@ -42,17 +39,6 @@ TEST(RandomGraphs, AgreeInC) {
 TEST(RandomGraphs, AgreeOnVulkan) {
   ForEachSeed(10, [](const RandomCase& made) {
     ExpectAgreement(made.program, made.arguments, {.c = false});
-  });
-}
-
-TEST(RandomGraphs, SurviveBothForms) {
-  ForEachSeed(200, [](const RandomCase& made) {
-    Program program = made.program;
-    Canonicalize(program);
-    EXPECT_TRUE(ReadWire(WriteWire(made.program)).value() == program);
-    EXPECT_TRUE(MustParse(PrintText(made.program)) == program);
-    Fold(program);
-    EXPECT_TRUE(MustParse(PrintText(program)) == program);
   });
 }
 

@@ -75,10 +75,11 @@ std::string PushedBytes(const v1::GraphSignature& signature, const Arguments& ar
   std::string bytes(signature.push_constant_size(), '\0');
   for (const v1::PushConstant& constant : signature.push_constants()) {
     const v1::GraphNode& source = constant.source();
-    const uint64_t bits = source.op() == v1::OPCODE_SCALAR
-                              ? arguments.scalars[source.scalar()]
-                              : FieldOf(arguments.buffers[source.buffer()],
-                                        static_cast<Field::Kind>(source.field()), source.dimension());
+    const uint64_t bits =
+        source.op() == v1::OPCODE_SCALAR
+            ? arguments.scalars[source.scalar()]
+            : FieldOf(arguments.buffers[source.buffer()], static_cast<Field::Kind>(source.field()),
+                      source.dimension());
     std::memcpy(&bytes[constant.offset()], &bits, constant.size());
   }
   return bytes;
@@ -88,7 +89,8 @@ std::string PushedBytes(const v1::GraphSignature& signature, const Arguments& ar
 struct Descriptors {
   void Describe(const Buffer& buffer, BufferArgument& argument) {
     for (size_t d = 0; d < buffer.rank; ++d) {
-      dimensions.emplace_back(FieldOf(argument, Field::kMin, d), FieldOf(argument, Field::kExtent, d),
+      dimensions.emplace_back(FieldOf(argument, Field::kMin, d),
+                              FieldOf(argument, Field::kExtent, d),
                               FieldOf(argument, Field::kStride, d));
       shape.push_back(dimensions.back().extent);
       strides.push_back(dimensions.back().stride);
@@ -102,8 +104,8 @@ struct Descriptors {
     halide.dim = dimensions.data();
     const DLDataType dtype = type.is_bool() ? DLDataType{6, 8, type.lanes}
                                             : DLDataType{code, type.scalar.width, type.lanes};
-    dlpack = {argument.bytes.data(), {kDLCPU, 0},    halide.dimensions, dtype,
-              shape.data(),          strides.data(), offset};
+    dlpack = {argument.bytes.data(), {kDLCPU, 0}, halide.dimensions, dtype, shape.data(),
+              strides.data(),        offset};
   }
 
   std::vector<halide_dimension_t> dimensions;
@@ -152,18 +154,24 @@ absl::StatusOr<CFunction> CFunction::Build(const Compiled& compiled,
   for (int i = 0; i < compiled.signature.scalars_size(); ++i) {
     arguments.push_back(absl::StrCat("scalars[", i, "]"));
   }
-  const std::string source = absl::StrCat(
-      compiled.artifact, "int call(void** buffers, int64_t* scalars) {\n",
-      "  (void)buffers, (void)scalars;\n  return ", compiled.signature.c_function(), "(",
-      absl::StrJoin(arguments, ", "), ");\n}\n");
+  const std::string source =
+      absl::StrCat(compiled.artifact, "int call(void** buffers, int64_t* scalars) {\n",
+                   "  (void)buffers, (void)scalars;\n  return ", compiled.signature.c_function(),
+                   "(", absl::StrJoin(arguments, ", "), ");\n}\n");
 
   static int serial = 0;
   const std::string library = std::filesystem::temp_directory_path() /
                               absl::StrCat("foldry-graph-", getpid(), "-", serial++, ".so");
   const char* compiler = std::getenv("CC");
-  std::vector<std::string> command = {
-      compiler != nullptr ? compiler : "cc", "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror",
-      "-O1", "-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"};
+  std::vector<std::string> command = {compiler != nullptr ? compiler : "cc",
+                                      "-std=c11",
+                                      "-pedantic",
+                                      "-Wall",
+                                      "-Wextra",
+                                      "-Werror",
+                                      "-O1",
+                                      "-fsanitize=undefined,float-cast-overflow",
+                                      "-fsanitize-undefined-trap-on-error"};
   command.insert(command.end(), flags.begin(), flags.end());
   command.insert(command.end(), {"-shared", "-fPIC", "-x", "c", "-", "-o", library, "-lm"});
   FOLDRY_RETURN_IF_ERROR(test::RunProgram(command, source).status());
@@ -180,7 +188,8 @@ absl::StatusOr<Contents> RunInterpreter(const Program& program, Arguments argume
   FOLDRY_RETURN_IF_ERROR(Interpret(program, arguments));
   Contents contents;
   for (size_t i = 0; i < program.buffers.size(); ++i) {
-    if (program.buffers[i].space == Space::kArgument) contents.push_back(arguments.buffers[i].bytes);
+    if (program.buffers[i].space == Space::kArgument)
+      contents.push_back(arguments.buffers[i].bytes);
   }
   return contents;
 }
@@ -197,7 +206,8 @@ absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments a
   }
   std::vector<int64_t> scalars;
   for (size_t i = 0; i < declared.scalars.size(); ++i) {
-    scalars.push_back(static_cast<int64_t>(ValueOf(declared.scalars[i].type, arguments.scalars[i])));
+    scalars.push_back(
+        static_cast<int64_t>(ValueOf(declared.scalars[i].type, arguments.scalars[i])));
   }
   if (const int code = function(buffers, scalars); code != 0) {
     return absl::AbortedError(absl::StrCat("it returned ", code));
@@ -244,6 +254,10 @@ BufferArgument Dense(std::string bytes, const std::vector<uint32_t>& extents) {
     argument.fields[{Field::kStride, static_cast<uint8_t>(d)}] = stride;
   }
   return argument;
+}
+
+BufferArgument Ints(const std::vector<int32_t>& values) {
+  return Dense(test::ToBytes(values), {static_cast<uint32_t>(values.size())});
 }
 
 }  // namespace foldry::graph

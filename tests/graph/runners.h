@@ -46,5 +46,6 @@ absl::StatusOr<Contents> RunVulkan(const Compiled& compiled, const Arguments& ar
 
 // A dense buffer whose first dimension is the innermost.
 BufferArgument Dense(std::string bytes, const std::vector<uint32_t>& extents);
+BufferArgument Ints(const std::vector<int32_t>& values);
 
 }  // namespace foldry::graph
