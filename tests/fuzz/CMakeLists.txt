@@ -8,3 +8,7 @@ function(foldry_fuzzer name)
 endfunction()
 
 foldry_fuzzer(spirv_fuzzer SOURCES spirv_fuzzer.cc LINKS foldry_core)
+
+foldry_library(foldry_graph_checks SOURCES graph_checks.cc LINKS foldry_core)
+foldry_fuzzer(graph_text_fuzzer SOURCES graph_text_fuzzer.cc LINKS foldry_graph_checks)
+foldry_fuzzer(graph_wire_fuzzer SOURCES graph_wire_fuzzer.cc LINKS foldry_graph_checks)

@@ -1,0 +1,100 @@
+#include "tests/fuzz/graph_checks.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/base/printable.h"
+#include "core/compile.h"
+#include "core/graph/interpreter.h"
+#include "core/graph/ranges.h"
+#include "core/graph/text.h"
+#include "core/graph/wire.h"
+
+namespace foldry::graph {
+namespace {
+
+constexpr uint64_t kMostSteps = 20000;
+constexpr size_t kElements = 256;
+
+void Demand(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "%s\n", what);
+  std::abort();
+}
+
+void CheckRefusal(const absl::Status& status) {
+  Demand(absl::IsInvalidArgument(status) && Printable(status.message()) == status.message(),
+         "a refusal is not a printable INVALID_ARGUMENT");
+}
+
+// Small values that keep the declarations' promises.
+Arguments SomeArguments(const Program& program) {
+  Arguments arguments{.most_steps = kMostSteps};
+  for (const Buffer& buffer : program.buffers) {
+    BufferArgument& argument = arguments.buffers.emplace_back();
+    if (buffer.space != Space::kArgument) continue;
+    const size_t size = buffer.type.lane_bytes();
+    argument = {std::string(kElements * buffer.type.lanes * size, '\0'), 8, buffer.bound};
+    for (size_t i = 0; i * size < argument.bytes.size(); ++i) {
+      argument.bytes[i * size] = static_cast<char>((i * 7 + buffer.slot) % 23);
+    }
+    for (uint32_t d = 0; d < buffer.rank; ++d) {
+      argument.fields.insert({{Field::kExtent, static_cast<uint8_t>(d)}, 5});
+      argument.fields.insert({{Field::kStride, static_cast<uint8_t>(d)}, 1 + 4 * d});
+    }
+  }
+  for (const Scalar& scalar : program.scalars) {
+    const Interval allowed = DeclaredInterval(scalar);
+    const Wide wanted = arguments.scalars.size() % 3 == 2 ? -5 : 3;
+    const uint64_t bits = BitsOf(scalar.type, std::clamp(wanted, allowed.min, allowed.max));
+    arguments.scalars.push_back(scalar.bound.value_or(bits));
+  }
+  return arguments;
+}
+
+// The interpreter has one order, which folding and fusion keep, so even a race has one result.
+void CheckMeaning(const Program& source, const Program& compiled) {
+  for (const Kernel& kernel : source.kernels) {
+    // A NaN's bits are unspecified.
+    if (std::any_of(kernel.nodes.begin(), kernel.nodes.end(), [](const Node& node) {
+          return node.type.is_float() && Isa(node.op, OpClass::kArithmetic);
+        })) {
+      return;
+    }
+  }
+  Arguments before = SomeArguments(source), after = SomeArguments(compiled);
+  if (!Interpret(source, before).ok()) return;
+  const absl::Status status = Interpret(compiled, after);
+  if (absl::IsResourceExhausted(status)) return;
+  Demand(status.ok(), "the compiled graph fails, and its source does not");
+  for (size_t i = 0; i < source.buffers.size(); ++i) {
+    Demand(before.buffers[i].bytes == after.buffers[i].bytes, "the results differ");
+  }
+}
+
+}  // namespace
+
+void CheckGraph(absl::string_view bytes) {
+  const absl::StatusOr<Program> program = IsWireGraph(bytes) ? ReadWire(bytes) : ParseText(bytes);
+  if (!program.ok()) return CheckRefusal(program.status());
+  Demand(ParseText(PrintText(*program)).value() == *program, "the text form changes the graph");
+  Demand(ReadWire(WriteWire(*program)).value() == *program, "the wire form changes the graph");
+
+  const auto untimed = [](const char*) {};
+  const std::unique_ptr<Source> source = Source::Read(bytes, untimed).value();
+  source->Inspect().value();
+  v1::Options options;
+  options.set_fuse(true);
+  for (const v1::Emit emit : {v1::EMIT_GRAPH, v1::EMIT_SPIRV, v1::EMIT_C}) {
+    options.set_emit(emit);
+    const absl::StatusOr<Output> output = source->Compile(options, untimed);
+    if (!output.ok()) {
+      CheckRefusal(output.status());
+    } else if (emit == v1::EMIT_GRAPH) {
+      CheckMeaning(*program, ReadWire(output->artifact).value());
+    }
+  }
+}
+
+}  // namespace foldry::graph
