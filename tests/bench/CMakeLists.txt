@@ -11,6 +11,9 @@ target_link_libraries(engine_bench PRIVATE foldry_core foldry_test_support ${SPI
 # Last, because a conda prefix also holds headers of libraries that we take from the system.
 target_compile_options(engine_bench PRIVATE -idirafter ${SPIRV_TOOLS_INCLUDE})
 
+add_executable(graph_bench graph_bench.cc)
+target_link_libraries(graph_bench PRIVATE foldry_core foldry_test_support)
+
 # The peers are linked as foldry is.
 find_package(gRPC CONFIG REQUIRED)
 foldry_prefer_archives()

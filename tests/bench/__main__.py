@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, engine, hits, report
+from tests.bench import batches, engine, graphs, hits, report
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
@@ -23,6 +23,7 @@ SECTIONS = {
         hits.hits,
         batches.memory,
         engine.scaling,
+        graphs.graphs,
     )
 }
 

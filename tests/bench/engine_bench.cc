@@ -7,13 +7,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "core/compile.h"
 #include "spirv-tools/optimizer.hpp"
+#include "tests/bench/timing.h"
 #include "tests/spirv/options.h"
 #include "tests/support/process.h"
 #include "tests/support/vulkan.h"
@@ -29,27 +29,6 @@ struct {
   int64_t now = 0;
   int64_t peak = 0;
 } heap;
-
-double CpuSeconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
-}
-
-template <typename Work>
-double SecondsOf(Work work) {
-  const double start = CpuSeconds();
-  work();
-  return CpuSeconds() - start;
-}
-
-template <typename Measure>
-double MedianOf(int rounds, Measure measure) {
-  std::vector<double> seconds(rounds);
-  std::generate(seconds.begin(), seconds.end(), measure);
-  std::sort(seconds.begin(), seconds.end());
-  return seconds[rounds / 2];
-}
 
 // Instructions from the first OpFunction on, OpLine and OpNoLine aside.
 size_t BodySize(const std::vector<uint32_t>& words) {
