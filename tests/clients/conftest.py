@@ -3,10 +3,10 @@ import struct
 import foldry
 import pytest
 
-from tests.clients.commands import need, run
 from tests.e2e.conftest import private_cache, server, start_server  # noqa: F401
 from tests.e2e.harness import ROOT
 from tests.support import khronos
+from tests.support.commands import program, run
 
 SHADER = """#version 450
 layout(constant_id = 0) const uint STEP = 1;
@@ -49,15 +49,14 @@ def client(server):  # noqa: F811
 
 @pytest.fixture(scope="session")
 def go_client(tmp_path_factory):
-    need("go", "buf")
-    folder, program = ROOT / "clients/go", tmp_path_factory.mktemp("go") / "foldry-go"
+    program("buf")
+    folder, built = ROOT / "clients/go", tmp_path_factory.mktemp("go") / "foldry-go"
     run("go", "generate", cwd=folder)
-    run("go", "build", "-o", program, cwd=folder)
-    return [program]
+    run("go", "build", "-o", built, cwd=folder)
+    return [built]
 
 
 @pytest.fixture(scope="session")
 def node_client():
-    need("node", "npm")
     run("npm", "ci", "--ignore-scripts", cwd=ROOT / "clients/node")
     return ["node", ROOT / "clients/node/compile.js"]

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.clients.commands import run
-from tests.e2e.harness import ROOT, environment
+from tests.e2e.harness import ROOT
+from tests.support.commands import run
 
 SCRIPT = """
 import importlib.resources, sys, foldry
@@ -50,7 +50,7 @@ def test_installed_package_compiles(requirement, checkout, client, server, shade
     run(*pip, "install", "--no-compile", requirement(checkout))
     shutil.rmtree(checkout)
 
-    env = environment({"FOLDRY_SERVER": server.address})
+    env = {"FOLDRY_SERVER": server.address}
     printed = run(python, "-I", "-c", SCRIPT, venv, shader, cwd=empty, env=env).stdout
     assert bytes.fromhex(printed) == client.compile(shader, spec={"STEP": 5}).artifact
     without_extra = run(python, "-I", "-c", "import foldry.tinygrad", cwd=empty, status=1)

@@ -1,15 +1,16 @@
 """The Go and Node clients, and their agreement with C++ and Python."""
 
-import os
+import base64
+import json
 
 import pytest
 
-from tests.clients.commands import run
 from tests.e2e import harness
+from tests.support.commands import code_blocks, program, run
 
 
 @pytest.fixture(params=["go_client", "node_client"])
-def program(request):
+def example(request):
     return request.getfixturevalue(request.param)
 
 
@@ -27,12 +28,12 @@ def test_four_languages_share_one_entry(server, client, shader, go_client, node_
     assert server.compiles() == 1
 
 
-def test_a_batch_with_chunks_and_failures(program, server, client, module, large_module, tmp_path):
+def test_a_batch_with_chunks_and_failures(example, server, client, module, large_module, tmp_path):
     good = {"large.spv": large_module} | {f"{n}.spv": module for n in range(200)}
     for name, source in {**good, "empty.spv": b""}.items():
         (tmp_path / name).write_bytes(source)
     inputs = ["empty.spv", "absent.spv", *good, "./0.spv"]
-    done = run(*program, "--server", server.address, "-o", "out", *inputs, cwd=tmp_path, status=1)
+    done = run(*example, "--server", server.address, "-o", "out", *inputs, cwd=tmp_path, status=1)
     assert len(done.stderr.splitlines()) == 3
     assert all(name in done.stderr for name in ("empty.spv", "absent.spv", "./0.spv"))
     written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
@@ -40,11 +41,22 @@ def test_a_batch_with_chunks_and_failures(program, server, client, module, large
     assert written == {name: expected[source] for name, source in good.items()}
 
 
-def test_tokens_and_an_absent_server(program, start_server, shader, tmp_path):
+def test_tokens_and_an_absent_server(example, start_server, shader, tmp_path):
     (tmp_path / "tokens").write_text("a-token-for-the-tests\n")
     server = start_server("--token-file", tmp_path / "tokens")
-    command = *program, "--server", server.address, "-o", tmp_path / "out", shader
+    command = *example, "--server", server.address, "-o", tmp_path / "out", shader
     assert "unauthenticated" in run(*command, status=1).stderr.lower()
-    run(*command, env={**os.environ, "FOLDRY_TOKEN": "a-token-for-the-tests"})
+    run(*command, env={"FOLDRY_TOKEN": "a-token-for-the-tests"})
     server.stop()
     assert "unavailable" in run(*command, status=1).stderr.lower()
+
+
+def test_the_grpcurl_call_of_the_docs(server, client, module, tmp_path):
+    program("grpcurl")
+    (command,) = (block for block in code_blocks("clients.md", "sh") if "grpcurl" in block)
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/scale.spv").write_bytes(module)
+    printed = run("bash", "-ec", command, cwd=tmp_path, env={"FOLDRY_SERVER": server.address})
+    artifact = base64.b64decode(json.loads(printed.stdout)["result"]["artifact"])
+    result = client.compile(module, spec={0: 64})
+    assert (result.artifact, result.tier) == (artifact, "memory")

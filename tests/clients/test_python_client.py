@@ -8,8 +8,8 @@ import foldry
 import numpy as np
 import pytest
 
-from tests.clients.commands import run
 from tests.support import khronos, vulkan
+from tests.support.commands import run
 
 
 def variants(source, count):
@@ -146,15 +146,55 @@ def test_a_silent_server_meets_the_timeout(server, module):
         foldry.Client(server.address, timeout=0.3).compile(module)
 
 
-def test_tls_and_tokens(start_server, module, tmp_path):
+def test_the_first_server_that_answers_is_used(start_server, module):
+    first, second = start_server(), start_server()
+    with foldry.Client(f"{first.address}, {second.address}", retries=0) as client:
+        client.compile(module)
+        assert (first.compiles(), second.compiles()) == (1, 0)
+        first.stop()
+        assert client.stats().compiles == 0
+        assert client.compile(module).tier == "compiled"
+        first.start()
+        second.stop()
+    with foldry.Client(f"{second.address},{first.address}") as client:
+        assert client.compile(module).tier == "compiled"
+
+
+@pytest.fixture
+def guarded(start_server, tmp_path):
+    """The address of a server with mutual TLS and tokens, its certificate, key and token file."""
     pem, key, tokens = tmp_path / "cert.pem", tmp_path / "key.pem", tmp_path / "tokens"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = "-addext", "subjectAltName=IP:127.0.0.1"
+    names = "-addext", "subjectAltName=IP:127.0.0.1,DNS:foldry.test"
     run("openssl", *request.split(), *names, "-keyout", key, "-out", pem)
     tokens.write_text("a-token-for-the-tests\n")
-    address = start_server(
-        "--tls-cert", pem, "--tls-key", key, "--tls-client-ca", pem, "--token-file", tokens
-    ).address
+    flags = "--tls-cert", pem, "--tls-key", key, "--tls-client-ca", pem, "--token-file", tokens
+    return start_server(*flags).address, pem, key, tokens
+
+
+def test_the_command_lines_settings_apply_unless_an_address_is_given(guarded, module, monkeypatch):
+    address, pem, key, tokens = guarded
+    tokens.write_bytes(b"\xef\xbb\xbf# For builds\r\n\r\na-token-for-the-tests\r\nanother\r\n")
+    settings = {"SERVER": address, "TOKEN_FILE": tokens, "NAMESPACE": "nightly"}
+    settings |= {"TLS_CA": pem, "TLS_CERT": pem, "TLS_KEY": key, "TLS_NAME": "foldry.test"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"FOLDRY_{name}", str(value))
+    assert foldry.Client().compile(module).tier == "compiled"
+    assert foldry.Client(namespace="nightly").compile(module).tier == "memory"
+    assert foldry.Client(namespace="other").compile(module).tier == "compiled"
+    with pytest.raises(foldry.UnavailableError):
+        foldry.Client(server_name="another.test", retries=0).compile(module)
+    with pytest.raises(foldry.AuthenticationError):
+        foldry.Client(address, ca=pem, certificate=pem, key=key).compile(module)
+    with pytest.raises(ValueError, match=r"key\.pem holds no CERTIFICATE"):
+        foldry.Client(ca=key)
+    tokens.write_text("# None yet\n")
+    with pytest.raises(ValueError, match="tokens holds no token"):
+        foldry.Client()
+
+
+def test_tls_and_tokens(guarded, module):
+    address, pem, key, tokens = guarded
 
     def compile(**changes):
         access = {

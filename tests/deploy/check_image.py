@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.deploy.commands import assert_specialised, run, write_shader
+from tests.deploy.shader import assert_specialised, write_shader
 from tests.e2e.harness import PATIENCE, ROOT, free_port, wait_until
 from tests.support import khronos
+from tests.support.commands import run
 
 IMAGE = "localhost/foldry"
 STORAGE = ["--root", f"{ROOT}/build/image/storage", "--runroot", f"{ROOT}/build/image/run"]
@@ -18,13 +19,14 @@ BUILDAH = ["buildah", "--storage-driver", "vfs", *STORAGE]
 
 @pytest.fixture
 def container() -> Iterator[str]:
-    name = run(*BUILDAH, "from", "--pull-never", IMAGE).strip()
+    name = run(*BUILDAH, "from", "--pull-never", IMAGE).stdout.strip()
     yield name
     run(*BUILDAH, "rm", name)
 
 
 def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
-    config = json.loads(run(*BUILDAH, "inspect", "--type", "image", IMAGE))["Docker"]["config"]
+    description = json.loads(run(*BUILDAH, "inspect", "--type", "image", IMAGE).stdout)
+    config = description["Docker"]["config"]
     work = tmp_path / "work"
     work.mkdir()
     work.chmod(0o777)
@@ -42,7 +44,7 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
     inside += ["--workingdir", "/mnt", container, "--"]
     health_check = [*inside, *config["Healthcheck"]["Test"][1:]]
 
-    assert run(*inside, "id", "-u").strip() != "0"
+    assert run(*inside, "id", "-u").stdout.strip() != "0"
     assert subprocess.run(health_check, capture_output=True, check=False).returncode != 0
     script = 'echo $$ > pid && exec "$@" --address-file address'
     serve = [*inside, "sh", "-c", script, "sh", *config["Entrypoint"], *config["Cmd"]]
@@ -52,7 +54,7 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
             run(*health_check)
             client = [*inside, "env", f"FOLDRY_SERVER={address}", "FOLDRY_NO_FALLBACK=1", "foldry"]
             job = ["compile", shader.name, "-o", "out.spv", "--spec", "0=48", "--validate"]
-            tiers = [json.loads(run(*client, *job, "--json"))["tier"] for _ in range(2)]
+            tiers = [json.loads(run(*client, *job, "--json").stdout)["tier"] for _ in range(2)]
             assert tiers == ["TIER_COMPILED", "TIER_MEMORY"]
             assert_specialised(work / "out.spv", 48)
             run(*client, "spirv-opt", "-O", shader.name, "-o", "small.spv")
@@ -63,4 +65,4 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
 
     assert list(config["Volumes"]) == ["/var/cache/foldry"]
     run(*inside, "test", "-s", "/var/cache/foldry/cache-v1.sqlite")
-    print("\n" + run(*BUILDAH, "images", "--format", "{{.Name}}: {{.Size}}", IMAGE))
+    print("\n" + run(*BUILDAH, "images", "--format", "{{.Name}}: {{.Size}}", IMAGE).stdout)

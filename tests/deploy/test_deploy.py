@@ -13,8 +13,9 @@ import grpc
 import pytest
 import yaml
 
-from tests.deploy.commands import program, run, write_shader
+from tests.deploy.shader import write_shader
 from tests.e2e.harness import FOLDRY, ROOT, foldry, free_port, wait_until
+from tests.support.commands import code_blocks, program, run
 
 DEPLOY = ROOT / "deploy"
 
@@ -40,7 +41,7 @@ def test_compose(tmp_path, start_server):
     run(copy / "compose/make-secrets.sh")
     assert len(token) > 32 and (copy / "compose/secrets/tokens").read_text() == token
 
-    config = yaml.safe_load(run("docker-compose", "config", cwd=copy / "compose"))
+    config = yaml.safe_load(run("docker-compose", "config", cwd=copy / "compose").stdout)
     services = config["services"]
     assert set(services) == {"foldry", "valkey", "prometheus", "grafana"}
     needed = [secret["file"] for secret in config["secrets"].values()]
@@ -55,10 +56,9 @@ def test_compose(tmp_path, start_server):
 
 def test_kubernetes_with_the_overlay_of_the_docs(tmp_path, start_server):
     shutil.copytree(DEPLOY / "kubernetes", tmp_path / "deploy/kubernetes")
-    docs = (ROOT / "docs/deployment.md").read_text()
-    (commands,) = re.findall(r"```sh\n(mkdir -p build/overlay.*?)```", docs, re.DOTALL)
-    commands = commands.replace("\nkustomize ", f"\n{program('kustomize')} ")
-    built = run("bash", "-ec", commands, cwd=tmp_path)
+    program("kustomize")
+    (commands,) = (block for block in code_blocks("deployment.md", "sh") if "kustomize" in block)
+    built = run("bash", "-ec", commands, cwd=tmp_path).stdout
     objects = {(o["kind"], o["metadata"]["name"]): o for o in yaml.safe_load_all(built)}
 
     template = objects["Deployment", "foldry"]["spec"]["template"]
@@ -86,8 +86,7 @@ def test_kubernetes_with_the_overlay_of_the_docs(tmp_path, start_server):
 def test_the_systemd_unit(tmp_path, start_server):
     unit = (DEPLOY / "systemd/foldry.service").read_text()
     (tmp_path / "foldry.service").write_text(unit.replace("=foldry serve", f'="{FOLDRY}" serve'))
-    command = [program("systemd-analyze"), "verify", tmp_path / "foldry.service"]
-    check = subprocess.run(command, capture_output=True, text=True, check=True)
+    check = run("systemd-analyze", "verify", tmp_path / "foldry.service")
     assert "foldry.service" not in check.stderr
     (line,) = re.findall("^Environment=(.*)", unit, re.MULTILINE)
     assert_a_server_takes(dict(pair.split("=") for pair in line.split()), tmp_path, start_server)
@@ -98,14 +97,12 @@ def test_the_health_check_follows_the_server(start_server):
     env = {"FOLDRY_METRICS": server.metrics_address}
     run(DEPLOY / "healthcheck.sh", env=env)
     server.stop()
-    with pytest.raises(AssertionError, match="refused"):
-        run(DEPLOY / "healthcheck.sh", env=env)
+    assert "refused" in run(DEPLOY / "healthcheck.sh", env=env, status=1).stderr
 
 
 def test_promtool_accepts_the_configuration_and_the_alerts_fire():
-    assert "1 rule files found" in run(
-        "promtool", "check", "config", DEPLOY / "compose/prometheus.yml"
-    )
+    check = run("promtool", "check", "config", DEPLOY / "compose/prometheus.yml")
+    assert "1 rule files found" in check.stdout
     run("promtool", "test", "rules", ROOT / "tests/deploy/alerts_test.yml")
 
 

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from tests.deploy.commands import assert_specialised, run, write_shader
+from tests.deploy.shader import assert_specialised, write_shader
 from tests.e2e.harness import ROOT
 from tests.support import khronos
+from tests.support.commands import run
 
 BUILD = ROOT / "build"
 
@@ -23,7 +24,7 @@ def prefix(tmp_path_factory):
 def test_the_deb_compiles_from_an_empty_folder(tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path / "package", cwd=tmp_path)
     (deb,) = (tmp_path / "package").glob("foldry_*.deb")
-    depends = run("dpkg-deb", "--field", deb, "Depends")
+    depends = run("dpkg-deb", "--field", deb, "Depends").stdout
     assert "libc6" in depends
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     usr, empty = tmp_path / "root/usr", tmp_path / "empty"
@@ -52,7 +53,7 @@ def test_bash_completes(prefix, line, expected):
     script = """source "$1/share/bash-completion/completions/foldry"
         COMP_WORDS=(foldry $2) && COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
         _foldry "$1/bin/foldry" "${COMP_WORDS[-1]}" && echo "${COMPREPLY[*]}" """
-    assert run("bash", "-c", script, "bash", prefix, line).strip() == expected
+    assert run("bash", "-c", script, "bash", prefix, line).stdout.strip() == expected
 
 
 def test_the_example_project_builds_and_rebuilds_only_when_it_must(prefix, tmp_path, start_server):
@@ -65,7 +66,7 @@ def test_the_example_project_builds_and_rebuilds_only_when_it_must(prefix, tmp_p
         )
 
     def rebuilds():
-        output = run("cmake", "--build", build, "--target", "kernels")
+        output = run("cmake", "--build", build, "--target", "kernels").stdout
         return output.count("Compiling the kernels of kernels")
 
     configure()
@@ -115,6 +116,5 @@ def test_foldry_add_kernels_names_a_mistake(prefix, tmp_path, arguments, message
         "cmake_minimum_required(VERSION 3.22)\nproject(P NONE)\nfind_package(Foldry REQUIRED)\n"
         f"foldry_add_kernels(k {arguments})\n"
     )
-    with pytest.raises(AssertionError) as failure:
-        run("cmake", "-S", tmp_path, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert message in " ".join(str(failure.value).split())
+    command = "cmake", "-S", tmp_path, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}"
+    assert message in " ".join(run(*command, status=1).stderr.split())

@@ -1,4 +1,3 @@
-import os
 import re
 import sys
 
@@ -8,8 +7,8 @@ import pytest
 from tinygrad import Context, Tensor, Variable
 from tinygrad.uop.ops import KernelInfo, Ops, UOp
 
-from tests.clients.commands import run
 from tests.e2e.harness import ROOT
+from tests.support.commands import run
 
 
 @pytest.mark.parametrize("lowering", ["CPU", "GPU"])
@@ -42,8 +41,7 @@ def test_without_a_server_nothing_falls_back(server, monkeypatch):
 
 def test_training_twice_compiles_once(server, tmp_path):
     def train(folder):
-        env = {**os.environ, "XDG_CACHE_HOME": str(folder), "PARALLEL": "2"}
-        del env["FOLDRY_OBJECT_DIR"]
+        env = {"FOLDRY_SERVER": server.address, "XDG_CACHE_HOME": str(folder), "PARALLEL": "2"}
         before = server.compiles()
         printed = run(sys.executable, ROOT / "examples/python/train.py", env=env).stdout
         assert list(folder.glob("foldry/objects-v1/*.so"))

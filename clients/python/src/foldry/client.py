@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import random
 import time
 from collections.abc import Generator, Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import grpc
 
 from foldry import errors
 from foldry._batch import Batch
+from foldry._connection import Access, Pem, setting
 from foldry.jobs import Job, Options, Result, Source
 from foldry.v1 import service_pb2, service_pb2_grpc, signature_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
-
-Pem = bytes | str | os.PathLike[str]
 
 _Code = grpc.StatusCode
 _ERRORS: dict[int, type[errors.FoldryError]] = {
@@ -39,21 +38,26 @@ _ERRORS: dict[int, type[errors.FoldryError]] = {
     }.items()
 }
 
-_CHANNEL_OPTIONS = [
-    ("grpc.lb_policy_name", "round_robin"),
-    # Pings find a connection that a proxy has silently dropped.
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.http2.ping_timeout_ms", 10_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    # gRPC's own pauses would outlast our retries.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-]
+
+class _Server(NamedTuple):
+    address: str
+    channel: grpc.Channel
+
+    @property
+    def stub(self) -> service_pb2_grpc.CompilerServiceStub:
+        return service_pb2_grpc.CompilerServiceStub(self.channel)  # type: ignore[no-untyped-call]
+
+    def error(self, cause: grpc.RpcError) -> errors.FoldryError:
+        kind = _ERRORS.get(cause.code().value[0], errors.ServerError)
+        advice = {
+            _Code.UNAVAILABLE: "; check that a server runs there and that both agree on TLS",
+            _Code.UNAUTHENTICATED: "; pass a token from the server's token file",
+        }.get(cause.code(), "")
+        return kind(f"{self.address}: {cause.details()}{advice}")
 
 
-def _pem(value: Pem | None) -> bytes | None:
-    return value if value is None or isinstance(value, bytes) else Path(value).read_bytes()
+def _seconds_until(deadline: float | None) -> float | None:
+    return None if deadline is None else max(0.0, deadline - time.monotonic())
 
 
 def _job_error(job: Job, code: int, message: str) -> errors.FoldryError:
@@ -65,8 +69,10 @@ def _job_error(job: Job, code: int, message: str) -> errors.FoldryError:
 class Client:
     """A connection to a Foldry server, or to all replicas behind one name. Threads may share it.
 
-    `address` is HOST:PORT and defaults to $FOLDRY_SERVER. `ca`, `certificate` and `key` are PEM
-    files or their bytes; any of them turns TLS on, and `tls=True` alone trusts gRPC's own roots.
+    `address` is HOST:PORT, or several with commas between, of which the first that answers is used.
+    Without it, the address and all access settings not given here come from the environment, as
+    for the command line. `ca`, `certificate` and `key` are PEM files or their bytes; any of them
+    turns TLS on, and `tls=True` alone trusts gRPC's own roots.
     `timeout` bounds each method in seconds. `retries` counts the tries, after the first, that may
     bring no result because the server is unreachable or overloaded.
     """
@@ -80,26 +86,23 @@ class Client:
         ca: Pem | None = None,
         certificate: Pem | None = None,
         key: Pem | None = None,
+        server_name: str | None = None,
         namespace: str = "",
         timeout: float | None = None,
         retries: int = 6,
     ) -> None:
-        self.address = address or os.environ.get("FOLDRY_SERVER", "")
-        if not self.address:
+        access = Access(token, tls, ca, certificate, key, server_name)
+        # The environment's token is meant for the environment's server, and for no other.
+        if not address:
+            access, namespace = access.with_environment(), namespace or setting("NAMESPACE") or ""
+        self.address = address or setting("SERVER") or ""
+        addresses = self.address.replace(",", " ").split()
+        if not addresses:
             raise ValueError("no server: pass its HOST:PORT, or set FOLDRY_SERVER")
-        if (certificate is None) != (key is None):
-            raise ValueError("a client certificate and its key go together")
-        token = (token or "").strip()
-        if not (token.isascii() and token.isprintable()):
-            raise ValueError("a token is one line of printable ASCII")
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._metadata = access.metadata()
         self._namespace, self._timeout, self._retries = namespace, timeout, retries
-        if tls or ca is not None or certificate is not None:
-            credentials = grpc.ssl_channel_credentials(_pem(ca), _pem(key), _pem(certificate))
-            self._channel = grpc.secure_channel(self.address, credentials, _CHANNEL_OPTIONS)
-        else:
-            self._channel = grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
-        self._stub = service_pb2_grpc.CompilerServiceStub(self._channel)  # type: ignore[no-untyped-call]
+        self._servers = [_Server(each, access.channel(each)) for each in addresses]
+        self._current = 0
 
     def compile(self, source: Source, **options: Unpack[Options]) -> Result:
         """Compiles bytes, a path or a graph. Raises a FoldryError if that fails."""
@@ -135,16 +138,21 @@ class Client:
 
     def stats(self) -> service_pb2.GetStatsResponse:
         """Returns one replica's counts since it started."""
-        try:
-            response: service_pb2.GetStatsResponse = self._stub.GetStats(
-                service_pb2.GetStatsRequest(), metadata=self._metadata, timeout=self._timeout
-            )
-        except grpc.RpcError as cause:
-            raise self._call_error(cause) from None
-        return response
+        for server in self._in_turn():
+            try:
+                response: service_pb2.GetStatsResponse = server.stub.GetStats(
+                    service_pb2.GetStatsRequest(), metadata=self._metadata, timeout=self._timeout
+                )
+                return response
+            except grpc.RpcError as cause:
+                problem = server.error(cause)
+                if not isinstance(problem, errors.UnavailableError):
+                    break
+        raise problem
 
     def close(self) -> None:
-        self._channel.close()
+        for server in self._servers:
+            server.channel.close()
 
     def __enter__(self) -> Self:
         return self
@@ -152,34 +160,24 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _finish(self, batch: Batch, deadline: float | None) -> Iterator[Result]:
-        def seconds_left() -> float | None:
-            return None if deadline is None else max(0.0, deadline - time.monotonic())
+    def _in_turn(self) -> Iterator[_Server]:
+        """Each server once. Later calls start with the one at which the caller stopped."""
+        first = self._current
+        for step in range(len(self._servers)):
+            self._current = index = (first + step) % len(self._servers)
+            yield self._servers[index]
 
+    def _finish(self, batch: Batch, deadline: float | None) -> Iterator[Result]:
         failures = 0
         while batch.pending:
             last_try = failures >= self._retries
             pending_before = len(batch.pending)
-            problem: errors.FoldryError = errors.ServerError(f"{self.address} left jobs unanswered")
-            try:
-                for message in batch.exchange(
-                    lambda requests: self._stub.CompileBatch(
-                        requests, metadata=self._metadata, timeout=seconds_left()
-                    )
-                ):
-                    job, _ = batch.pending[message.id]
-                    error = None
-                    if message.HasField("error"):
-                        error = _job_error(job, message.error.code, message.error.message)
-                    if last_try or not isinstance(error, errors.UnavailableError):
-                        del batch.pending[message.id]
-                        yield Result(job, message.id, error, message)
-            except grpc.RpcError as cause:
-                problem = self._call_error(cause)
-                if batch.pending and not isinstance(problem, errors.UnavailableError):
-                    raise problem from None
-            if not batch.pending:
-                return
+            for server in self._in_turn():
+                problem = yield from self._call(server, batch, deadline, last_try)
+                if not batch.pending:
+                    return
+                if not isinstance(problem, errors.UnavailableError):
+                    raise problem
             if len(batch.pending) < pending_before:
                 failures = 0
             elif last_try:
@@ -187,13 +185,25 @@ class Client:
             else:
                 failures += 1
             pause = min(0.05 * 2 ** min(failures, 6), 2.0) * random.uniform(0.75, 1.25)
-            left = seconds_left()
+            left = _seconds_until(deadline)
             time.sleep(pause if left is None else min(pause, left))
 
-    def _call_error(self, cause: grpc.RpcError) -> errors.FoldryError:
-        kind = _ERRORS.get(cause.code().value[0], errors.ServerError)
-        advice = {
-            _Code.UNAVAILABLE: "; check that a server runs there and that both agree on TLS",
-            _Code.UNAUTHENTICATED: "; pass a token from the server's token file",
-        }.get(cause.code(), "")
-        return kind(f"{self.address}: {cause.details()}{advice}")
+    def _call(
+        self, server: _Server, batch: Batch, deadline: float | None, last_try: bool
+    ) -> Generator[Result, None, errors.FoldryError]:
+        """Yields the results of one call. Returns the reason, should any jobs be left."""
+        start = functools.partial(
+            server.stub.CompileBatch, metadata=self._metadata, timeout=_seconds_until(deadline)
+        )
+        try:
+            for message in batch.exchange(start):
+                job, _ = batch.pending[message.id]
+                error = None
+                if message.HasField("error"):
+                    error = _job_error(job, message.error.code, message.error.message)
+                if last_try or not isinstance(error, errors.UnavailableError):
+                    del batch.pending[message.id]
+                    yield Result(job, message.id, error, message)
+        except grpc.RpcError as cause:
+            return server.error(cause)
+        return errors.UnavailableError(f"{server.address} left jobs unanswered")

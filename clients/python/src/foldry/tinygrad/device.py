@@ -31,7 +31,8 @@ _TRANSCENDENTALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2, Ops.SIN: xsin}
 
 @functools.cache
 def _client(address: str) -> Client:
-    return Client(address)
+    """The address is only the cache's key: all settings come from the environment."""
+    return Client()
 
 
 class FoldryCompiler(Compiler):
