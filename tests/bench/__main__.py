@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, engine, graphs, hits, report
+from tests.bench import batches, engine, graphs, hits, report, tensors
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
@@ -24,6 +24,7 @@ SECTIONS = {
         batches.memory,
         engine.scaling,
         graphs.graphs,
+        tensors.tinygrad,
     )
 }
 
