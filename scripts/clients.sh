@@ -45,8 +45,24 @@ need_clients() {
   fi
 }
 
-lint_proto() {
+released_protos=proto/released.binpb
+
+check_protos_against_release() {
   need_buf
   command -v buf >/dev/null || die "buf is missing, so the protos cannot be checked."
   buf lint
+  buf breaking --against $released_protos ||
+    die "That would break existing clients. Add to the protos, and leave the rest as it is."
+}
+
+lint_proto() {
+  check_protos_against_release
+  # Seen backwards, an addition is a removal.
+  buf breaking $released_protos --against . >/dev/null ||
+    die "The protos have additions that nothing guards yet; run ./dev record-protos."
+}
+
+record_protos() {
+  check_protos_against_release
+  buf build --exclude-source-info --output $released_protos
 }
