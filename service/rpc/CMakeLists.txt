@@ -10,5 +10,6 @@ target_link_libraries(foldry_grpc_stubs PUBLIC foldry_service_proto gRPC::grpc++
 set_target_properties(foldry_grpc_stubs PROPERTIES UNITY_BUILD OFF)
 
 foldry_library(foldry_rpc
-  SOURCES address.cc batch_call.cc call.cc codec.cc outbox.cc server.cc tokens.cc unary_calls.cc
+  SOURCES address.cc batch_call.cc call.cc codec.cc health.cc outbox.cc server.cc tokens.cc
+          unary_calls.cc
   LINKS foldry_jobs foldry_grpc_stubs gRPC::grpc++_reflection)

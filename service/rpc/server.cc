@@ -1,7 +1,7 @@
 #include "service/rpc/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -15,6 +15,7 @@
 #include "service/base/log.h"
 #include "service/rpc/address.h"
 #include "service/rpc/call.h"
+#include "service/rpc/health.h"
 
 namespace foldry::rpc {
 namespace {
@@ -74,6 +75,7 @@ struct Server::State {
       : host(std::move(options), scheduler, metrics) {}
 
   Host host;
+  Health health;
   std::string address;
   std::unique_ptr<grpc::Server> server;
   std::vector<std::thread> threads;
@@ -96,12 +98,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options,
   auto state = std::make_unique<State>(std::move(options), scheduler, metrics);
   Host& host = state->host;
   state->address = endpoint ? endpoint->ToString() : host.options.listen;
-  grpc::EnableDefaultHealthCheckService(true);
+  // Never undone: gRPC's shutdown waits up to 10 s for a thread that once helped a large write.
+  grpc_init();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   int port = 0;
   builder.AddListeningPort(state->address, ServerCredentials(host.options), &port);
   builder.RegisterService(&host.service);
+  builder.RegisterService(&state->health);
   Tune(builder, host.options);
   host.queue = builder.AddCompletionQueue();
   state->server = builder.BuildAndStart();
@@ -112,8 +116,6 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options,
                    "; see --listen");
   }
   if (endpoint) state->address = Endpoint{endpoint->host, port}.ToString();
-  state->server->GetHealthCheckService()->SetServingStatus(v1::CompilerService::service_full_name(),
-                                                           true);
 
   const uint32_t threads = host.options.threads != 0
                                ? host.options.threads
@@ -134,6 +136,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options,
 Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Server::~Server() {
+  BeginDrain();
   // The moment is for the last responses to leave.
   state_->server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
   state_->host.AwaitNoCalls();
@@ -151,7 +154,7 @@ size_t Server::Sweep() {
 
 void Server::BeginDrain() {
   state_->host.draining = true;
-  state_->server->GetHealthCheckService()->Shutdown();
+  state_->health.StopServing();
 }
 
 void Server::RefreshMetrics() const {
