@@ -1,6 +1,7 @@
 #include "service/base/files.h"
 
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,7 +9,6 @@
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
-#include <random>
 #include <system_error>
 
 #include "absl/strings/match.h"
@@ -35,8 +35,9 @@ absl::Status WriteAll(int fd, absl::string_view bytes) {
 // process ids too, so the name is random.
 std::string TemporaryName(const std::string& path) {
   static std::atomic<uint64_t> next = [] {
-    std::random_device random;
-    return uint64_t{random()} << 32 | random();
+    // std::random_device asks the processor what it can do, which is slow in a virtual machine.
+    uint64_t first = 0;
+    return getentropy(&first, sizeof first) == 0 ? first : static_cast<uint64_t>(getpid()) << 32;
   }();
   return absl::StrCat(path.substr(0, path.rfind('/') + 1), ".foldry-", absl::Hex(next++), ".tmp");
 }
@@ -44,6 +45,8 @@ std::string TemporaryName(const std::string& path) {
 absl::Status Replace(const std::string& path, absl::string_view bytes, const struct stat* old) {
   const std::string temporary = TemporaryName(path);
   UniqueFd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.valid() && errno == ENOENT)
+    return Invalid("its folder does not exist; make that first");
   if (!file.valid()) return CannotWrite();
   if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
   absl::Status status = WriteAll(file.get(), bytes);

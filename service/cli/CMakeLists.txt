@@ -2,7 +2,10 @@ add_executable(foldry
   client_flags.cc command.cc compile.cc console.cc flags.cc inspect.cc job_line.cc main.cc plan.cc
   report.cc serve.cc shared_flags.cc signature_text.cc spirv_opt.cc stats.cc)
 target_link_libraries(foldry PRIVATE foldry_client foldry_cli_proto CLI11::CLI11 absl::str_format
-                      foldry_quick_start)
+                      absl::synchronization foldry_quick_start)
+
+# CLI11 takes as long to compile as all the rest.
+set_source_files_properties(flags.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 option(FOLDRY_WORKER "Build foldry-worker whenever foldry is built" ON)
 if(FOLDRY_WORKER)

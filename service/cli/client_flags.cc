@@ -62,6 +62,7 @@ absl::StatusOr<client::Options> ClientFlags::Options() const {
   client::Options options = options_;
   client::RemoteOptions& remote = options.remote;
   remote.fallback = !no_fallback_;
+  remote.leave_open = true;
   options.warn = [](const std::string& message) { PrintMessage("warning", message); };
   FOLDRY_RETURN_IF_ERROR(CheckWorkerFlags(options.local));
   if (remote.server.empty()) return options;

@@ -50,7 +50,9 @@ std::vector<size_t> GroupByInput(const Plan& plan) {
 class CompileCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Operands("INPUT", request_.inputs, "SPIR-V modules, or kernel graphs (.kg or .kgb)");
+    flags.Operands(
+        "INPUT... -o FILE|DIR", request_.inputs,
+        "An input is a SPIR-V module, a kernel graph (.kg or .kgb), or - for standard input.");
     flags.Text("-o,--output", "FILE|DIR", request_.output, "A folder gets one file an input");
     flags.Text("--jobs", "FILE", request_.jobs_file, "Read jobs from this file, as JSON lines");
     flags.Text("--manifest", "FILE", manifest_, "List the outputs; variants get DIR/manifest.json");

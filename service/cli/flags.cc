@@ -1,17 +1,27 @@
+// Flags are a table of our own, and CLI11 only splits a command line or a file into values. So all
+// three sources are checked alike, and `foldry spirv-opt`, which has neither, never builds a
+// parser.
+
 #include "service/cli/flags.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
-#include <map>
 #include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/nearest.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
 #include "service/cli/console.h"
@@ -19,183 +29,242 @@
 namespace foldry::cli {
 namespace {
 
-// A flag's values from outside the command line, and where they stand.
-struct Setting {
-  std::vector<std::string> values;
-  std::string origin;
-};
-
-std::optional<Setting> FromEnvironment(const std::string& name, bool is_list) {
-  const std::string variable =
-      "FOLDRY_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
-  const char* value = std::getenv(variable.c_str());
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  if (!is_list) return Setting{{value}, variable};
-  return Setting{absl::StrSplit(value, ' ', absl::SkipEmpty()), variable};
+// As in "512MiB", "1.5G" or "4096". Every unit is a power of 1,024.
+bool ParseSize(const std::string& text, uint64_t& bytes) {
+  const std::string lower = absl::AsciiStrToLower(text);
+  absl::string_view number = absl::StripSuffix(absl::StripSuffix(lower, "ib"), "b");
+  const size_t unit = number.empty() ? lower.npos : absl::string_view("kmgtp").find(number.back());
+  if (unit != lower.npos) number.remove_suffix(1);
+  double amount = 0;
+  if (!absl::SimpleAtod(number, &amount)) return false;
+  amount = std::ldexp(amount, 10 * static_cast<int>(unit + 1));
+  if (!(amount >= 0 && amount < 0x1p62)) return false;
+  bytes = static_cast<uint64_t>(amount);
+  return true;
 }
 
-// Unlike CLI::Range, it refuses NaN.
-CLI::Validator Between(double least, double most) {
-  const auto check = [least, most](const std::string& text) -> std::string {
-    double value = 0;
-    if (absl::SimpleAtod(text, &value) && value >= least && value <= most) return "";
-    return absl::StrCat("'", text, "' is not a number from ", least, " to ", most);
-  };
-  return {check, ""};
+bool ParseUpTo(const std::string& text, double most, double& number) {
+  return absl::SimpleAtod(text, &number) && number >= 0 && number <= most;
+}
+
+template <typename Number>
+std::string UnlessZero(Number number) {
+  return number == 0 ? "" : absl::StrCat(number);
+}
+
+// CLI11 would take the word after "--then=" for its value.
+std::vector<std::string> ForParser(const std::vector<std::string>& arguments) {
+  std::vector<std::string> reversed;
+  for (auto word = arguments.rbegin(); word != arguments.rend(); ++word) {
+    const bool is_empty = absl::StartsWith(*word, "--") && word->find('=') == word->size() - 1;
+    if (is_empty) reversed.emplace_back();
+    reversed.push_back(word->substr(0, word->size() - (is_empty ? 1 : 0)));
+  }
+  return reversed;
 }
 
 }  // namespace
 
-struct Flags::State {
-  CLI::Option* Finish(CLI::Option* option, const std::string& value) const {
-    return option->type_name(value)->group(group);
-  }
-
-  template <typename Number>
-  CLI::Option* AddNumber(const char* names, const char* value, Number& target, const char* help) {
-    CLI::Option* option = Finish(app.add_option(names, target, help), value)->take_last();
-    return target == 0 ? option : option->default_str(absl::StrCat(target));
-  }
-
-  absl::StatusOr<std::map<std::string, Setting>> ReadConfig(
-      absl::FunctionRef<bool(const std::string&)> is_known) const {
-    std::map<std::string, Setting> settings;
-    if (config_file.empty()) return settings;
-    FOLDRY_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(config_file));
-    std::istringstream stream(text);
-    // The top level comes first in a file, so the command's own section overrides it.
-    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
-      // These two mark where a section opens and closes.
-      if (item.name == "++" || item.name == "--") continue;
-      const std::string name = absl::StrReplaceAll(item.name, {{"_", "-"}});
-      if (!is_known(name) || (!item.parents.empty() && !is_known("[" + item.parents[0] + "]"))) {
-        return Invalid(config_file, ": '", item.fullname(), "' is no flag of foldry's; write ",
-                       "lines such as workers = 4, at the top or under a command such as [serve]");
-      }
-      if (item.parents.empty() || item.parents[0] == command) {
-        settings[name] = {item.inputs, absl::StrCat(config_file, ": ", item.name)};
-      }
-    }
-    return settings;
-  }
-
-  // CLI11 can read both sources itself, but lets the file override the environment.
-  absl::Status ApplySettings(absl::FunctionRef<bool(const std::string&)> is_known) {
-    if (auto path = FromEnvironment("config", false); path && config_file.empty()) {
-      config_file = path->values[0];
-    }
-    FOLDRY_ASSIGN_OR_RETURN(const auto config, ReadConfig(is_known));
-    for (CLI::Option* option : app.get_options()) {
-      if (option->count() > 0 || option->get_lnames().empty() || option == app.get_help_ptr()) {
-        continue;
-      }
-      const std::string& name = option->get_lnames().front();
-      const bool is_list = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
-      std::optional<Setting> setting = FromEnvironment(name, is_list);
-      if (const auto found = config.find(name); !setting && found != config.end()) {
-        setting = found->second;
-      }
-      if (!setting) continue;
-      try {
-        // An array for a flag of one value, such as several servers.
-        if (!is_list) setting->values = {absl::StrJoin(setting->values, ",")};
-        option->add_result(setting->values);
-        option->run_callback();
-      } catch (const CLI::Error& error) {
-        return Invalid(setting->origin, ": ", error.what());
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  std::string command;
-  CLI::App app;
-  std::string group = "Options";
-  std::string config_file;
-};
-
-Flags::Flags(std::string command, const std::string& summary, const std::string& examples)
-    : state_(std::make_unique<State>()) {
-  CLI::App& app = state_->app;
-  app.name("foldry " + command)->description(summary);
-  app.footer(examples +
-             "\nEvery flag can also be set as FOLDRY_NAME in the environment, or as name = value "
-             "in the --config file.");
-  app.get_formatter()->column_width(34);
-  state_->command = std::move(command);
-  Text("--config", "FILE", state_->config_file, "Read flags from this TOML file");
+Flags::Flags(const char* command, const char* summary, const char* examples)
+    : command_(command), summary_(summary), examples_(examples) {
+  Text("--config", "FILE", config_file_, "Read flags from this TOML file");
 }
 
-Flags::~Flags() = default;
-
-void Flags::Group(const char* heading) { state_->group = heading; }
+void Flags::Add(Flag flag) {
+  flag.group = group_;
+  flag.name = flag.spellings.substr(flag.spellings.find("--") + 2);
+  flags_.push_back(std::move(flag));
+}
 
 void Flags::Switch(const char* names, bool& target, const char* help) {
-  state_->app.add_flag(names, target, help)->group(state_->group)->take_last();
+  Add({names, "", help, "", "true or false", [&target](const std::string& text) {
+         return absl::SimpleAtob(text == "on" ? "1" : text == "off" ? "0" : text, &target);
+       }});
 }
 
 void Flags::Text(const char* names, const char* value, std::string& target, const char* help) {
-  state_->Finish(state_->app.add_option(names, target, help), value)
-      ->default_str(target)
-      ->take_last();
+  Add({names, value, help, target, "", [&target](const std::string& text) {
+         target = text;
+         return true;
+       }});
 }
 
 void Flags::Choice(const char* names, const std::vector<std::string>& choices, std::string& target,
                    const char* help) {
-  state_->Finish(state_->app.add_option(names, target, help), absl::StrJoin(choices, "|"))
-      ->check(CLI::IsMember(choices).description(""))
-      ->default_str(target)
-      ->take_last();
+  Add({names, absl::StrJoin(choices, "|"), help, target, "one of " + absl::StrJoin(choices, ", "),
+       [&target, choices](const std::string& text) {
+         target = text;
+         return std::find(choices.begin(), choices.end(), text) != choices.end();
+       }});
 }
 
 void Flags::List(const char* names, const char* value, std::vector<std::string>& target,
                  const char* help) {
-  // One value each time, so that the inputs after it are not swallowed.
-  state_->Finish(state_->app.add_option(names, target, help), value)
-      ->allow_extra_args(false)
-      ->take_all();
+  Add({names, value, help, "", "", [&target](const std::string& text) {
+         target.push_back(text);
+         return true;
+       }});
+  flags_.back().is_list = true;
 }
 
 void Flags::Count(const char* names, uint32_t& target, const char* help) {
-  state_->AddNumber(names, "N", target, help)->check(Between(0, UINT32_MAX));
+  Add({names, "N", help, UnlessZero(target), "a whole number from 0 to 4294967295",
+       [&target](const std::string& text) { return absl::SimpleAtoi(text, &target); }});
 }
 
 void Flags::Size(const char* names, uint64_t& target, const char* help) {
-  state_->AddNumber(names, "SIZE", target, help)
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->default_str(absl::StrReplaceAll(FormatBytes(target), {{".0 ", ""}}));
+  Add({names, "SIZE", help, absl::StrReplaceAll(FormatBytes(target), {{".0 ", ""}}),
+       "a size such as 512MiB or 10GiB",
+       [&target](const std::string& text) { return ParseSize(text, target); }});
 }
 
 void Flags::Seconds(const char* names, double& target, const char* help) {
-  state_->AddNumber(names, "SECONDS", target, help)->check(Between(0, 1e6));
+  Add({names, "SECONDS", help, UnlessZero(target), "a number of seconds up to a million",
+       [&target](const std::string& text) { return ParseUpTo(text, 1e6, target); }});
 }
 
 void Flags::Share(const char* names, double& target, const char* help) {
-  state_->AddNumber(names, "SHARE", target, help)->check(Between(0, 1));
+  Add({names, "SHARE", help, UnlessZero(target), "a number from 0 to 1",
+       [&target](const std::string& text) { return ParseUpTo(text, 1, target); }});
 }
 
-void Flags::Operands(const char* name, std::vector<std::string>& target, const char* help) {
-  state_->app.add_option(name, target, help)->type_name("");
+void Flags::Operands(const char* usage, std::vector<std::string>& target, const char* help) {
+  operands_ = &target;
+  operands_usage_ = usage;
+  operands_help_ = help;
 }
 
 bool Flags::Has(const std::string& name) const {
-  return state_->app.get_option_no_throw("--" + name) != nullptr;
+  return std::any_of(flags_.begin(), flags_.end(), [&](const Flag& f) { return f.name == name; });
 }
 
-std::optional<int> Flags::Parse(const std::vector<std::string>& arguments,
-                                absl::FunctionRef<bool(const std::string&)> is_known) {
-  absl::Status status;
-  try {
-    state_->app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
-    status = state_->ApplySettings(is_known);
-  } catch (const CLI::CallForHelp&) {
-    Print(state_->app.help());
-    return 0;
-  } catch (const CLI::Error& error) {
-    status = Invalid(error.what(), "; see foldry ", state_->command, " --help");
+std::string Flags::Help() const {
+  std::string text = absl::StrCat(summary_, "\n\nUsage: foldry ", command_, " [FLAG]...");
+  if (operands_ != nullptr) absl::StrAppend(&text, " ", operands_usage_, "\n\n", operands_help_);
+  text += "\n";
+  absl::string_view group;
+  for (const Flag& flag : flags_) {
+    if (std::exchange(group, flag.group) != flag.group) absl::StrAppend(&text, "\n", group, ":\n");
+    absl::StrAppendFormat(&text, "  %-31s %s%s\n", absl::StrCat(flag.spellings, " ", flag.value),
+                          flag.help, flag.preset.empty() ? "" : " [" + flag.preset + "]");
   }
+  return absl::StrCat(text, "\n", examples_,
+                      "\nDefaults are in brackets. A flag such as --cache-dir can also be set as "
+                      "FOLDRY_CACHE_DIR in the\nenvironment, or as cache-dir = ... in the --config "
+                      "file.\n");
+}
+
+absl::Status Flags::UnknownFlag(const std::string& word) const {
+  std::vector<std::string> names;
+  names.reserve(flags_.size());
+  for (const Flag& flag : flags_) names.push_back(absl::StrCat("--", flag.name));
+  const std::string name = word.substr(0, word.find('='));
+  return Invalid("there is no flag ", name, "; the nearest are ", NearestNames(name, names));
+}
+
+absl::Status Flags::ReadArguments(const std::vector<std::string>& arguments, bool& wants_help) {
+  CLI::App parser;
+  parser.allow_extras();
+  for (const Flag& flag : flags_) {
+    const std::string spellings(flag.spellings);
+    (flag.value.empty() ? parser.add_flag(spellings) : parser.add_option(spellings))->take_all();
+  }
+  try {
+    parser.parse(ForParser(arguments));
+  } catch (const CLI::CallForHelp&) {
+    wants_help = true;
+    return absl::OkStatus();
+  } catch (const CLI::ArgumentMismatch&) {
+    return Invalid(arguments.back(), " needs a value");
+  } catch (const CLI::Error& error) {
+    return Invalid(error.what());
+  }
+  for (Flag& flag : flags_) {
+    const std::string spelling = absl::StrCat("--", flag.name);
+    flag.Offer(parser.get_option(spelling)->results(), spelling);
+  }
+  bool flags_ended = false;
+  for (std::string& word : parser.remaining()) {
+    if (!flags_ended && word == "--") {
+      flags_ended = true;
+    } else if (!flags_ended && word.size() > 1 && word[0] == '-') {
+      return UnknownFlag(word);
+    } else if (operands_ == nullptr) {
+      return Invalid("'", word, "' is neither a flag nor a flag's value");
+    } else {
+      operands_->push_back(std::move(word));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Flags::ReadEnvironment() {
+  for (Flag& flag : flags_) {
+    const std::string variable =
+        "FOLDRY_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag.name, {{"-", "_"}}));
+    const char* value = std::getenv(variable.c_str());
+    if (value == nullptr || *value == '\0') continue;
+    std::vector<std::string> values = {value};
+    if (flag.is_list) values = absl::StrSplit(value, ' ', absl::SkipEmpty());
+    flag.Offer(std::move(values), variable);
+  }
+}
+
+absl::Status Flags::ReadConfig(const std::string& path, IsKnown is_known) {
+  FOLDRY_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  std::istringstream stream(text);
+  const std::vector<CLI::ConfigItem> items = CLI::ConfigTOML().from_config(stream);
+  // The top level comes first in a file, and the command's own section overrides it.
+  for (auto item = items.rbegin(); item != items.rend(); ++item) {
+    // These two mark where a section opens and closes.
+    if (item->name == "++" || item->name == "--") continue;
+    const std::string name = absl::StrReplaceAll(item->name, {{"_", "-"}});
+    const bool is_top = item->parents.empty();
+    if (!is_known(name) || (!is_top && !is_known("[" + item->parents[0] + "]"))) {
+      return Invalid(path, ": '", item->fullname(), "' is no flag of foldry's; write lines such ",
+                     "as workers = 4, at the top or under a command such as [serve]");
+    }
+    for (Flag& flag : flags_) {
+      if (flag.name != name || (!is_top && item->parents[0] != command_)) continue;
+      // A flag of one value may get an array too, such as several servers.
+      flag.Offer(flag.is_list ? item->inputs : std::vector{absl::StrJoin(item->inputs, ",")},
+                 absl::StrCat(path, ": ", item->name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Flags::Flag::Offer(std::vector<std::string> offered, const std::string& from) {
+  if (!values.empty()) return;
+  values = std::move(offered);
+  origin = from;
+}
+
+absl::Status Flags::Apply(IsKnown is_known) {
+  ReadEnvironment();
+  if (const auto& paths = flags_.front().values; !paths.empty() && !paths.back().empty()) {
+    FOLDRY_RETURN_IF_ERROR(ReadConfig(std::string(paths.back()), is_known));
+  }
+  for (const Flag& flag : flags_) {
+    for (const std::string& value : flag.values) {
+      if (!flag.set(value)) return Invalid(flag.origin, ": '", value, "' is not ", flag.expected);
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::optional<int> Flags::Parse(const std::vector<std::string>& arguments, IsKnown is_known) {
+  bool wants_help = false;
+  absl::Status status;
+  if (!arguments.empty()) status = ReadArguments(arguments, wants_help);
+  if (wants_help) {
+    Print(Help());
+    return 0;
+  }
+  const std::string hint = status.ok() ? "" : absl::StrCat("; see foldry ", command_, " --help");
+  if (status.ok()) status = Apply(is_known);
   if (status.ok()) return std::nullopt;
-  PrintError(status.message());
+  PrintError(absl::StrCat(status.message(), hint));
   return kUsageError;
 }
 

@@ -15,7 +15,8 @@ namespace {
 class InspectCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Operands("INPUT", inputs_, "A SPIR-V module, or a kernel graph (.kg or .kgb)");
+    flags.Operands("INPUT", inputs_,
+                   "The input is a SPIR-V module, or a kernel graph (.kg or .kgb).");
     flags.Switch("--json", json_, "Print the Signature message as JSON");
     client_.Declare(flags);
   }

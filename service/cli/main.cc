@@ -1,5 +1,6 @@
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "service/base/files.h"
 #include "service/base/log.h"
 #include "service/cli/command.h"
@@ -37,6 +39,14 @@ void RedirectLibraryLogs() {
   gpr_set_log_function([](gpr_log_func_args* entry) {
     log::Write(log::Level::kWarning, "grpc", {{"message", entry->message}});
   });
+}
+
+void TuneLibraries() {
+  // Debian's Abseil looks for deadlocks each time that gRPC takes a lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // By default the heap grows and shrinks with every message, and its pages fault in again.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TOP_PAD, 16 << 20);
 }
 
 int RunCommand(const CommandInfo& info, const std::vector<std::string>& arguments) {
@@ -69,7 +79,7 @@ int Main(const std::string& program, std::vector<std::string> arguments) {
   } else if (name == "--version") {
     Print("foldry " FOLDRY_VERSION "\n");
   } else {
-    PrintError("'" + name + "' is not a command; see foldry --help");
+    PrintError("'" + name + "' is not a command; give compile, inspect, serve, stats or spirv-opt");
     return kUsageError;
   }
   return 0;
@@ -83,6 +93,7 @@ int main(int argc, char** argv) {
   // Past a limit on file size, a write then fails and its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   foldry::cli::RedirectLibraryLogs();
+  foldry::cli::TuneLibraries();
   int status = foldry::cli::Main(argv[0], {argv + 1, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     foldry::cli::PrintError("cannot write to standard output: " + foldry::ErrnoText());

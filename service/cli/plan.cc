@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -21,6 +22,7 @@ constexpr size_t kMaxPlannedJobs = 1'000'000;
 struct Axis {
   bool is_spec;
   std::string name;
+  bool is_list;
   std::vector<std::string> values;
 };
 
@@ -38,10 +40,17 @@ absl::Status AddAxes(const std::vector<std::string>& texts, bool is_spec, std::v
     if (equals == 0 || equals == std::string::npos) {
       return Invalid(flag, text, ": write NAME=VALUE, or NAME=VALUE,VALUE for variants");
     }
-    Axis axis{is_spec, text.substr(0, equals)};
-    for (absl::string_view value : absl::StrSplit(text.substr(equals + 1), ',')) {
-      axis.values.emplace_back(absl::StripAsciiWhitespace(value));
-      if (axis.values.back().empty()) return Invalid(flag, text, ": a value is missing");
+    Axis axis{is_spec, text.substr(0, equals), text.find(',', equals) != std::string::npos};
+    absl::flat_hash_set<absl::string_view> seen;
+    for (absl::string_view value :
+         absl::StrSplit(absl::string_view(text).substr(equals + 1), ',')) {
+      value = absl::StripAsciiWhitespace(value);
+      if (value.empty()) return Invalid(flag, text, ": a value is missing");
+      if (absl::StrContains(value, '=')) {
+        return Invalid(flag, text, ": commas separate one name's values; give each name its own ",
+                       flag);
+      }
+      if (seen.insert(value).second) axis.values.emplace_back(value);
     }
     // As with a compiler's -D, the last one counts.
     std::erase_if(axes, [&](const Axis& old) {
@@ -82,7 +91,7 @@ absl::StatusOr<std::vector<Variant>> Variants(const PlanRequest& request) {
       stride /= axis.values.size();
       const std::string& value = axis.values[index / stride % axis.values.size()];
       (axis.is_spec ? *options.mutable_spec() : *options.mutable_bind())[axis.name] = value;
-      if (axis.values.size() == 1) continue;
+      if (!axis.is_list) continue;
       absl::StrAppend(&variant.suffix, ".", FileNamePart(axis.name), "-", FileNamePart(value));
       absl::StrAppend(&variant.label, variant.label.empty() ? "" : " ", axis.name, "=", value);
     }
@@ -126,6 +135,11 @@ void EmitByExtension(PlannedJob& planned) {
     emit = v1::EMIT_GRAPH_TEXT;
   }
   if (emit == given) return;
+  if (ExtensionOf(planned.input) == ".spv") {
+    planned.fault =
+        Invalid("only a kernel graph can become a ", extension, " file; name a .spv output");
+    return;
+  }
   v1::Job job = *planned.job;
   job.mutable_options()->set_emit(emit);
   planned.job = std::make_shared<const v1::Job>(std::move(job));
@@ -181,7 +195,8 @@ void RefuseReplacedInputs(Plan& plan) {
     }
     const auto [known, is_new] = is_output_folder.emplace(folder, false);
     std::error_code error;
-    if (is_new) known->second = std::filesystem::equivalent(absl::StrCat(folder, "."), plan.folder, error);
+    if (is_new)
+      known->second = std::filesystem::equivalent(absl::StrCat(folder, "."), plan.folder, error);
     if (known->second) {
       job.fault = Invalid("its output would replace it; give -o another folder, or this very file");
     }
@@ -209,15 +224,18 @@ void RefuseSharedOutputs(Plan& plan) {
 absl::StatusOr<Plan> MakePlan(const PlanRequest& request) {
   const bool has_file = !request.jobs_file.empty();
   if (request.inputs.empty() && !has_file) return Invalid("give an input, or --jobs FILE");
+  if (std::find(request.inputs.begin(), request.inputs.end(), "") != request.inputs.end()) {
+    return Invalid("an input's name is empty; check the variable that should hold it");
+  }
   if (!request.inputs.empty() && request.output.empty()) {
     return Invalid("give an output file or folder with -o");
   }
   FOLDRY_ASSIGN_OR_RETURN(const std::vector<Variant> variants, Variants(request));
-  Plan plan{.has_variants = variants.size() > 1};
+  Plan plan{.has_variants = !variants[0].suffix.empty()};
   if (has_file && plan.has_variants) {
     return Invalid("a list of values does not go with --jobs; write a line for each variant");
   }
-  const bool has_many_jobs = has_file || request.inputs.size() * variants.size() > 1;
+  const bool has_many_jobs = has_file || plan.has_variants || request.inputs.size() > 1;
   plan.folder = FolderOf(request.output, has_many_jobs);
   if (has_many_jobs && plan.folder.empty() && !request.output.empty()) {
     return Invalid(request.output, " is not a folder, and there are several outputs; give -o DIR/");

@@ -79,7 +79,11 @@ void Report::Add(size_t index, const absl::Status& status, const client::Reply& 
     output_bytes_ += reply.artifact.size();
   } else {
     ++failed_;
-    Say("error", InFile(JobName(job), status.message()));
+    if (plan_.has_variants && !said_.emplace(job.input, status.message()).second) {
+      ++unsaid_failures_;
+    } else {
+      Say("error", InFile(JobName(job), status.message()));
+    }
   }
   if (HasDiagnostics(reply)) {
     const v1::Result details = reply.Details();
@@ -123,6 +127,11 @@ void Report::DrawProgress() {
 void Report::Finish() {
   const std::lock_guard lock(mutex_);
   ClearProgress();
+  if (unsaid_failures_ > 0) {
+    Say("error",
+        absl::StrCat(unsaid_failures_, unsaid_failures_ == 1 ? " more variant" : " more variants",
+                     " failed likewise; see the manifest"));
+  }
   if (!is_terminal_ || ended_ == 0) return;
   absl::FPrintF(stderr, "%d job%s in %.2f s: %d compiled, %d cached, %d failed; %s in, %s out\n",
                 ended_, ended_ == 1 ? "" : "s", SecondsSince(start_), ended_ - cached_ - failed_,

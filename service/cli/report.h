@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "service/base/clock.h"
@@ -52,6 +54,9 @@ class Report {
   std::vector<Outcome> outcomes_;
   size_t ended_ = 0;
   size_t failed_ = 0;
+  // A fault that all variants share is printed once: these are the inputs and their messages.
+  std::set<std::pair<std::string, std::string>> said_;
+  size_t unsaid_failures_ = 0;
   size_t cached_ = 0;
   uint64_t input_bytes_ = 0;
   uint64_t output_bytes_ = 0;

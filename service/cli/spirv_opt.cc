@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -133,22 +132,6 @@ int WriteOptOutput(const std::string& path, absl::string_view module) {
       absl::StrCat(opens ? "could not write to file '" : "could not open file '", path, "'"));
 }
 
-// Closing a channel waits for gRPC's threads, which adds much to a hit. So a client that has only
-// talked to a server, and has no workers to stop or cache to flush, is left to the process's end.
-absl::StatusOr<v1::Result> RunOnce(client::Options options, v1::Job job) {
-  static auto& client = *new std::optional<client::Client>();
-  static std::atomic<bool> is_local;
-  is_local = options.remote.server.empty();
-  // It warns when it falls back.
-  options.warn = [warn = options.warn](const std::string& message) {
-    is_local = true;
-    warn(message);
-  };
-  absl::StatusOr<v1::Result> result = client.emplace(std::move(options)).Run(std::move(job));
-  if (is_local) client.reset();
-  return result;
-}
-
 absl::StatusOr<int> RunOptJob(OptCommandLine line) {
   using Goal = OptCommandLine::Goal;
   if (line.goal == Goal::kShowUsage) line.flags.emplace_back("--help");
@@ -168,7 +151,8 @@ absl::StatusOr<int> RunOptJob(OptCommandLine line) {
   // A bad flag is reported before a missing file. So the tool is given one stray byte: if it gets
   // as far as naming that input, the flags were good.
   job.set_source(unread.ok() ? *std::move(module) : "?");
-  FOLDRY_ASSIGN_OR_RETURN(const v1::Result result, RunOnce(std::move(options), std::move(job)));
+  FOLDRY_ASSIGN_OR_RETURN(const v1::Result result,
+                          client::Client(std::move(options)).Run(std::move(job)));
   const v1::ToolOutput& tool = result.tool();
   if (!unread.ok() && absl::StrContains(tool.standard_error(), tools::kInputName)) {
     return FailAsSpirvOpt(unread.message());

@@ -44,6 +44,18 @@ std::string DescribeReplica(const std::string& address, const v1::GetStatsRespon
          TierTable(stats);
 }
 
+// Counts live in a server, so without one there is only the folder to describe.
+std::string DescribeLocalCache(const std::string& folder, const v1::GetStatsResponse& stats) {
+  std::string text = "No --server is given, so there are no hit rates or workers to show.\n";
+  for (const v1::TierStats& tier : stats.tiers()) {
+    if (tier.tier() != v1::TIER_DISK) continue;
+    absl::StrAppendFormat(&text, "The cache in %s has %d entries, in %s of its %s.\n", folder,
+                          tier.entries(), FormatBytes(tier.size_bytes()),
+                          FormatBytes(tier.capacity_bytes()));
+  }
+  return WithoutControls(text);
+}
+
 class StatsCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -52,8 +64,13 @@ class StatsCommand final : public Command {
   }
 
   absl::StatusOr<int> Run() override {
-    FOLDRY_ASSIGN_OR_RETURN(client::Options options, client_.Options());
-    FOLDRY_ASSIGN_OR_RETURN(const auto replicas, client::Client(std::move(options)).Stats());
+    FOLDRY_ASSIGN_OR_RETURN(const client::Options options, client_.Options());
+    FOLDRY_ASSIGN_OR_RETURN(const auto replicas, client::Client(options).Stats());
+    if (options.remote.server.empty() && !json_) {
+      FOLDRY_RETURN_IF_ERROR(replicas[0].stats.status());
+      Print(DescribeLocalCache(options.local.cache_dir, *replicas[0].stats));
+      return 0;
+    }
     size_t answers = 0;
     for (const client::ReplicaStats& replica : replicas) {
       if (!replica.stats.ok()) continue;

@@ -26,6 +26,9 @@ struct RemoteOptions {
   double wait_seconds = 0;
   // Compile locally when no server answers.
   bool fallback = true;
+  // For a process that exits after one batch: leave calls and connections for the exit to close.
+  // To close them in order waits for gRPC's threads, which adds much to a hit.
+  bool leave_open = false;
 };
 
 struct LocalOptions {

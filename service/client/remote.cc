@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/debugging/leak_check.h"
 #include "core/base/status.h"
 #include "service/base/clock.h"
 #include "service/client/replica.h"
@@ -43,6 +44,9 @@ class Attempt {
     for (Replica& replica : replicas) lanes_.push_back({&replica});
   }
 
+  ~Attempt() { EndStreams(); }
+
+  // If it fails, the unfinished jobs go back to the feed when this is destroyed.
   absl::Status Run() {
     while (failure_.ok() && (!feed_.empty() || JobsInFlight() > 0)) {
       const bool has_room = Fill();
@@ -55,7 +59,6 @@ class Attempt {
         if (lane.stream != nullptr && lane.stream->has_ended()) Retire(lane);
       }
     }
-    EndStreams();
     return failure_;
   }
 
@@ -268,9 +271,12 @@ absl::Status Remote::Run(Feed& feed) {
       if (resolved.ok()) replicas_ = *std::move(resolved);
     }
     if (status.ok()) {
-      Attempt attempt(replicas_, feed);
-      status = attempt.Run();
-      if (attempt.made_progress()) {
+      auto attempt = std::make_unique<Attempt>(replicas_, feed);
+      status = attempt->Run();
+      if (status.ok() && options_.leave_open) {
+        // Its calls keep their channels open too.
+        absl::IgnoreLeak(attempt.release());
+      } else if (attempt->made_progress()) {
         last_progress = Clock::now();
         pause = kFirstPauseSeconds;
         // With nothing to fall back on, a server that was there is given time to restart.

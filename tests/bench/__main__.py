@@ -31,7 +31,8 @@ SECTIONS = {
 
 def machine() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    peer = subprocess.check_output([khronos.path("spirv-opt"), "--version"], text=True)
+    version = [str(khronos.path("spirv-opt")), "--version"]
+    peer = subprocess.check_output(version, stderr=subprocess.STDOUT, text=True)
     cores = len(os.sched_getaffinity(0))
     return (
         f"{cores} cores of {processor[1] if processor else platform.machine()}"

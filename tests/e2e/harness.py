@@ -168,10 +168,10 @@ def tiers(*arguments: Argument, **more: Any) -> list[str]:
     return [report["tier"].removeprefix("TIER_").lower() for report in reports(*arguments, **more)]
 
 
-def begin(*arguments: Argument) -> "subprocess.Popen[str]":
+def begin(*arguments: Argument, env: Mapping[str, str] | None = None) -> "subprocess.Popen[str]":
     """Starts a command. `communicate` gives its standard error."""
     command = [str(FOLDRY), *map(str, arguments)]
-    return subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, env=environment(env), stderr=subprocess.PIPE, text=True)
 
 
 def contents(folder: Path) -> dict[str, bytes]:

@@ -64,12 +64,40 @@ def test_a_bad_value_leaves_the_old_output(shader, tmp_path, value):
         (["a.spv", "-o", "b.spv", "--emit", "ptx"], "ptx"),
         (["a.spv", "-o", "b.spv", "-j", "-1"], "--workers"),
         (["a.spv", "-o", "b.spv", "--frobnicate"], "--frobnicate"),
+        (["a.spv", "-o", "b.spv", "--sepc=A=1"], "--sepc; the nearest are --spec"),
+        (["a.spv", "-o", "b/", "--spec", "TILE=1,FAST=true"], "its own --spec"),
+        (["a.spv", "-o", "b.spv", "--cache-size", "-1"], "'-1' is not a size"),
+        (["a.spv", "-o", "b.spv", "--cache-size", "nan"], "'nan' is not a size"),
+        (["a.spv", "-o", "b.spv", "--json=perhaps"], "true or false"),
+        (["a.spv", "-o"], "-o needs a value"),
+        (["", "-o", "b.spv"], "empty"),
         (["--jobs", "none.jsonl"], "none.jsonl"),
     ],
 )
 def test_usage_errors(tmp_path, arguments, cause):
     assert cause in foldry("compile", *arguments, cwd=tmp_path, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_awkward_spellings_of_a_command(shader, tmp_path):
+    shader.rename(tmp_path / "-a b.spv")
+    flags = "-j1", "--then=", "-oout.spv", "--cache-size=1.5G", "--max-workgroups", "08"
+    foldry("compile", *flags, "--", "-a b.spv", cwd=tmp_path)
+    khronos.validate((tmp_path / "out.spv").read_bytes())
+
+
+@pytest.mark.parametrize(("output", "cause"), [("none/a.spv", "folder"), ("a.c", "kernel graph")])
+def test_an_impossible_output_is_named(shader, tmp_path, output, cause):
+    assert cause in foldry("compile", shader, "-o", output, cwd=tmp_path, status=1).stderr
+
+
+def test_a_fault_of_all_variants_is_printed_once(shader, tmp_path):
+    run = foldry("compile", shader, "--spec", "TIEL=1,2,3,3", "-o", tmp_path / "out", status=1)
+    first, last = run.stderr.splitlines()
+    assert "TIEL" in first
+    assert "2 more variants" in last
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+    assert ["TIEL" in entry["error"] for entry in manifest["outputs"]] == [True] * 3
 
 
 def test_an_input_past_the_limit_is_not_read(tmp_path):

@@ -150,11 +150,25 @@ def test_health_and_reflection(server):
     check = channel.unary_unary("/grpc.health.v1.Health/Check")
     serving = b"\x08\x01"
     assert check(b"") == check(b"\x0a\x19foldry.v1.CompilerService") == serving
+    assert failure(check, b"\x0a\x01x")[0] == "NOT_FOUND"
     reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
     list_services, file_containing = b"\x3a\x00", b"\x22\x19foldry.v1.CompilerService"
     services, descriptors = reflect(iter([list_services, file_containing]))
     assert b"foldry.v1.CompilerService" in services
     assert b"CompileBatchRequest" in descriptors
+
+
+def test_a_health_watch_sees_the_server_stop(server):
+    watch = Connection(server.address).channel.unary_stream("/grpc.health.v1.Health/Watch")
+    ours, unknown = watch(b""), watch(b"\x0a\x01x")
+    assert (next(ours), next(unknown)) == (b"\x08\x01", b"\x08\x03")
+    assert server.stop() == 0
+    assert next(ours) == b"\x08\x02"
+
+
+def test_stats_without_a_server_describe_the_folder(shader, private_cache, tmp_path):
+    foldry("compile", shader, "--spec", "TILE=1,2,3", "-o", tmp_path / "out")
+    assert f"{private_cache} has 3 entries" in foldry("stats").stdout
 
 
 def test_stats_and_metrics_count_the_same_jobs(server, shader, tmp_path):

@@ -143,6 +143,22 @@ def test_a_stalled_reader_is_cut_off(one_worker):
     reader.cancel()
 
 
+def test_a_frozen_client_does_not_keep_the_server_from_stopping(one_worker, stand_in, tmp_path):
+    server = one_worker("--stall-timeout", 0.2)
+    (tmp_path / "in").write_text("text")
+    env = {"FOLDRY_SERVER": server.address}
+    client = begin("spirv-opt", "--count=3000000", "--hold", tmp_path / "in", "-o", "-", env=env)
+    try:
+        stand_in.await_run()
+        client.send_signal(signal.SIGSTOP)
+        stand_in.release()
+        await_metric(server, "foldry_refused_calls_total", 1, reason="stalled")
+        assert server.stop() == 0
+    finally:
+        client.kill()
+        client.communicate()
+
+
 def test_sigterm_drains(one_worker, stand_in, shader, tmp_path):
     server = one_worker("--drain-timeout", 60)
     connection = Connection(server.address)
