@@ -15,6 +15,7 @@
 #include "service/base/log.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
+#include "service/cli/descriptors.h"
 #include "service/cli/spirv_opt.h"
 
 namespace foldry::cli {
@@ -50,6 +51,7 @@ void TuneLibraries() {
 }
 
 int RunCommand(const CommandInfo& info, const std::vector<std::string>& arguments) {
+  RegisterDescriptors();
   const std::unique_ptr<Command> command = info.make();
   Flags flags(info.name, info.summary, info.examples);
   command->Declare(flags);
