@@ -11,6 +11,7 @@
 #include "core/spirv/errors.h"
 #include "core/spirv/passes/bind.h"
 #include "core/spirv/passes/liveness.h"
+#include "core/spirv/passes/roots.h"
 #include "core/spirv/passes/variant.h"
 #include "core/spirv/reader.h"
 #include "core/spirv/signature/signature.h"
@@ -31,7 +32,7 @@ absl::Status RefuseGraphOptions(const v1::Options& options) {
 }
 
 // All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
+absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
   // Front ends keep every value in a variable, so nothing folds until those are promoted.
@@ -39,11 +40,12 @@ absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
   done("promote");
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
-  Constants constants = EvaluatePlainConstants(module);
-  ScalarIndex scalars = IndexScalars(module, constants.facts);
+  Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
+  ScalarIndex scalars(module, *facts);
+  std::vector<InstIndex> root_candidates = FindRootCandidates(module);
   done("analyse");
   return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
-                  std::move(scalars)};
+                  std::move(scalars), std::move(root_candidates)};
 }
 
 class SpirvSource final : public Source {
@@ -52,15 +54,17 @@ class SpirvSource final : public Source {
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
     FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
-    if (!analyses_) analyses_ = Analyse(module_, done);
+    const bool is_first = !analyses_;
+    if (is_first) analyses_ = Analyse(module_, facts_, done);
     FOLDRY_RETURN_IF_ERROR(analyses_->status());
     const Analyses& analyses = **analyses_;
+    if (!is_first) ForgetVariant(module_, analyses.constants, analyses.bodies.insts, *facts_);
 
     FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
     FOLDRY_ASSIGN_OR_RETURN(SpecValues values,
                             ChooseSpecValues(module_, analyses.constants, options));
-    Facts facts = Specialise(module_, analyses.constants, values, OpenConstants::kUnknown);
-    Variant variant{options, std::move(entries), std::move(values), std::move(facts)};
+    Specialise(module_, analyses.constants, values, OpenConstants::kUnknown, *facts_);
+    Variant variant{options, std::move(entries), std::move(values), *facts_};
     // Array lengths and the workgroup size are known only now.
     if (!options.bind().empty()) {
       FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
@@ -88,7 +92,7 @@ class SpirvSource final : public Source {
     const SpecValues& chosen = variant.spec_values;
     if (std::any_of(chosen.begin(), chosen.end(),
                     [](const SpecValue& value) { return value.open; })) {
-      variant.facts = Specialise(module_, analyses.constants, chosen, OpenConstants::kAtDefaults);
+      Specialise(module_, analyses.constants, chosen, OpenConstants::kAtDefaults, variant.facts);
     }
     const CodeView view{live.kept, live.replacement, variant.reach.edges};
     const Resources& resources = CurrentResources();
@@ -105,10 +109,11 @@ class SpirvSource final : public Source {
     FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes_));
     v1::Options options;
     options.add_keep_spec("all");
-    const Constants constants = EvaluatePlainConstants(module);
+    Facts facts(module);
+    const Constants constants = EvaluatePlainConstants(module, facts);
     FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
     FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, constants, options));
-    const Facts facts = Specialise(module, constants, values, OpenConstants::kAtDefaults);
+    Specialise(module, constants, values, OpenConstants::kAtDefaults, facts);
     return CollectSignature(
         {module, {}, entries, values, facts, FindResources(module), module.instruction_count});
   }
@@ -139,6 +144,7 @@ class SpirvSource final : public Source {
   const std::string bytes_;
   Module module_;
   std::optional<absl::StatusOr<Analyses>> analyses_;  // made by the first compile
+  std::optional<Facts> facts_;                        // of the latest variant
   std::optional<Resources> resources_;
 };
 

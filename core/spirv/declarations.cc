@@ -22,6 +22,7 @@ class DeclarationReader {
   absl::Status Run() {
     FOLDRY_RETURN_IF_ERROR(ReadDecorations(module_));
     for (const InstIndex index : module_.globals) {
+      if (module_.insts[index].family == Family::kAnnotation) continue;
       if (!Read(index, module_.insts[index])) {
         return Malformed(Describe(module_.insts[index].op).name, " %", module_.insts[index].result,
                          " uses a type or an id that is not declared before it");
@@ -63,8 +64,8 @@ class DeclarationReader {
       default:
         if (inst.result == 0) return true;
         if (inst.type != 0) return ReadValue(index, inst);
-        const OpInfo& info = Describe(inst.op);
-        return (info.name != nullptr && !info.declares_type) || ReadType(inst);
+        return (inst.family != Family::kType && Describe(inst.op).name != nullptr) ||
+               ReadType(inst);
     }
   }
 
@@ -242,7 +243,7 @@ class DeclarationReader {
       entry.local_size = local_size[entry.function];
       controls.keeps_denormals &= keeps_denormals[entry.function];
       module_.ForEachId(inst, [&](Id id) {
-        if (module_.defs[id].Is(Def::kVariable)) --module_.defs[id].uses;
+        if (module_.defs[id].Is(Def::kVariable)) --module_.uses[id];
       });
     }
     return absl::OkStatus();

@@ -112,22 +112,15 @@ absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
 
 }  // namespace
 
-bool IsAnnotation(Op op) {
-  return op == Op::OpName || op == Op::OpMemberName || op == Op::OpDecorate ||
-         op == Op::OpMemberDecorate || op == Op::OpDecorateId || op == Op::OpDecorateString ||
-         op == Op::OpMemberDecorateString ||
-         (op == kOpMemberDecorateId && Describe(op).name != nullptr);
-}
-
 absl::Status ReadDecorations(Module& module) {
   module.annotations.reserve(128);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     module.has_groups |= inst.op == Op::OpDecorationGroup;
-    if (!IsAnnotation(inst.op)) continue;
+    if (inst.family != Family::kAnnotation) continue;
     const Id target = module.words[inst.at];
     Def& def = module.defs[target];
-    --def.uses;
+    --module.uses[target];
     if (inst.op == Op::OpName) {
       Annotate(module, def).name = index;
     } else if (inst.op == Op::OpDecorate) {

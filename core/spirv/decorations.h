@@ -6,9 +6,6 @@
 
 namespace foldry::spirv {
 
-// Whether the instruction names or decorates its first operand, and is nothing without it.
-bool IsAnnotation(Op op);
-
 // All but what belongs to a member. It runs before types are read.
 absl::Status ReadDecorations(Module& module);
 

@@ -47,6 +47,14 @@ ACCESSES = {
     r"|Select|Phi|Copy(Object|Logical)|FunctionCall|ReturnValue)",
     "kOther": r"OpBitcast|Op.*(Ptr|Handle).*",
 }
+FAMILIES = {
+    "kAnnotation": r"Op(Member)?(Name|Decorate(Id|String)?)",
+    "kType": r"OpType.*",
+    "kConstant": r"Op(Spec)?Constant(True|False|Null|Composite|Op)?",
+    "kFlow": r"Op(Function|Branch|BranchConditional|Switch|Return|ReturnValue|Unreachable)",
+}
+# Some of their bits change what an access means, so the reader must look at each.
+ACCESS_KINDS = {"MemoryAccess", "ImageOperands"}
 VALUE_ONLY_CLASSES = (PURE_CLASSES - {"Image"}) | {"Barrier", "Control-Flow"}
 NAMED_KINDS = ["BuiltIn", "Capability", "ExecutionModel", "ImageOperands", "MemoryAccess"]
 FORMS = {
@@ -99,11 +107,35 @@ class Tables:
         pure = has_result and (group in PURE_CLASSES or bool(PURE_NAMES.fullmatch(name)))
         place = first_match(PLACES, name, "kModule" if group in MODULE_CLASSES else "kAnywhere")
         access = first_match(ACCESSES, name, "kNone" if group in VALUE_ONLY_CLASSES else "kOther")
-        flags = (has_type, has_result, bool(rest) and literal_tail, pure, name.startswith("OpType"))
+        family = first_match(FAMILIES, name, "kOther")
+        flags = (has_type, has_result, bool(rest) and literal_tail, pure)
         return (
             f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, Place::{place}, '
-            f"Access::{access}, {', '.join(str(flag).lower() for flag in flags)}}}"
+            f"Access::{access}, Family::{family}, "
+            f"{', '.join(str(flag).lower() for flag in flags)}, {self.last_enum(operands, rest)}}}"
         )
+
+    def last_enum(self, operands: list[Entry], after_ids: list[Entry]) -> str:
+        """Returns OpInfo's enum_at and enum_kind."""
+        for position, operand in enumerate(after_ids, len(operands) - len(after_ids)):
+            if operand["kind"] in set(self.enums) - ACCESS_KINDS:
+                later = operands[position + 1 :]
+                if all("quantifier" in other for other in later) and not any(
+                    "quantifier" in other for other in operands[: position + 1]
+                ):
+                    return f"{position}, {self.enums.index(operand['kind'])}"
+            if self.form(operand) != "kLiteral":
+                break
+        return "0xFF, 0"
+
+    def plain_enumerants(self, kind: str, parameter_count: int) -> str:
+        """A bit for each value below 64 that takes this many parameters, all single literals."""
+        values = {
+            int(str(entry["value"]), 0)
+            for entry in self.kinds[kind]["enumerants"]
+            if list(map(self.form, entry.get("parameters", []))) == ["kLiteral"] * parameter_count
+        }
+        return f"{sum(1 << value for value in values if value < 64)}U"
 
     def enumerants(self, kind: str) -> list[str]:
         by_value: dict[int, Entry] = {}
@@ -131,6 +163,7 @@ def generate(grammar: Entry) -> str:
     for kind in tables.enums:
         enumerants += tables.enumerants(kind)
         starts.append(str(len(enumerants)))
+    plain = [tables.plain_enumerants(kind, count) for kind in tables.enums for count in (0, 1)]
     entries = grammar["instructions"] + [
         entry for kind in tables.enums for entry in tables.kinds[kind]["enumerants"]
     ]
@@ -142,6 +175,7 @@ def generate(grammar: Entry) -> str:
             array("Operand", "kOperands", tables.operands),
             array("Enumerant", "kEnumerants", enumerants),
             array("uint16_t", "kFirstEnumerantOf", starts),
+            array("uint64_t", "kPlainEnumerants", plain),
             array("uint8_t", "kNamedKinds", [str(tables.enums.index(k)) for k in NAMED_KINDS]),
             array("const char*", "kExtensions", [f'"{name}"' for name in extensions]),
         ]

@@ -17,6 +17,12 @@ const OpInfo& Describe(Op op) {
   return kOps[opcode < std::size(kRowOf) ? kRowOf[opcode] : 0];
 }
 
+bool EndsInPlainEnumerant(const OpInfo& info, absl::Span<const uint32_t> operands) {
+  const size_t parameters = operands.size() - 1 - info.enum_at;
+  return info.enum_at != 0xFF && parameters <= 1 && operands[info.enum_at] < 64 &&
+         (kPlainEnumerants[2 * info.enum_kind + parameters] >> operands[info.enum_at] & 1) != 0;
+}
+
 absl::Span<const Operand> Operands(uint16_t first, uint8_t count) {
   return {kOperands + first, count};
 }

@@ -36,6 +36,15 @@ enum class Place : uint8_t {
   kFunctionEnd,
 };
 
+// The groups of opcodes that passes treat alike.
+enum class Family : uint8_t {
+  kOther,
+  kAnnotation,  // it names or decorates its first operand, and is nothing without it
+  kType,
+  kConstant,
+  kFlow,  // it begins a function or ends a block, and has no effect beyond that
+};
+
 // What an instruction does with the pointer or image that is its first operand.
 enum class Access : uint8_t {
   kNone,  // it takes no pointers or images
@@ -67,11 +76,15 @@ struct OpInfo {
   uint16_t leading_ids = 0;
   Place place = Place::kAnywhere;
   Access access = Access::kOther;
+  Family family = Family::kOther;
   bool has_type = false;
   bool has_result = false;
   bool literal_tail = false;  // only plain literals follow the leading ids
   bool pure = false;          // it may go when its result is unused
-  bool declares_type = false;
+  // Where the last operand stands, if it is an enumerant of kind `enum_kind` and only ids and
+  // single literals come before it; otherwise 0xFF.
+  uint8_t enum_at = 0xFF;
+  uint8_t enum_kind = 0;
 };
 
 struct Enumerant {
@@ -95,6 +108,8 @@ constexpr uint32_t FirstWord(Op op, uint32_t word_count) {
 }
 
 const OpInfo& Describe(Op op);
+// Whether the operands end in a common enumerant with literal parameters, and so hold no more ids.
+bool EndsInPlainEnumerant(const OpInfo& info, absl::Span<const uint32_t> operands);
 absl::Span<const Operand> Operands(uint16_t first, uint8_t count);
 uint8_t KindOf(NamedKind kind);
 // Null for a value newer than the grammar.

@@ -64,6 +64,8 @@ struct Inst {
   uint32_t line = 0;  // in Module::words: the operands of the OpLine in effect
   uint8_t flags = 0;
   Access access = Access::kNone;
+  Family family = Family::kOther;
+  Place place = Place::kAnywhere;
 
   bool Is(uint8_t any_of) const { return (flags & any_of) != 0; }
 };
@@ -95,7 +97,6 @@ struct Def {
   uint32_t index = 0;  // a BlockIndex for a label, and otherwise the defining InstIndex
   TypeIndex type = 0;  // of the value; for a type, itself; for a function, what it returns
   uint32_t flags = 0;
-  uint32_t uses = 0;  // in the input, not counting names, decorations and interfaces
   uint32_t annotation = 0;
 
   bool Is(uint32_t any_of) const { return (flags & any_of) != 0; }
@@ -172,6 +173,8 @@ struct Module {
   std::vector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
   std::vector<Inst> insts;
   std::vector<Def> defs;
+  // By id: its uses in the input, not counting names, decorations and interfaces.
+  std::vector<uint32_t> uses;
   std::vector<Annotation> annotations;
   Types types;
   std::vector<Block> blocks;
@@ -206,6 +209,12 @@ struct Module {
 
   // Valid until words are added.
   const uint32_t* OperandsOf(const Inst& inst) const { return words.data() + inst.at; }
+  // The first operand if that is an id, and otherwise 0.
+  Id FirstIdOf(const Inst& inst) const {
+    // Word 0 is read for want of an operand, so that this needs no branch.
+    const uint32_t mask = inst.ids != 0 ? kAbsent : 0;
+    return words[inst.at & mask] & mask;
+  }
   // The defining instruction of anything but a label, which gives OpNop.
   const Inst& InstOf(Id id) const { return insts[defs[id].Is(Def::kLabel) ? 0 : defs[id].index]; }
   const Type& TypeOf(Id id) const { return types[defs[id].type]; }

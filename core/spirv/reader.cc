@@ -44,8 +44,12 @@ class Reader {
  public:
   // With `renumber`, ids are handed out afresh so that tables stay in step with the input's size.
   Reader(Module& module, bool renumber)
-      : module_(module), renumber_(renumber), bound_(module.words[3]) {
-    module.defs.resize(renumber ? 1 : std::max(bound_, 1U));
+      : module_(module),
+        bound_(module.words[3]),
+        plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
+    module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
+    module.defs.resize(plain_ids_ + 1);
+    module.uses.resize(plain_ids_ + 1);
     module.insts.reserve(module.words.size() / 2);
     module.insts.emplace_back();
     module.blocks.reserve(module.words.size() / 32);
@@ -57,13 +61,15 @@ class Reader {
 
   absl::Status Run() {
     const uint32_t end = module_.words.size();
-    for (at_ = kHeaderWords; at_ < end; at_ += module_.words[at_] >> 16) {
-      const uint32_t count = module_.words[at_] >> 16;
-      if (count == 0 || count > end - at_) {
+    uint32_t* const words = module_.words.data();
+    for (uint32_t at = kHeaderWords, count = 0; at < end; at += count) {
+      count = words[at] >> 16;
+      if (count == 0 || count > end - at) {
         return Malformed(count == 0 ? "an instruction of no words" : "the file is truncated",
-                         " at word ", at_);
+                         " at word ", at);
       }
-      ReadInstruction(static_cast<Op>(module_.words[at_] & 0xFFFF), count);
+      at_ = at;
+      ReadInstruction(words + at, count);
       if (fault_ != nullptr) return Fault();
     }
     if (state_ != State::kOutside) return Malformed("the file is truncated inside a function");
@@ -78,14 +84,15 @@ class Reader {
     FOLDRY_RETURN_IF_ERROR(ReadDeclarations(module_));
     for (const InstIndex index : switches_) FOLDRY_RETURN_IF_ERROR(ReadCases(module_.insts[index]));
     for (const InstIndex index : unknown_) PinMaybeIds(module_.insts[index]);
-    for (Id id = 0; id < module_.defs.size(); ++id) {
-      Def& def = module_.defs[id];
-      if (def.uses != 0 && def.index == 0 && module_.undefined == 0) module_.undefined = id;
-      if (def.Is(Def::kLocal | Def::kFunction)) {
-        const Id type = module_.insts[def.index].type;
-        def.type = module_.defs[type].Is(Def::kType) ? module_.defs[type].type : 0;
-      }
+    Def* const defs = module_.defs.data();
+    for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
+      defs[inst.result].type = defs[inst.type].type * (defs[inst.type].Is(Def::kType) ? 1 : 0);
     }
+    Id undefined = 0;
+    for (Id id = 0; id < module_.defs.size(); ++id) {
+      undefined = std::max(undefined, module_.uses[id] != 0 && defs[id].index == 0 ? id : 0);
+    }
+    module_.undefined = undefined;
     return module_.undefined != 0 ? RefuseMissingDeclarations() : absl::OkStatus();
   }
 
@@ -98,7 +105,7 @@ class Reader {
     for (const Inst& inst : module_.insts) {
       if (inst.block != 0 && inst.op != Op::OpFunctionCall) continue;
       module_.ForEachId(inst, [&](Id id) {
-        if (module_.defs[id].uses != 0 && module_.defs[id].index == 0) missing = id;
+        if (module_.uses[id] != 0 && module_.defs[id].index == 0) missing = id;
       });
     }
     if (missing == 0) return absl::OkStatus();
@@ -111,26 +118,24 @@ class Reader {
   }
 
   // Returns an id that indexes `defs`, which is 0 after a fault.
-  Id CheckId(uint32_t at) {
-    uint32_t& word = module_.words[at];
-    if (word >= bound_ || word == 0) [[unlikely]] {
-      fault_ = "has an id outside the header's bound";
-      return word = 0;
-    }
-    if (renumber_) [[unlikely]]
-      word = Renumber(word);
-    return word;
-  }
+  Id CheckId(uint32_t& word) { return word - 1 < plain_ids_ ? word : word = Renumber(word); }
 
-  [[gnu::noinline]] Id Renumber(Id id) {
+  [[gnu::cold, gnu::noinline]] Id Renumber(Id id) {
+    if (id >= bound_ || id == 0) {
+      fault_ = "has an id outside the header's bound";
+      return 0;
+    }
     const auto [entry, added] = numbers_.try_emplace(id, module_.defs.size());
-    if (added) module_.defs.emplace_back();
+    if (added) {
+      module_.defs.emplace_back();
+      module_.uses.emplace_back();
+    }
     return entry->second;
   }
 
-  Id Use(uint32_t at) {
-    const Id id = CheckId(at);
-    ++module_.defs[id].uses;
+  Id Use(uint32_t& word) {
+    const Id id = CheckId(word);
+    ++module_.uses[id];
     return id;
   }
 
@@ -141,28 +146,44 @@ class Reader {
     def.flags |= flags;
   }
 
-  void ReadInstruction(Op op, uint32_t count) {
+  // The instruction is built at the end of the list, and taken off again if it does not belong.
+  void ReadInstruction(uint32_t* words, uint32_t count) {
+    const auto op = static_cast<Op>(words[0] & 0xFFFF);
     const OpInfo& info = Describe(op);
     const uint32_t fixed = 1 + (info.has_type ? 1 : 0) + (info.has_result ? 1 : 0);
     if (count < fixed + info.min_operands) {
       fault_ = "has too few operands";
       return;
     }
-    Inst inst{.op = op, .at = at_ + fixed, .size = static_cast<uint16_t>(count - fixed)};
-    inst.ids = std::min(inst.size, info.leading_ids);
+    const uint32_t size = count - fixed;
+    const uint32_t ids = std::min<uint32_t>(size, info.leading_ids);
+    Inst& inst = module_.insts.emplace_back();
+    inst.op = op;
+    inst.at = at_ + fixed;
+    inst.size = size;
+    inst.ids = ids;
+    inst.block = block_;
     inst.line = line_;
     inst.flags = info.pure ? 0 : Inst::kEffect;
     inst.access = info.access;
-    if (info.has_type) inst.type = Use(at_ + 1);
-    if (info.has_result) inst.result = CheckId(at_ + fixed - 1);
-    for (uint32_t i = 0; i < inst.ids; ++i) Use(inst.at + i);
-    if (!info.literal_tail && (inst.ids < inst.size || info.name == nullptr)) ReadTail(inst, info);
+    inst.family = info.family;
+    inst.place = info.place;
+    if (info.has_type) inst.type = Use(words[1]);
+    if (info.has_result) inst.result = CheckId(words[fixed - 1]);
+    for (uint32_t i = 0; i < ids; ++i) Use(words[fixed + i]);
+    if (!info.literal_tail && (ids < size || info.name == nullptr) &&
+        !EndsInPlainEnumerant(info, {words + fixed, size})) {
+      ReadTail(inst, info);
+    }
     if (info.place == Place::kAnywhere && state_ == State::kInBlock) {
       ++module_.instruction_count;
-      if (op == Op::OpFunctionCall) module_.calls.push_back(module_.insts.size());
-      Append(inst, Def::kLocal);
+      if (op == Op::OpFunctionCall) module_.calls.push_back(Newest());
+      Keep(inst, Def::kLocal);
+    } else if (info.place == Place::kModule && block_ == 0 && module_.functions.size() == 1) {
+      ++module_.globals.limit;
+      Keep(inst, 0);
     } else {
-      PlaceInstruction(inst, info.place);
+      PlaceInstruction(inst);
     }
   }
 
@@ -179,9 +200,9 @@ class Reader {
     const Inst tail = {.at = inst.at + inst.ids,
                        .size = static_cast<uint16_t>(inst.size - inst.ids),
                        .flags = inst.flags};
-    module_.ForEachIdPosition(tail, [&](uint32_t i) { Use(tail.at + i); });
-    if (inst.Is(Inst::kUnknown) && info.place != Place::kMerge) {
-      unknown_.push_back(module_.insts.size());
+    module_.ForEachIdPosition(tail, [&](uint32_t i) { Use(module_.words[tail.at + i]); });
+    if (inst.Is(Inst::kUnknown) && info.place != Place::kMerge && info.place != Place::kLabel) {
+      unknown_.push_back(Newest());
     }
   }
 
@@ -205,11 +226,11 @@ class Reader {
     ClassifyOperands(module_, inst, info);
   }
 
-  void Append(Inst& inst, uint32_t flags) {
-    if (state_ != State::kOutside) inst.block = module_.blocks.size() - 1;
+  InstIndex Newest() const { return module_.insts.size() - 1; }
+
+  void Keep(const Inst& inst, uint32_t flags) {
     if (inst.op == Op::OpUndef) flags |= Def::kUndef;
-    if (inst.result != 0) Define(inst.result, module_.insts.size(), flags);
-    module_.insts.push_back(inst);
+    if (inst.result != 0) Define(inst.result, Newest(), flags);
   }
 
   bool Expect(bool in_place) {
@@ -217,76 +238,83 @@ class Reader {
     return in_place;
   }
 
-  [[gnu::noinline]] void PlaceInstruction(Inst& inst, Place place) {
+  void PlaceInstruction(Inst& inst) {
+    const Place place = inst.place;
     if (place == Place::kLine) {
       line_ = inst.op == Op::OpLine ? inst.at : 0;
       if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
-      return;
+      return module_.insts.pop_back();
     }
     if (state_ != State::kOutside || place == Place::kFunction) ++module_.instruction_count;
     switch (place) {
       case Place::kLine:
       case Place::kAnywhere:
       case Place::kModule:
-        return AppendGlobal(inst, place);
+        return PlaceGlobal(inst, place);
       case Place::kFunction:
         return BeginFunction(inst);
       case Place::kParameter:
         if (!Expect(state_ == State::kParameters)) return;
         ++module_.functions.back().parameter_count;
-        return Append(inst, Def::kLocal);
+        return Keep(inst, Def::kLocal);
       case Place::kLabel:
-        return BeginBlock(inst);
+        if (inst.size != 0) fault_ = "has too many operands";
+        return BeginBlock(inst.result);
       case Place::kMerge:
         if (Expect(state_ == State::kInBlock && module_.blocks.back().merge_at == 0)) {
           module_.blocks.back().merge_at = at_;
         }
-        return;
+        return module_.insts.pop_back();
       case Place::kTerminator:
         if (!Expect(state_ == State::kInBlock)) return;
-        if (inst.op == Op::OpSwitch) switches_.push_back(module_.insts.size());
-        Append(inst, 0);
+        if (inst.op == Op::OpSwitch) switches_.push_back(Newest());
+        Keep(inst, 0);
         return EndBlock();
       case Place::kFunctionEnd:
+        Expect(inst.size == 0);
+        module_.insts.pop_back();
         EndBlockAtUnknownTerminator();
-        Expect((state_ == State::kParameters || state_ == State::kBetweenBlocks) && inst.size == 0);
+        Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks);
         state_ = State::kOutside;
+        block_ = 0;
         return;
     }
   }
 
-  void AppendGlobal(Inst& inst, Place place) {
+  void PlaceGlobal(Inst& inst, Place place) {
     if (!Expect(state_ == State::kOutside)) return;
     if (module_.functions.size() == 1) {
       ++module_.globals.limit;
     } else if (Expect(place != Place::kModule && inst.op != Op::OpVariable)) {
-      module_.trailer.push_back(module_.insts.size());
+      module_.trailer.push_back(Newest());
     }
-    Append(inst, 0);
+    Keep(inst, 0);
   }
 
   // The header and the parameters belong to the first block, which a declaration has too, unused.
   void BeginFunction(Inst& inst) {
     if (!Expect(state_ == State::kOutside)) return;
-    const BlockIndex first = module_.blocks.size();
+    inst.block = block_ = module_.blocks.size();
     module_.blocks.push_back({.function = static_cast<FunctionIndex>(module_.functions.size())});
-    module_.functions.push_back(
-        {.header = static_cast<InstIndex>(module_.insts.size()), .blocks = {first, first}});
+    module_.functions.push_back({.header = Newest(), .blocks = {block_, block_}});
     state_ = State::kParameters;
-    Append(inst, Def::kFunction);
+    Keep(inst, Def::kFunction);
   }
 
-  void BeginBlock(const Inst& label) {
+  void BeginBlock(Id label) {
+    module_.insts.pop_back();
     EndBlockAtUnknownTerminator();
     if (!Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks)) return;
-    if (label.size != 0) fault_ = "has too many operands";
-    if (state_ == State::kBetweenBlocks) module_.blocks.emplace_back();
+    if (state_ == State::kBetweenBlocks) {
+      module_.blocks.emplace_back();
+      ++block_;
+    }
     Block& block = module_.blocks.back();
-    block.label = label.result;
+    block.label = label;
     block.function = module_.functions.size() - 1;
     block.insts.first = module_.insts.size();
     ++module_.functions.back().blocks.limit;
-    Define(label.result, module_.blocks.size() - 1, Def::kLabel);
+    Define(label, block_, Def::kLabel);
     state_ = State::kInBlock;
   }
 
@@ -314,7 +342,7 @@ class Reader {
     const auto is_free = [&](uint32_t i) { return is_id(i) && module_.defs[words[i]].index == 0; };
     const auto is_type = [&](Id id) {
       const Inst& declaration = module_.InstOf(id);
-      return Describe(declaration.op).declares_type ||
+      return declaration.family == Family::kType ||
              (declaration.Is(Inst::kUnknown) && declaration.type == 0 && declaration.block == 0);
     };
     uint32_t taken = 0;
@@ -352,16 +380,17 @@ class Reader {
     const uint32_t step = module_.CaseLiteralWords(inst) + 1;
     at_ = inst.at - 1;
     if ((inst.size - 2) % step != 0) fault_ = "has a case without a label";
-    for (uint32_t i = 1 + step; i < inst.size; i += step) Use(inst.at + i);
+    for (uint32_t i = 1 + step; i < inst.size; i += step) Use(module_.words[inst.at + i]);
     return fault_ != nullptr ? Fault() : absl::OkStatus();
   }
 
   Module& module_;
-  const bool renumber_;
   const uint32_t bound_;
+  const uint32_t plain_ids_;  // the ids up to this keep their numbers
   absl::flat_hash_map<Id, Id> numbers_;
   uint32_t at_ = 0;
   uint32_t line_ = 0;
+  BlockIndex block_ = 0;
   State state_ = State::kOutside;
   const char* fault_ = nullptr;
   std::vector<InstIndex> unknown_;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/spirv/decorations.h"
 
 namespace foldry::spirv {
 namespace {
@@ -56,7 +55,7 @@ class GlobalWriter {
 
   void WriteStatement(InstIndex index, const Inst& inst) {
     bool stays = live_.kept[index] != 0;
-    if (IsAnnotation(inst.op)) {
+    if (inst.family == Family::kAnnotation) {
       stays = KeepsAnnotation(inst);
     } else if (inst.op == Op::OpTypeForwardPointer) {
       stays = Stays(module_.words[inst.at]);
@@ -101,8 +100,7 @@ class GlobalWriter {
     }
     if (inst.op == Op::OpSpecConstantOp && variant_.facts[inst.result].is_constant()) {
       // Its parts must come before it, so the module's own constants cannot serve.
-      const ScalarIndex none;
-      ConstantPool pool(module_, none, out_.next_id);
+      ConstantPool pool(module_, nullptr, out_.next_id);
       pool.Declare(inst.result, module_.defs[inst.result].type,
                    LeavesOf(module_, variant_.facts, inst.result));
       out_.next_id = pool.next_id();

@@ -30,6 +30,9 @@ PREPARATIONS = [
     ["--merge-return", "--inline-entry-points-exhaustive", "--private-to-local"],
 ]
 
+# The options name constants that the code may not use.
+KEEP_CONSTANTS = "--preserve-spec-constants"
+
 # OpStore, OpCompositeExtract, OpIAdd and OpSelect, each of which may pose as an unknown opcode.
 DISGUISABLE = [62, 81, 128, 169]
 FUTURE = 0xF000
@@ -72,7 +75,7 @@ def prepare(module: bytes, passes: Sequence[str], target: str) -> bytes:
     """Applies spirv-opt, unless it fails or spoils the module, which is not our concern."""
     if passes:
         with contextlib.suppress(khronos.ToolError):
-            prepared = khronos.optimize(module, "--skip-validation", *passes)
+            prepared = khronos.optimize(module, "--skip-validation", KEEP_CONSTANTS, *passes)
             khronos.validate(prepared, target)
             return prepared
     return module

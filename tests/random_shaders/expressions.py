@@ -86,7 +86,10 @@ class Expressions:
             return call
         if depth > 0 and self.chance(0.08):
             sides = self.of(type_, depth - 1), self.of(type_, depth - 1)
-            return f"({self.of(BOOL, depth - 1)} ? {sides[0]} : {sides[1]})"
+            condition = self.of(BOOL, depth - 1)
+            # Lavapipe's OpSpecConstantOp Select applies a scalar condition to one lane only.
+            condition = at_run_time(condition) if parts(type_) else condition
+            return f"({condition} ? {sides[0]} : {sides[1]})"
         if isinstance(type_, Numeric) and depth > 0 and self.chance(0.85):
             if type_.lanes > 1 and self.chance(0.4):
                 return self._vector(type_, depth - 1)

@@ -1,7 +1,9 @@
 #include "core/spirv/passes/body_builder.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <functional>
 
 #include "absl/container/inlined_vector.h"
 
@@ -10,6 +12,24 @@ namespace {
 
 constexpr int kMostForwardingSteps = 24;
 constexpr uint32_t kKeepsItsId = Def::kDecorated | Def::kPinned;
+
+// By opcode. Float arithmetic is left to the driver, whose choice of what to fuse may depend on
+// use counts.
+constexpr std::array<bool, 256> kRepeatable = [] {
+  std::array<bool, 256> table{};
+  const auto add = [&table](Op first, Op last) {
+    for (auto op = static_cast<size_t>(first); op <= static_cast<size_t>(last); ++op) table[op] = true;
+  };
+  for (const Op op : {Op::OpAccessChain, Op::OpCompositeExtract, Op::OpUConvert, Op::OpSConvert,
+                      Op::OpBitcast, Op::OpSNegate, Op::OpIAdd, Op::OpISub, Op::OpIMul, Op::OpUDiv,
+                      Op::OpSDiv, Op::OpUMod, Op::OpSRem, Op::OpSMod}) {
+    add(op, op);
+  }
+  add(Op::OpLogicalEqual, Op::OpLogicalNot);
+  add(Op::OpIEqual, Op::OpSLessThanEqual);
+  add(Op::OpShiftRightLogical, Op::OpBitCount);
+  return table;
+}();
 
 using Path = absl::InlinedVector<uint32_t, 18>;
 
@@ -84,19 +104,18 @@ Inst BodyBuilder::Make(Op op, TypeIndex type, absl::Span<const uint32_t> operand
   inst.ids = ids;
   inst.flags = info.pure ? 0 : Inst::kEffect;
   inst.access = info.access;
+  inst.family = info.family;
   return inst;
 }
 
 void BodyBuilder::Append(const Inst& inst) {
-  if (inst.result != 0) module_.defs[inst.result].index = module_.insts.size();
+  module_.defs[inst.result].index = inst.result != 0 ? module_.insts.size() : 0;
   Inst& added = module_.insts.emplace_back(inst);
   added.block = block_;
   added.line = line_;
 }
 
-// Float arithmetic is left to the driver, whose choice of what to fuse may depend on use counts.
 bool BodyBuilder::IsRepeatable(const Inst& inst) const {
-  const auto between = [&inst](Op first, Op last) { return inst.op >= first && inst.op <= last; };
   if (inst.op == Op::OpLoad) {
     const spv::StorageClass storage = module_.TypeOf(module_.words[inst.at]).storage;
     // HelperInvocation, a boolean, is the one input that changes without being volatile.
@@ -105,23 +124,20 @@ bool BodyBuilder::IsRepeatable(const Inst& inst) const {
         (storage == spv::StorageClass::Input && module_.TypeOf(inst.result).scalar.is_integer());
     return fixed && !module_.has_volatile;
   }
-  if (between(Op::OpSNegate, Op::OpFMod)) return module_.TypeOf(inst.result).scalar.is_integer();
-  return inst.op == Op::OpAccessChain || inst.op == Op::OpCompositeExtract ||
-         inst.op == Op::OpUConvert || inst.op == Op::OpSConvert || inst.op == Op::OpBitcast ||
-         between(Op::OpLogicalEqual, Op::OpLogicalNot) ||
-         between(Op::OpIEqual, Op::OpSLessThanEqual) ||
-         between(Op::OpShiftRightLogical, Op::OpBitCount);
+  return kRepeatable[std::min<size_t>(static_cast<size_t>(inst.op), kRepeatable.size() - 1)];
 }
 
 Id BodyBuilder::Add(const Inst& inst) {
   if (inst.flags == 0 && !module_.defs[inst.result].Is(kKeepsItsId) && IsRepeatable(inst)) {
     const uint32_t* words = module_.OperandsOf(inst);
     uint64_t hash = static_cast<uint32_t>(inst.op);
-    for (uint32_t i = 0; i < inst.size; ++i) hash = (hash + words[i]) * 0x9E3779B97F4A7C15;
+    for (const uint32_t i : {0, inst.size / 2, inst.size - 1}) {
+      hash = (hash + words[i]) * 0x9E3779B97F4A7C15;
+    }
     InstIndex& entry = recent_[(hash >> 32) & (recent_.size() - 1)];
     const Inst& earlier = module_.insts[entry];
     if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == inst.size &&
-        std::equal(words, words + inst.size, module_.OperandsOf(earlier)) &&
+        std::equal(words, words + inst.size, module_.OperandsOf(earlier), std::equal_to()) &&
         module_.Dominates(earlier.block, block_)) {
       return earlier.result;
     }

@@ -1,19 +1,40 @@
 #include "core/spirv/passes/constant_pool.h"
 
+#include <bit>
+
 namespace foldry::spirv {
 
-ScalarIndex IndexScalars(const Module& module, const Facts& plain_facts) {
-  ScalarIndex index;
-  index.reserve(module.globals.size() / 2);
+ScalarIndex::ScalarIndex(const Module& module, const Facts& plain_facts)
+    : entries_(std::bit_ceil(module.globals.size() + 1)) {
   for (const InstIndex at : module.globals) {
+    if (module.insts[at].family != Family::kConstant) continue;
     const Id id = module.insts[at].result;
     const Def& def = module.defs[id];
     if (plain_facts[id].is_constant() && module.types[def.type].shape == Shape::kScalar &&
         !def.Is(Def::kDecorated)) {
-      index.try_emplace({def.type, plain_facts[id].range.first}, id);
+      const uint64_t bits = plain_facts[id].range.first;
+      Entry& entry = entries_[SlotOf(def.type, bits)];
+      if (entry.id == 0) entry = {bits, def.type, id};
     }
   }
-  return index;
+}
+
+// Probing stops early, so that no choice of constants makes the table slow.
+size_t ScalarIndex::SlotOf(TypeIndex type, uint64_t bits) const {
+  constexpr int kMostProbes = 32;
+  size_t slot = (bits ^ bits >> 32 ^ uint64_t{type} << 20) * 0x9E3779B97F4A7C15 >> 32;
+  for (int probe = 0;; ++probe, ++slot) {
+    slot &= entries_.size() - 1;
+    const Entry& entry = entries_[slot];
+    if (entry.id == 0 || (entry.type == type && entry.bits == bits) || probe == kMostProbes) {
+      return slot;
+    }
+  }
+}
+
+Id ScalarIndex::Find(TypeIndex type, uint64_t bits) const {
+  const Entry& entry = entries_[SlotOf(type, bits)];
+  return entry.type == type && entry.bits == bits ? entry.id : 0;
 }
 
 void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<uint32_t>& words) {
@@ -51,9 +72,9 @@ Id ConstantPool::Get(TypeIndex type_index, const Range* leaves) {
     return entry->second;
   }
   const std::pair key(type_index, leaves->first & type.scalar.mask());
-  if (const auto found = existing_->find(key); found != existing_->end()) {
-    borrowed.push_back(found->second);
-    return found->second;
+  if (const Id found = existing_ != nullptr ? existing_->Find(key.first, key.second) : 0) {
+    borrowed.push_back(found);
+    return found;
   }
   const auto [entry, added] = scalars_.try_emplace(key, next_id_);
   if (added) SpellScalar(type, next_id_++, key.second, false, words);

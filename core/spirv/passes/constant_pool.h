@@ -12,9 +12,24 @@
 namespace foldry::spirv {
 
 // The module's plain scalar constants, by type and bits.
-using ScalarIndex = absl::flat_hash_map<std::pair<TypeIndex, uint64_t>, Id>;
+class ScalarIndex {
+ public:
+  ScalarIndex(const Module& module, const Facts& plain_facts);
 
-ScalarIndex IndexScalars(const Module& module, const Facts& plain_facts);
+  // May give 0 for a constant that is there, which only costs a second declaration.
+  Id Find(TypeIndex type, uint64_t bits) const;
+
+ private:
+  struct Entry {
+    uint64_t bits;
+    TypeIndex type;
+    Id id;
+  };
+
+  size_t SlotOf(TypeIndex type, uint64_t bits) const;
+
+  std::vector<Entry> entries_;
+};
 
 // Appends an OpConstant, or an OpConstantTrue or OpConstantFalse. With `open`, appends their
 // OpSpecConstant forms.
@@ -22,9 +37,9 @@ void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<
 
 class ConstantPool {
  public:
-  // Constants are taken from `existing` where it has them. New ids start at `first_id`.
-  ConstantPool(const Module& module, const ScalarIndex& existing, Id first_id)
-      : module_(&module), existing_(&existing), next_id_(first_id) {}
+  // Constants are taken from `existing` where it has them, unless it is null. New ids start at `first_id`.
+  ConstantPool(const Module& module, const ScalarIndex* existing, Id first_id)
+      : module_(&module), existing_(existing), next_id_(first_id) {}
 
   // The constant of a complete type with these leaves.
   Id Get(TypeIndex type, const Range* leaves);
@@ -43,7 +58,7 @@ class ConstantPool {
   const Module* module_;
   const ScalarIndex* existing_;
   Id next_id_;
-  ScalarIndex scalars_;
+  absl::flat_hash_map<std::pair<TypeIndex, uint64_t>, Id> scalars_;
   absl::flat_hash_map<std::vector<uint32_t>, Id> composites_;
 };
 

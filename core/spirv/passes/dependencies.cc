@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/spirv/decorations.h"
-
 namespace foldry::spirv {
 namespace {
 
@@ -17,7 +15,11 @@ class DependencyFinder {
     found_.objects.emplace_back();
     found_.calls.Reset(module.functions.size());
     found_.effects.Reset(module.blocks.size(), module.blocks.size());
+    found_.objects.reserve(64);
+    leader_.reserve(64);
     leader_.push_back(0);
+    pointers_.reserve(bodies.insts.size() / 4);
+    accesses_.reserve(bodies.insts.size() / 3);
   }
 
   Dependencies Run() && {
@@ -75,13 +77,14 @@ class DependencyFinder {
     if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown))
       return found_.debug_insts.push_back(index);
     const uint32_t* words = module_.OperandsOf(inst);
-    const uint32_t explained = Classify(index, inst);
+    if (inst.op == Op::OpBranch && !inst.Is(Inst::kUnknown)) return;
+    const bool only_computes = inst.access == Access::kNone && !inst.Is(Inst::kEffect);
+    const uint32_t explained = only_computes ? 0 : Classify(index, inst);
     module_.ForEachIdPosition(inst, [&](uint32_t i) {
       const Id id = words[i];
-      const Def& def = module_.defs[id];
-      if (def.Is(Def::kLocal | Def::kFunction)) found_.users.Add(id, index);
-      if (i >= explained && found_.object_of[id] != 0) Escape(id);
-      if (def.Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
+      found_.users.Add(id, index);
+      if (found_.object_of[id] * (i >= explained ? 1 : 0) != 0) Escape(id);
+      if (module_.defs[id].Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
         TakeFunction(inst, id);
     });
     module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
@@ -113,16 +116,8 @@ class DependencyFinder {
       case Op::OpPhi:
         if (module_.TypeOf(inst.result).shape == Shape::kPointer) pointer_phis_.push_back(index);
         return 0;
-      case Op::OpFunction:
-      case Op::OpBranch:
-      case Op::OpBranchConditional:
-      case Op::OpSwitch:
-      case Op::OpReturn:
-      case Op::OpReturnValue:
-      case Op::OpUnreachable:
-        return 0;
       default:
-        if (inst.Is(Inst::kEffect)) found_.effects.Add(inst.block, index);
+        if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow) found_.effects.Add(inst.block, index);
         return 0;
     }
   }
@@ -138,7 +133,7 @@ class DependencyFinder {
   void VisitGlobal(Inst& inst) {
     const bool only_describes = inst.op == Op::OpEntryPoint || inst.op == Op::OpExecutionMode ||
                                 inst.op == Op::OpExecutionModeId || inst.op == Op::OpConstant ||
-                                IsAnnotation(inst.op);
+                                inst.family == Family::kAnnotation;
     if (only_describes && !inst.Is(Inst::kUnknown)) return;
     module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
     if (only_describes) return;

@@ -27,7 +27,7 @@ struct Object {
 };
 
 struct Dependencies {
-  DenseMultimap<InstIndex> users;      // by id: of functions and of the values in them
+  DenseMultimap<InstIndex> users;      // by id: in functions
   std::vector<ObjectIndex> object_of;  // by id: of pointers
   std::vector<Object> objects;
   DenseMultimap<InstIndex> loads;      // by object

@@ -1,5 +1,6 @@
 // Constants, copies, selects, access chains, and what builds composites or takes them apart.
 
+#include <algorithm>
 #include <optional>
 
 #include "core/spirv/passes/evaluate.h"
@@ -79,17 +80,26 @@ class CompositeEvaluator {
 
   // Stops at the result's own size, so that a mistyped operand cannot take more.
   void AppendLeaves(Id id) {
-    const uint32_t count = module_.TypeOf(id).leaves;
-    for (uint32_t i = 0; i < count && facts_.leaves.size() <= first_ + type_.leaves; ++i) {
-      const Range leaf = facts_.LeafOf(id, i);
-      facts_.leaves.push_back(leaf);
+    std::vector<Range>& leaves = facts_.leaves;
+    const Type& part = module_.TypeOf(id);
+    const Fact& fact = facts_[id];
+    const size_t size = leaves.size();
+    if (size > first_ + type_.leaves) return;
+    if (part.shape == Shape::kScalar) {
+      return leaves.push_back(fact.is_unknown() ? kAnything : fact.range);
     }
+    const size_t count = std::min<size_t>(part.leaves, first_ + type_.leaves + 1 - size);
+    leaves.resize(size + count, kAnything);
+    if (!fact.is_unknown()) std::copy_n(leaves.begin() + fact.first_leaf(), count, leaves.begin() + size);
   }
 
   Fact Construct() {
     // A table may be large if the module spells it out.
     const bool spelled_out = inst_.block == 0 && type_.leaves <= 16U * inst_.size;
     if (!type_.is_composite() || !(spelled_out || facts_.HasRoomFor(type_))) return {};
+    if (std::all_of(words_, words_ + inst_.size, [&](Id id) { return facts_[id].is_unknown(); })) {
+      return {};
+    }
     for (uint32_t i = 0; i < inst_.size; ++i) AppendLeaves(words_[i]);
     return facts_.Seal(type_, first_);
   }

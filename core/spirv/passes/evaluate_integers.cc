@@ -140,7 +140,10 @@ Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op,
     }
     if (distance == 0 && (op == S::kAnd || op == S::kOr)) return CopyOf(module, facts, inst, a);
   }
-  Fact fact = Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
+  // Index arithmetic is mostly sums with an unknown term, which have no range.
+  const bool unbounded =
+      (op == S::kAdd || op == S::kSub) && (facts[a].is_unknown() || facts[b].is_unknown());
+  Fact fact = unbounded ? Fact{} : Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
   if (fact.is_constant()) return fact;
   if (const std::optional<int> identity = IdentityOperand(op, operand, x, y)) {
     const Fact copy = CopyOf(module, facts, inst, *identity == 0 ? a : b);

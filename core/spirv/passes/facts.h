@@ -16,7 +16,7 @@ inline constexpr Range kAnything{0, ~uint64_t{0}};
 // Larger composites are not built up leaf by leaf, nor turned into constants.
 inline constexpr uint32_t kMostLeaves = 256;
 
-enum class Known : uint8_t { kNothing, kSomething, kConstant };
+enum class Known : uint16_t { kNothing, kSomething, kConstant };
 
 // A fact is read by the type of the id that it belongs to, so it may only move between ids of one
 // type. A scalar's `range` holds its value. For a composite, or a pointer's pointee, `range.first`
@@ -28,7 +28,7 @@ struct Fact {
   int32_t offset = 0;
   Id same_as = 0;  // an operand that may take its place
   Known known = Known::kNothing;
-  uint8_t visits = 0;
+  uint16_t visits = 0;
 
   bool is_constant() const { return known == Known::kConstant; }
   bool is_unknown() const { return known == Known::kNothing; }
@@ -46,7 +46,9 @@ struct Fact {
 
 class Facts {
  public:
-  explicit Facts(const Module& module) : module_(&module), of_(module.defs.size()) {}
+  explicit Facts(const Module& module) : module_(&module), of_(module.defs.size()) {
+    leaves.reserve(1024);
+  }
 
   Fact& operator[](Id id) { return of_[id]; }
   const Fact& operator[](Id id) const { return of_[id]; }

@@ -16,13 +16,14 @@ class Marker {
       : module_(module),
         bodies_(analyses.bodies),
         dependencies_(analyses.dependencies),
+        root_candidates_(analyses.root_candidates),
         variant_(variant),
         facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
         live_{.kept = std::vector<uint8_t>(module.insts.size()),
               .replacement = std::vector<Id>(module.defs.size()),
-              .constants = ConstantPool(module, analyses.scalars, module.defs.size())},
+              .constants = ConstantPool(module, &analyses.scalars, module.defs.size())},
         has_effects_(module.functions.size()),
         is_read_(dependencies_.objects.size()) {
     worklist_.reserve(512);
@@ -33,7 +34,7 @@ class Marker {
   }
 
   absl::StatusOr<Live> Run() && {
-    for (const InstIndex root : FindRoots(module_, variant_)) Keep(root);
+    for (const InstIndex root : FindRoots(module_, root_candidates_, variant_)) Keep(root);
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
@@ -274,6 +275,7 @@ class Marker {
   const Module& module_;
   const Bodies& bodies_;
   const Dependencies& dependencies_;
+  const std::vector<InstIndex>& root_candidates_;
   const Variant& variant_;
   const Facts& facts_;
   const Reach& reach_;

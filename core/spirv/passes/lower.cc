@@ -25,6 +25,8 @@ class Lowering {
         value_of_(module.defs.size()),
         input_of_(module.blocks.size()) {
     std::iota(value_of_.begin(), value_of_.end(), 0);
+    history_.reserve(128);
+    input_phis_.reserve(64);
   }
 
   absl::Status Lower(Function& function, bool runs_once) {
@@ -100,14 +102,20 @@ class Lowering {
       FOLDRY_RETURN_IF_ERROR(LowerPhi(module_.insts[next]));
       phis_end = next + 1;
     }
-    for (next = input.first; next < input.limit; ++next) {
+    for (next = input.first; next < input.limit - 1; ++next) {
       const Inst inst = module_.insts[next];
-      if (inst.op == Op::OpPhi && next >= phis_end)
+      if (inst.op == Op::OpPhi) {
+        if (next < phis_end) continue;
         return Malformed("OpPhi %", inst.result, " is out of place");
+      }
       builder_.MoveTo(index, inst.line);
-      if (next == input.limit - 1) FeedPhis(function, block);
       LowerInst(inst);
     }
+    const Inst terminator = module_.insts[next];
+    builder_.MoveTo(index, terminator.line);
+    if (!promotion_.phis().empty()) FeedPhis(function, block);
+    RenameOperands(terminator);
+    builder_.Append(terminator);
     block.insts.limit = module_.insts.size();
     return absl::OkStatus();
   }
@@ -163,39 +171,26 @@ class Lowering {
   }
 
   void LowerInst(const Inst& inst) {
-    if (inst.op == Op::OpPhi || inst.op == Op::OpVariable) return;
+    if (inst.op == Op::OpVariable) return;
     RenameOperands(inst);
-    const Id first = inst.size > 0 ? module_.words[inst.at] : 0;
-    switch (inst.op) {
-      case Op::OpAccessChain:
-      case Op::OpInBoundsAccessChain:
-        if (promotion_.Find(first) != nullptr) return;
-        break;
-      case Op::OpLoad:
-        if (const auto* pointer = promotion_.Find(first)) return Replace(inst, Load(*pointer));
-        break;
-      case Op::OpStore:
-        if (const auto* pointer = promotion_.Find(first)) {
-          return Store(*pointer, module_.words[inst.at + 1], true);
-        }
-        break;
-      case Op::OpCopyMemory:
-        if (LowerCopy(first, module_.words[inst.at + 1])) return;
-        break;
-      case Op::OpCompositeExtract:
-        if (module_.defs[inst.result].Is(Def::kPinned) || module_.TypeOf(inst.result).refers) break;
-        value_of_[inst.result] =
-            builder_.Extract(module_.defs[inst.result].type, first,
-                             {module_.OperandsOf(inst) + 1, inst.size - 1U}, inst.result);
-        return;
-      case Op::OpExtInst:
-        if (inst.Is(Inst::kDebug) && inst.size > 3 && module_.words[inst.at + 1] == kDebugDeclare &&
-            promotion_.Find(module_.words[inst.at + 3]) != nullptr) {
-          return;
-        }
-        break;
-      default:
-        break;
+    const Id first = module_.FirstIdOf(inst);
+    if (inst.op == Op::OpCopyMemory) {
+      if (LowerCopy(first, module_.words[inst.at + 1])) return;
+    } else if (const auto* pointer = promotion_.Find(first)) {
+      if (inst.op == Op::OpLoad) Replace(inst, Load(*pointer));
+      if (inst.op == Op::OpStore) Store(*pointer, module_.words[inst.at + 1], true);
+      // Its only other uses are access chains, which go with it.
+      return;
+    } else if (inst.op == Op::OpCompositeExtract && !module_.defs[inst.result].Is(Def::kPinned) &&
+               !module_.TypeOf(inst.result).refers) {
+      value_of_[inst.result] =
+          builder_.Extract(module_.defs[inst.result].type, first,
+                           {module_.OperandsOf(inst) + 1, inst.size - 1U}, inst.result);
+      return;
+    } else if (inst.Is(Inst::kDebug) && inst.size > 3 &&
+               module_.words[inst.at + 1] == kDebugDeclare &&
+               promotion_.Find(module_.words[inst.at + 3]) != nullptr) {
+      return;
     }
     value_of_[inst.result] = builder_.Add(inst);
   }

@@ -17,6 +17,9 @@ constexpr int64_t kBudgetPerInstruction = 16;
 Promotion::Promotion(const Module& module)
     : module_(module), pointer_of_(module.defs.size()), pointers_(1), variables_(1) {
   variables_[0].rejected = true;
+  pointers_.reserve(128);
+  variables_.reserve(64);
+  uses_.reserve(256);
   for (const InstIndex index : module.variables) AddVariable(module.insts[index]);
   budget_ = kBaseBudget + kBudgetPerInstruction * static_cast<int64_t>(module.insts.size());
 }
@@ -39,7 +42,7 @@ void Promotion::AddVariable(const Inst& inst) {
   variables_.push_back({.id = inst.result,
                         .type = pointer.element,
                         .initializer = initializer,
-                        .unexplained_uses = def.uses});
+                        .unexplained_uses = module_.uses[inst.result]});
 }
 
 // Accounts for one use of `id`, and returns the pointer that it is, or 0.
@@ -78,9 +81,8 @@ void Promotion::ScanChain(const Inst& chain) {
     pointer.unit_type = part->type;
   }
   pointer.path.limit = paths_.size();
-  const Def& def = module_.defs[chain.result];
-  variable.rejected = def.Is(Def::kPinned);
-  variable.unexplained_uses += def.uses;
+  variable.rejected = module_.defs[chain.result].Is(Def::kPinned);
+  variable.unexplained_uses += module_.uses[chain.result];
   pointer_of_[chain.result] = pointers_.size();
   pointers_.push_back(pointer);
 }
@@ -94,6 +96,18 @@ void Promotion::ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, 
   variable.stored_in_part |= is_store && pointer.path.size() != 0;
   variable.has_aggregate_access |= module_.types[pointer.type].is_aggregate();
   if (module_.blocks[inst.block].reachable) uses_.push_back({index, inst.block, is_store});
+}
+
+void Promotion::ScanBlock(const Block& block) {
+  for (const InstIndex index : block.insts) {
+    const Inst& inst = module_.insts[index];
+    // Most instructions begin with something that points into no candidate.
+    const Id first = module_.FirstIdOf(inst);
+    if (pointer_of_[first] != 0 || inst.op == Op::OpVariable || inst.op == Op::OpCopyMemory ||
+        inst.Is(Inst::kDebug)) {
+      Scan(index);
+    }
+  }
 }
 
 void Promotion::Scan(InstIndex index) {
@@ -209,11 +223,12 @@ void Promotion::Plan(const Function& function, bool runs_once) {
   slots_.clear();
   phis_.clear();
   for (const BlockIndex block : module_.PreorderOf(function)) {
-    for (const InstIndex index : module_.blocks[block].insts) Scan(index);
+    ScanBlock(module_.blocks[block]);
+    // Variables stand in the first block, and an optimised module may have none.
+    if (variables_.size() == 1) return;
   }
   for (const BlockIndex block : function.blocks) {
-    if (module_.blocks[block].reachable) continue;
-    for (const InstIndex index : module_.blocks[block].insts) Scan(index);
+    if (!module_.blocks[block].reachable) ScanBlock(module_.blocks[block]);
   }
   for (const uint32_t index : listed_) AssignSlots(variables_[index], runs_once);
   if (slots_.empty()) return;

@@ -51,6 +51,7 @@ class Promotion {
 
   // Null unless `id` points into a promoted variable.
   const Pointer* Find(Id id) const {
+    if (slots_.empty()) return nullptr;
     const Pointer& pointer = pointers_[id < pointer_of_.size() ? pointer_of_[id] : 0];
     const Variable& variable = variables_[pointer.variable];
     return variable.listed && !variable.rejected ? &pointer : nullptr;
@@ -92,6 +93,7 @@ class Promotion {
 
   void AddVariable(const Inst& inst);
   uint32_t Explain(Id id);
+  void ScanBlock(const Block& block);
   void Scan(InstIndex index);
   void ScanChain(const Inst& chain);
   void ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, bool is_store);

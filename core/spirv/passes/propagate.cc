@@ -105,7 +105,11 @@ class Propagator {
       case Op::OpVariable:
         Update(index, inst, memory_.Declare(inst));
         return RevisitLoads();
+      case Op::OpAccessChain:
+        if (StaysUnknown(inst)) return;
+        return Update(index, inst, EvaluateComposite(module_, facts_, inst));
       case Op::OpLoad:
+        if (StaysUnknown(inst)) return;
         return Update(index, inst, memory_.Load(words[0], module_.defs[inst.result].type));
       case Op::OpStore:
         return Store(words[0], module_.defs[words[1]].type, facts_[words[1]]);
@@ -128,6 +132,14 @@ class Propagator {
     }
   }
 
+  // Most accesses are to buffers, of which nothing is ever known.
+  bool StaysUnknown(const Inst& access) {
+    Fact& fact = facts_[access.result];
+    if (!facts_[module_.words[access.at]].is_unknown() || fact.visits != 0) return false;
+    fact.visits = 1;
+    return true;
+  }
+
   void VisitOpaque(const Inst& inst) {
     const auto enter = [this](Id id) {
       if (const FunctionIndex function = module_.FunctionOf(id); function != 0) Enter(function);
@@ -146,7 +158,7 @@ class Propagator {
     RevisitLoads();
   }
 
-  void Update(InstIndex index, const Inst& inst, Fact fact) {
+  void Update(InstIndex index, const Inst& inst, Fact&& fact) {
     const Def& def = module_.defs[inst.result];
     if (def.Is(Def::kPinned | Def::kRelaxed)) [[unlikely]] {
       // What is left to run at a relaxed precision may leave its range.
@@ -162,7 +174,12 @@ class Propagator {
     }
     Fact& current = facts_[inst.result];
     if (current.visits == 0) {
-      current = fact;
+      // Field by field: a wide load of what was just stored in pieces would stall.
+      current.known = fact.known;
+      if (!fact.is_unknown()) current.range = {fact.range.first, fact.range.last};
+      current.base = fact.base;
+      current.offset = fact.offset;
+      current.same_as = fact.same_as;
       current.visits = 1;
       return;
     }
@@ -209,7 +226,7 @@ class Propagator {
     }
     if (woke) return pending_.Add(index);
     const bool fits = module_.defs[words[0]].type == module_.defs[call.result].type;
-    Update(index, call, fits ? facts_[words[0]] : Fact{});
+    Update(index, call, fits ? Fact{facts_[words[0]]} : Fact{});
   }
 
   Fact EvaluatePhi(const Inst& phi) {

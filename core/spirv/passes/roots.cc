@@ -1,7 +1,6 @@
 #include "core/spirv/passes/roots.h"
 
 #include "core/spirv/declarations.h"
-#include "core/spirv/decorations.h"
 #include "core/spirv/signature/resources.h"
 
 namespace foldry::spirv {
@@ -50,14 +49,29 @@ bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
   const Def& def = module.defs[inst.result];
   if (inst.Is(Inst::kDebug)) return !options.strip_debug();
   if (def.Is(Def::kVariable)) return IsRootVariable(module, inst, options);
-  if (IsAnnotation(inst.op)) return false;
   if (inst.Is(Inst::kUnknown) || def.Is(Def::kOpaque | Def::kLinked)) return true;
-  return !def.Is(Def::kType) && (inst.type == 0 || Describe(inst.op).place != Place::kModule);
+  return !def.Is(Def::kType) && (inst.type == 0 || inst.place != Place::kModule);
 }
 
 }  // namespace
 
-std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
+std::vector<InstIndex> FindRootCandidates(const Module& module) {
+  std::vector<InstIndex> candidates = module.trailer;
+  candidates.reserve(64);
+  for (const InstIndex index : module.globals) {
+    const Inst& inst = module.insts[index];
+    if (inst.family == Family::kOther ||
+        (inst.family != Family::kAnnotation &&
+         (inst.Is(Inst::kUnknown) || module.defs[inst.result].Is(Def::kOpaque | Def::kLinked) ||
+          (inst.family == Family::kType && !module.defs[inst.result].Is(Def::kType))))) {
+      candidates.push_back(index);
+    }
+  }
+  return candidates;
+}
+
+std::vector<InstIndex> FindRoots(const Module& module, absl::Span<const InstIndex> candidates,
+                                 const Variant& variant) {
   std::vector<InstIndex> roots;
   roots.reserve(64);
   std::vector<uint8_t> is_entry(module.functions.size());
@@ -80,11 +94,7 @@ std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
       roots.push_back(header);
     }
   }
-  for (const InstIndex index : module.globals) {
-    const Inst& inst = module.insts[index];
-    if (IsRoot(module, inst, variant.options, is_entry)) roots.push_back(index);
-  }
-  for (const InstIndex index : module.trailer) {
+  for (const InstIndex index : candidates) {
     if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
   }
   for (const SpecValue& value : variant.spec_values) {

@@ -122,23 +122,38 @@ void Resize(Module& module, const Facts& facts, TypeIndex index) {
 
 }  // namespace
 
-Constants EvaluatePlainConstants(const Module& module) {
-  Constants constants{.facts = Facts(module)};
+Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
+  Constants constants;
+  constants.special.reserve(64);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     const Def& def = module.defs[inst.result];
     if (def.Is(Def::kSpecial)) {
       constants.special.push_back(index);
-    } else if (inst.type != 0 && Describe(inst.op).place == Place::kModule) {
-      constants.facts[inst.result] = EvaluateGlobal(module, constants.facts, inst);
+    } else if (inst.op == Op::OpConstant && !def.Is(Def::kOpaque) && !inst.Is(Inst::kUnknown) &&
+               module.types[def.type].shape == Shape::kScalar) {
+      // Most of a module's globals, which need none of the evaluator's checks.
+      facts[inst.result].range = Range::Exactly(module.LiteralOf(inst));
+      facts[inst.result].known = Known::kConstant;
+    } else if (inst.type != 0 && inst.place == Place::kModule) {
+      facts[inst.result] = EvaluateGlobal(module, facts, inst);
     }
   }
+  constants.leaf_count = facts.leaves.size();
   return constants;
+}
+
+void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts) {
+  for (const InstIndex index : bodies) facts[module.insts[index].result] = {};
+  for (const InstIndex index : module.variables) facts[module.insts[index].result] = {};
+  for (const InstIndex index : constants.special) facts[module.insts[index].result] = {};
+  facts.leaves.resize(constants.leaf_count);
 }
 
 absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constants& constants,
                                             const v1::Options& options) {
   SpecValues values;
+  values.reserve(16);
   for (const InstIndex index : constants.special) {
     const Inst& inst = module.insts[index];
     if (!IsSpecValue(inst.op)) continue;
@@ -152,9 +167,8 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constant
   return values;
 }
 
-Facts Specialise(Module& module, const Constants& constants, const SpecValues& values,
-                 OpenConstants open) {
-  Facts facts = constants.facts;
+void Specialise(Module& module, const Constants& constants, const SpecValues& values,
+                OpenConstants open, Facts& facts) {
   auto value = values.begin();
   for (const InstIndex index : constants.special) {
     const Inst& inst = module.insts[index];
@@ -170,7 +184,6 @@ Facts Specialise(Module& module, const Constants& constants, const SpecValues& v
       ++value;
     }
   }
-  return facts;
 }
 
 std::string DescribeInputs(const Module& module, const SpecValues& values, Id id) {

@@ -14,11 +14,11 @@ namespace foldry::spirv {
 
 // What holds of a module's constants whatever the options.
 struct Constants {
-  Facts facts;
+  uint32_t leaf_count = 0;         // in Facts::leaves
   std::vector<InstIndex> special;  // the constants and types that depend on specialisation
 };
 
-Constants EvaluatePlainConstants(const Module& module);
+Constants EvaluatePlainConstants(const Module& module, Facts& facts);
 
 // An OpSpecConstant, OpSpecConstantTrue or OpSpecConstantFalse.
 struct SpecValue {
@@ -38,9 +38,12 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constant
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 
+// Takes `facts` back to what EvaluatePlainConstants left, which costs less than a copy of that.
+void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts);
+
 // Also sets the lengths of the module's arrays to this variant's.
-Facts Specialise(Module& module, const Constants& constants, const SpecValues& values,
-                 OpenConstants open);
+void Specialise(Module& module, const Constants& constants, const SpecValues& values,
+                OpenConstants open, Facts& facts);
 
 // Such as "TILE=0, 3=1": the constants that `id` is computed from.
 std::string DescribeInputs(const Module& module, const SpecValues& values, Id id);

@@ -21,13 +21,14 @@ struct Analyses {
   Dependencies dependencies;
   Constants constants;
   ScalarIndex scalars;
+  std::vector<InstIndex> root_candidates;
 };
 
 struct Variant {
   const v1::Options& options;
   EntryPoints entries;
   SpecValues spec_values;
-  Facts facts;
+  Facts& facts;
   Reach reach;
   BlockPlans plans;
 };

@@ -1,5 +1,7 @@
 #include "core/spirv/signature/access.h"
 
+#include <algorithm>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -41,12 +43,7 @@ class AccessTracer {
       const FunctionIndex function = functions_.back();
       functions_.pop_back();
       if (std::exchange(scanned_[function], 1) != 0) continue;
-      for (const BlockIndex block : module_.functions[function].blocks) {
-        for (const InstIndex index : module_.blocks[block].insts) {
-          const Inst& inst = module_.insts[index];
-          if (view_.Has(index) && inst.access != Access::kNone) Scan(inst);
-        }
-      }
+      ScanFunction(module_.functions[function]);
     }
     while (!walks_.empty()) {
       Walk walk = walks_.back();
@@ -85,13 +82,35 @@ class AccessTracer {
     module_.ForEachMaybeId(inst, visit);
   }
 
+  void NoteUse(Id id) {
+    const Def& def = module_.defs[id];
+    usage_.flags[def.Is(Def::kVariable) ? def.index : 0] |= Usage::kUsed;
+    if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
+  }
+
+  // A function's instructions are in one piece, whichever order its blocks are in.
+  void ScanFunction(const Function& function) {
+    InstIndex limit = function.header;
+    for (const BlockIndex block : function.blocks) {
+      limit = std::max(limit, module_.blocks[block].insts.limit);
+    }
+    // Which instructions matter is too irregular to branch on.
+    std::array<InstIndex, 256> chosen;  // NOLINT: filled before it is read
+    for (InstIndex index = function.parameters().limit; index < limit;) {
+      size_t count = 0;
+      for (; index < limit && count < chosen.size(); ++index) {
+        chosen[count] = index;
+        count += size_t{view_.Has(index)} & size_t{module_.insts[index].access != Access::kNone};
+      }
+      for (size_t i = 0; i < count; ++i) Scan(module_.insts[chosen[i]]);
+    }
+  }
+
   void Scan(const Inst& inst) {
     if (inst.Is(Inst::kDebug)) return;
-    ForEachInput(inst, [this](Id id) {
-      const Def& def = module_.defs[id];
-      if (def.Is(Def::kVariable)) usage_.flags[def.index] |= Usage::kUsed;
-      if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
-    });
+    if (inst.op == Op::OpPhi && !module_.TypeOf(inst.result).refers) return;
+    if (inst.op == Op::OpAccessChain && !inst.Is(Inst::kUnknown)) return NoteUse(Operand(inst, 0));
+    ForEachInput(inst, [this](Id id) { NoteUse(id); });
     const Id first = Operand(inst, 0);
     switch (inst.access) {
       case Access::kLoad:
