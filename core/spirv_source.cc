@@ -72,8 +72,8 @@ class SpirvSource final : public Source {
     SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
     done("bind");
 
-    variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
-                              variant.facts);
+    variant.reach =
+        Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries, variant.facts);
     done("fold");
 
     // A dissolved construct no longer needs its condition, and one that holds nothing live can go:

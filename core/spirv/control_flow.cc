@@ -13,6 +13,7 @@ class ControlFlowAnalysis {
   explicit ControlFlowAnalysis(Module& module)
       : module_(module), blocks_(module.blocks), marks_(blocks_.size()) {
     targets_.reserve(2 * blocks_.size());
+    stack_.reserve(64);
     module.layout.reserve(blocks_.size());
   }
 

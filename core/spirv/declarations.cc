@@ -17,7 +17,11 @@ constexpr uint32_t kAllFloatWidths = 16 | 32 | 64;
 
 class DeclarationReader {
  public:
-  explicit DeclarationReader(Module& module) : module_(module) { module.types.Reserve(96); }
+  explicit DeclarationReader(Module& module) : module_(module) {
+    module.types.Reserve(96);
+    module.variables.reserve(32);
+    module.capabilities.reserve(16);
+  }
 
   absl::Status Run() {
     FOLDRY_RETURN_IF_ERROR(ReadDecorations(module_));

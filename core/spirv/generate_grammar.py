@@ -108,11 +108,11 @@ class Tables:
         place = first_match(PLACES, name, "kModule" if group in MODULE_CLASSES else "kAnywhere")
         access = first_match(ACCESSES, name, "kNone" if group in VALUE_ONLY_CLASSES else "kOther")
         family = first_match(FAMILIES, name, "kOther")
-        flags = (has_type, has_result, bool(rest) and literal_tail, pure)
+        tail_from = 0xFFFF if ids == 0xFFFF or (rest and literal_tail) else ids + 1
         return (
             f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, Place::{place}, '
-            f"Access::{access}, Family::{family}, "
-            f"{', '.join(str(flag).lower() for flag in flags)}, {self.last_enum(operands, rest)}}}"
+            f"Access::{access}, Family::{family}, {1 + has_type + has_result}, {tail_from}, "
+            f"{str(pure).lower()}, {self.last_enum(operands, rest)}}}"
         )
 
     def last_enum(self, operands: list[Entry], after_ids: list[Entry]) -> str:

@@ -68,7 +68,7 @@ struct Operand {
 };
 
 // "Operands" are the words after the result type and the result.
-struct OpInfo {
+struct alignas(32) OpInfo {
   const char* name = nullptr;  // null for an opcode newer than the grammar
   uint16_t first_operand = 0;  // of those after the leading ids
   uint8_t operand_count = 0;
@@ -77,10 +77,10 @@ struct OpInfo {
   Place place = Place::kAnywhere;
   Access access = Access::kOther;
   Family family = Family::kOther;
-  bool has_type = false;
-  bool has_result = false;
-  bool literal_tail = false;  // only plain literals follow the leading ids
-  bool pure = false;          // it may go when its result is unused
+  uint8_t fixed_words = 1;  // 2 with a result, and 3 with its type too
+  // With this many operands or more, some are neither leading ids nor plain literals.
+  uint16_t tail_from = 0;
+  bool pure = false;  // it may go when its result is unused
   // Where the last operand stands, if it is an enumerant of kind `enum_kind` and only ids and
   // single literals come before it; otherwise 0xFF.
   uint8_t enum_at = 0xFF;

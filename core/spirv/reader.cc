@@ -88,24 +88,27 @@ class Reader {
     for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
       defs[inst.result].type = defs[inst.type].type * (defs[inst.type].Is(Def::kType) ? 1 : 0);
     }
-    Id undefined = 0;
-    for (Id id = 0; id < module_.defs.size(); ++id) {
-      undefined = std::max(undefined, module_.uses[id] != 0 && defs[id].index == 0 ? id : 0);
+    uint32_t undefined_uses = 0;
+    for (size_t id = 0; id < module_.defs.size(); ++id) {
+      undefined_uses |= module_.uses[id] & (defs[id].index == 0 ? kAbsent : 0);
     }
-    module_.undefined = undefined;
-    return module_.undefined != 0 ? RefuseMissingDeclarations() : absl::OkStatus();
+    return undefined_uses != 0 ? FindUndefined() : absl::OkStatus();
   }
 
  private:
   enum class State : uint8_t { kOutside, kParameters, kInBlock, kBetweenBlocks };
 
   // What a declaration or a call lacks would be missing from the signature too.
-  absl::Status RefuseMissingDeclarations() const {
+  absl::Status FindUndefined() {
+    const auto is_undefined = [&](Id id) {
+      return module_.uses[id] != 0 && module_.defs[id].index == 0;
+    };
+    while (!is_undefined(module_.undefined)) ++module_.undefined;
     Id missing = 0;
     for (const Inst& inst : module_.insts) {
       if (inst.block != 0 && inst.op != Op::OpFunctionCall) continue;
       module_.ForEachId(inst, [&](Id id) {
-        if (module_.uses[id] != 0 && module_.defs[id].index == 0) missing = id;
+        if (is_undefined(id)) missing = id;
       });
     }
     if (missing == 0) return absl::OkStatus();
@@ -150,7 +153,7 @@ class Reader {
   void ReadInstruction(uint32_t* words, uint32_t count) {
     const auto op = static_cast<Op>(words[0] & 0xFFFF);
     const OpInfo& info = Describe(op);
-    const uint32_t fixed = 1 + (info.has_type ? 1 : 0) + (info.has_result ? 1 : 0);
+    const uint32_t fixed = info.fixed_words;
     if (count < fixed + info.min_operands) {
       fault_ = "has too few operands";
       return;
@@ -164,15 +167,18 @@ class Reader {
     inst.ids = ids;
     inst.block = block_;
     inst.line = line_;
-    inst.flags = info.pure ? 0 : Inst::kEffect;
+    inst.flags = Inst::kEffect * uint8_t{!info.pure};
     inst.access = info.access;
     inst.family = info.family;
     inst.place = info.place;
-    if (info.has_type) inst.type = Use(words[1]);
-    if (info.has_result) inst.result = CheckId(words[fixed - 1]);
+    if (fixed == 3) {
+      inst.type = Use(words[1]);
+      inst.result = CheckId(words[2]);
+    } else if (fixed == 2) {
+      inst.result = CheckId(words[1]);
+    }
     for (uint32_t i = 0; i < ids; ++i) Use(words[fixed + i]);
-    if (!info.literal_tail && (ids < size || info.name == nullptr) &&
-        !EndsInPlainEnumerant(info, {words + fixed, size})) {
+    if (size >= info.tail_from && !EndsInPlainEnumerant(info, {words + fixed, size})) {
       ReadTail(inst, info);
     }
     if (info.place == Place::kAnywhere && state_ == State::kInBlock) {

@@ -93,7 +93,10 @@ class Types {
 
   TypeIndex Add(const Type& type);
   TypeIndex AddStruct(Type type, absl::Span<const TypeIndex> members);
-  void Reserve(size_t count) { types_.reserve(count); }
+  void Reserve(size_t count) {
+    types_.reserve(count);
+    members_.reserve(count);
+  }
 
   absl::Span<const Member> MembersOf(const Type& type) const {
     return {members_.data() + type.first_member, type.shape == Shape::kStruct ? type.count : 0};

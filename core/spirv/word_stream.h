@@ -25,9 +25,9 @@ class WordStream {
 
   Id Replace(Id id) const { return replacement_[id]; }
 
-  // Room for `count` words, valid until the next call.
+  // Room for `count` words and a spare one, valid until the next call.
   uint32_t* Extend(size_t count) {
-    if (size_ + count > words_.size()) words_.resize(2 * (size_ + count));
+    if (size_ + count >= words_.size()) words_.resize(2 * (size_ + count));
     size_ += count;
     return words_.data() + size_ - count;
   }
@@ -48,11 +48,14 @@ class WordStream {
     const uint32_t count = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0) + inst.size;
     uint32_t* out = Extend(count);
     *out++ = FirstWord(op, count);
-    if (inst.type != 0) *out++ = inst.type;
-    if (inst.result != 0) *out++ = inst.result;
+    *out = inst.type;
+    out += inst.type != 0 ? 1 : 0;
+    *out = inst.result;
+    out += inst.result != 0 ? 1 : 0;
     const uint32_t* in = module_.OperandsOf(inst);
-    uint32_t i = 0;
-    for (; i < inst.ids; ++i) out[i] = replacement_[in[i]];
+    const size_t ids = inst.ids;
+    size_t i = 0;
+    for (; i < ids; ++i) out[i] = replacement_[in[i]];
     for (; i < inst.size; ++i) {
       const bool is_id = inst.Is(Inst::kMixed) && module_.word_kinds[inst.at + i] == WordKind::kId;
       out[i] = is_id ? replacement_[in[i]] : in[i];

@@ -163,6 +163,9 @@ void MeasureOne(const std::string& path) {
 void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
 
 int main(int argc, char** argv) {
+  // As in a worker, and for both compilers: jobs reuse the heap, and do not fault it in again.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto divider = std::find(words.begin(), words.end(), "--");
   if (words.size() == 2 && words[0] == "one") {

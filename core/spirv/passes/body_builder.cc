@@ -18,7 +18,8 @@ constexpr uint32_t kKeepsItsId = Def::kDecorated | Def::kPinned;
 constexpr std::array<bool, 256> kRepeatable = [] {
   std::array<bool, 256> table{};
   const auto add = [&table](Op first, Op last) {
-    for (auto op = static_cast<size_t>(first); op <= static_cast<size_t>(last); ++op) table[op] = true;
+    for (auto op = static_cast<size_t>(first); op <= static_cast<size_t>(last); ++op)
+      table[op] = true;
   };
   for (const Op op : {Op::OpAccessChain, Op::OpCompositeExtract, Op::OpUConvert, Op::OpSConvert,
                       Op::OpBitcast, Op::OpSNegate, Op::OpIAdd, Op::OpISub, Op::OpIMul, Op::OpUDiv,

@@ -37,9 +37,13 @@ void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<
 
 class ConstantPool {
  public:
-  // Constants are taken from `existing` where it has them, unless it is null. New ids start at `first_id`.
+  // Constants are taken from `existing` where it has them, unless it is null. New ids start at
+  // `first_id`.
   ConstantPool(const Module& module, const ScalarIndex* existing, Id first_id)
-      : module_(&module), existing_(existing), next_id_(first_id) {}
+      : module_(&module), existing_(existing), next_id_(first_id) {
+    words.reserve(256);
+    borrowed.reserve(64);
+  }
 
   // The constant of a complete type with these leaves.
   Id Get(TypeIndex type, const Range* leaves);

@@ -25,7 +25,11 @@ class DependencyFinder {
   Dependencies Run() && {
     for (const InstIndex index : module_.variables) AddObject(module_.insts[index]);
     for (const InstIndex index : bodies_.insts) Visit(index, module_.insts[index]);
-    for (const InstIndex index : module_.globals) VisitGlobal(module_.insts[index]);
+    for (const InstIndex index : module_.globals) {
+      Inst& inst = module_.insts[index];
+      const bool plain = inst.family == Family::kAnnotation || inst.op == Op::OpConstant;
+      if (!plain || inst.Is(Inst::kUnknown)) VisitGlobal(inst);
+    }
     for (const InstIndex index : module_.trailer) VisitGlobal(module_.insts[index]);
     for (const InstIndex index : pointer_phis_) {
       module_.ForEachId(module_.insts[index], [&](Id id) { Escape(id); });
@@ -78,13 +82,15 @@ class DependencyFinder {
       return found_.debug_insts.push_back(index);
     const uint32_t* words = module_.OperandsOf(inst);
     if (inst.op == Op::OpBranch && !inst.Is(Inst::kUnknown)) return;
+    const ObjectIndex* const object_of = found_.object_of.data();
+    const Def* const defs = module_.defs.data();
     const bool only_computes = inst.access == Access::kNone && !inst.Is(Inst::kEffect);
     const uint32_t explained = only_computes ? 0 : Classify(index, inst);
     module_.ForEachIdPosition(inst, [&](uint32_t i) {
       const Id id = words[i];
       found_.users.Add(id, index);
-      if (found_.object_of[id] * (i >= explained ? 1 : 0) != 0) Escape(id);
-      if (module_.defs[id].Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
+      if ((object_of[id] & (i >= explained ? kAbsent : 0)) != 0) Escape(id);
+      if (defs[id].Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
         TakeFunction(inst, id);
     });
     module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
@@ -117,7 +123,8 @@ class DependencyFinder {
         if (module_.TypeOf(inst.result).shape == Shape::kPointer) pointer_phis_.push_back(index);
         return 0;
       default:
-        if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow) found_.effects.Add(inst.block, index);
+        if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow)
+          found_.effects.Add(inst.block, index);
         return 0;
     }
   }
@@ -132,7 +139,7 @@ class DependencyFinder {
 
   void VisitGlobal(Inst& inst) {
     const bool only_describes = inst.op == Op::OpEntryPoint || inst.op == Op::OpExecutionMode ||
-                                inst.op == Op::OpExecutionModeId || inst.op == Op::OpConstant ||
+                                inst.op == Op::OpExecutionModeId ||
                                 inst.family == Family::kAnnotation;
     if (only_describes && !inst.Is(Inst::kUnknown)) return;
     module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });

@@ -90,7 +90,8 @@ class CompositeEvaluator {
     }
     const size_t count = std::min<size_t>(part.leaves, first_ + type_.leaves + 1 - size);
     leaves.resize(size + count, kAnything);
-    if (!fact.is_unknown()) std::copy_n(leaves.begin() + fact.first_leaf(), count, leaves.begin() + size);
+    if (!fact.is_unknown())
+      std::copy_n(leaves.begin() + fact.first_leaf(), count, leaves.begin() + size);
   }
 
   Fact Construct() {

@@ -143,7 +143,8 @@ Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op,
   // Index arithmetic is mostly sums with an unknown term, which have no range.
   const bool unbounded =
       (op == S::kAdd || op == S::kSub) && (facts[a].is_unknown() || facts[b].is_unknown());
-  Fact fact = unbounded ? Fact{} : Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
+  Fact fact =
+      unbounded ? Fact{} : Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
   if (fact.is_constant()) return fact;
   if (const std::optional<int> identity = IdentityOperand(op, operand, x, y)) {
     const Fact copy = CopyOf(module, facts, inst, *identity == 0 ? a : b);

@@ -140,11 +140,12 @@ class Marker {
 
   void Process(InstIndex index, const Inst& inst) {
     const uint32_t* words = module_.OperandsOf(inst);
-    if (inst.type != 0) Need(inst.type);
+    if (live_.replacement[inst.type] != inst.type) Resolve(inst.type);
     NeedConstruct(module_.blocks[inst.block].parent);
     if (inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kIdDecorated)) [[unlikely]] {
       KeepHiddenOperands(inst);
     }
+    if (inst.op == Op::OpLoad) NoteRead(dependencies_.object_of[words[0]]);
     switch (inst.op) {
       case Op::OpPhi:
         return ProcessPhi(inst);
@@ -153,9 +154,8 @@ class Marker {
       case Op::OpSwitch:
         if (StillChooses(inst.block)) Need(words[0]);
         return;
-      case Op::OpLoad:
       case Op::OpCopyMemory:
-        NoteRead(dependencies_.object_of[words[inst.op == Op::OpLoad ? 0 : 1]]);
+        NoteRead(dependencies_.object_of[words[1]]);
         break;
       case Op::OpUDiv:
       case Op::OpUMod:

@@ -20,6 +20,10 @@ Promotion::Promotion(const Module& module)
   pointers_.reserve(128);
   variables_.reserve(64);
   uses_.reserve(256);
+  listed_.reserve(64);
+  slots_.reserve(64);
+  phis_.reserve(64);
+  paths_.reserve(64);
   for (const InstIndex index : module.variables) AddVariable(module.insts[index]);
   budget_ = kBaseBudget + kBudgetPerInstruction * static_cast<int64_t>(module.insts.size());
 }

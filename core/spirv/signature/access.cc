@@ -169,7 +169,8 @@ class AccessTracer {
       return;
     ForEachInput(inst, [&](Id id) {
       const Type& type = module_.TypeOf(id);
-      if (inst.Is(Inst::kGlsl)) return Start(id, inst.Is(Inst::kEffect) ? kWrites : uint8_t{Usage::kLoaded});
+      if (inst.Is(Inst::kGlsl))
+        return Start(id, inst.Is(Inst::kEffect) ? kWrites : uint8_t{Usage::kLoaded});
       const bool may_write =
           inst.Is(Inst::kEffect) && (type.shape == Shape::kPointer || inst.Is(Inst::kUnknown));
       Start(id, Usage::kLoaded | (may_write ? kWrites : 0));

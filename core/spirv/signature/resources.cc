@@ -195,6 +195,7 @@ Resources FindResources(const Module& module) {
   Resources found;
   found.list.reserve(module.variables.size());
   found.fields.reserve(64);
+  found.dimensions.reserve(64);
   Unpacker unpacker(module, found);
   for (const InstIndex index : module.variables) {
     const Inst& inst = module.insts[index];

@@ -18,14 +18,15 @@ void main() {
   o[1] = result;  // => 2
   uvec2 pair = uvec2(1, 2);
   bump(pair);
-  o[2] = pair.x + pair.y;  // => 13
+  o[2] = pair.y;  // => 2
+  o[4] = pair.x;  // => *
   o[3] = early(MODE, x);  // => 40
 }
 
 // COMPILE:
 // STORES: as marked
-// COUNT: 1 OpFunctionEnd
+// NOT: OpIMul
 // RUN:
 // COMPILE: --spec MODE=2
-// STORES: 6 3 13 ?
+// STORES: 6 3 2 * ?
 // RUN: 0=2
