@@ -66,6 +66,8 @@ class SpirvSource final : public Source {
     Specialise(module_, analyses.constants, values, OpenConstants::kUnknown, *facts_);
     Variant variant{options, std::move(entries), std::move(values), *facts_};
     // Array lengths and the workgroup size are known only now.
+    FOLDRY_RETURN_IF_ERROR(
+        CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
     if (!options.bind().empty()) {
       FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
     }

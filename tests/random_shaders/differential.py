@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -81,13 +82,20 @@ def prepare(module: bytes, passes: Sequence[str], target: str) -> bytes:
     return module
 
 
+def options_for(module: bytes, program: generator.Program) -> list[str]:
+    """Leaves out the fields of a block that spirv-opt has removed."""
+    named = re.findall(rb"\x05\0\x03\0....([pu])\0\0\0", module, re.DOTALL)
+    text = " ".join(program.options)
+    return re.sub(r"--bind (\w)\S+", lambda m: m[0] if m[1].encode() in named else "", text).split()
+
+
 def check(seed: int, program: generator.Program, module: bytes) -> None:
     """Raises Fault, after saving what is needed to look into it."""
     rng, target = random.Random(seed), target_of(seed)
     khronos.validate(module, target)
     module = prepare(module, rng.choice(PREPARATIONS), target)
     disguise = rng.choice(DISGUISABLE) if rng.random() < 0.08 else None
-    options = program.options + [w for i in program.open_ids for w in ("--keep-spec", str(i))]
+    options = options_for(module, program) + [w for i in program.open_ids for w in ("--keep-spec", str(i))]
     try:
         expected = execute(program, module, program.spec)
     except vulkan.VulkanError as error:

@@ -92,6 +92,23 @@ std::optional<Size> WorkgroupSize(const Module& module, const Facts& facts,
   return size;
 }
 
+absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entries,
+                                 const SpecValues& values, const Facts& facts) {
+  for (const EntryPoint* entry : entries) {
+    const Size size = WorkgroupSize(module, facts, *entry).value_or(Size{1, 1, 1});
+    const size_t empty = std::find(size.begin(), size.end(), 0) - size.begin();
+    const Inst& mode = module.insts[entry->local_size];
+    if (empty == size.size() || (module.workgroup_size == 0 && !mode.Is(Inst::kMixed))) continue;
+    const Id id =
+        module.workgroup_size != 0 ? module.workgroup_size : module.words[mode.at + 2 + empty];
+    const std::string inputs = DescribeInputs(module, values, id);
+    if (inputs.empty()) continue;
+    return Invalid("the workgroup size is ", size[0], "x", size[1], "x", size[2], " with ", inputs,
+                   "; give values that make each extent at least 1");
+  }
+  return absl::OkStatus();
+}
+
 void SeedBuiltIns(const Module& module, const EntryPoints& entries, uint32_t max_workgroups,
                   Facts& facts) {
   // An OpenCL launch may have a global offset, and a last workgroup of another size.

@@ -10,6 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/facts.h"
+#include "core/spirv/passes/specialise.h"
 
 namespace foldry::spirv {
 
@@ -21,6 +22,10 @@ absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string
 // Empty for a stage without workgroups, and where the size is not known.
 std::optional<std::array<uint32_t, 3>> WorkgroupSize(const Module& module, const Facts& facts,
                                                      const EntryPoint& entry);
+
+// Fails if the constants' values leave a workgroup without invocations.
+absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entries,
+                                 const SpecValues& values, const Facts& facts);
 
 // Gives the built-in variables' contents their ranges. `max_workgroups` is 0 if there is no bound.
 void SeedBuiltIns(const Module& module, const EntryPoints& entries, uint32_t max_workgroups,

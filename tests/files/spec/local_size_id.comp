@@ -16,3 +16,6 @@ void main() { o[gl_LocalInvocationIndex] = gl_LocalInvocationID.x < 8 ? 1 : 2; }
 // HAS: LocalSizeId
 // STORES: ?
 // RUN: 0=16
+
+// COMPILE: --spec 0=0
+// ERROR: workgroup size is 0x*0=0

@@ -18,3 +18,6 @@ void main() { o[gl_LocalInvocationIndex] = 1; }
 
 // COMPILE: --keep-spec 0
 // RUN: 0=16
+
+// COMPILE: --spec 0=0
+// ERROR: workgroup size is 0x*0=0
