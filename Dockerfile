@@ -10,8 +10,7 @@ RUN micromamba create -y -q -p /conda --override-channels -c conda-forge ${KHRON
  && mkdir -p /khronos/bin /khronos/lib \
  && cp /conda/bin/spirv-opt /conda/bin/spirv-val /khronos/bin \
  && cp -L $(ldd /conda/bin/spirv-opt /conda/bin/spirv-val | grep -o '=> /conda/[^ ]*' \
-            | cut -c4- | xargs -n1 basename | sort -u | sed 's|^|/conda/lib/|') /khronos/lib \
- && micromamba clean -y -q --all
+            | cut -c4- | xargs -n1 basename | sort -u | sed 's|^|/conda/lib/|') /khronos/lib
 
 FROM ${DEBIAN_IMAGE} AS build
 RUN apt-get -qq update \

@@ -64,8 +64,8 @@ build_and_check_image() {
   local objects
   objects=$(ccache --get-config cache_dir)
   mkdir -p "$objects"
-  project_buildah bud --isolation chroot --format docker --pull-never --tag localhost/foldry \
-    --build-arg DEBIAN_IMAGE=localhost/foldry-debian \
+  project_buildah bud --isolation chroot --format docker --layers --pull-never \
+    --tag localhost/foldry --build-arg DEBIAN_IMAGE=localhost/foldry-debian \
     --build-arg MICROMAMBA_IMAGE=localhost/foldry-conda \
     --volume "$objects:/root/.cache/ccache" .
   pytest --capture=no --durations=1 tests/deploy/check_image.py
