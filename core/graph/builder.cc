@@ -4,26 +4,23 @@
 
 namespace foldry::graph {
 
-Builder::Builder(size_t expected_nodes) {
+Builder::Builder(size_t expected_nodes, Sharing sharing) : sharing_(sharing) {
   nodes_.reserve(expected_nodes);
-  first_user_.reserve(expected_nodes);
+  if (sharing == kNoSharing) return;
+  first_user_.reserve(expected_nodes + kGrowth);
+  others_.reserve(std::min<size_t>(expected_nodes / 4, 4096));
 }
 
-NodeId Builder::Append(const Node& node) {
-  nodes_.push_back(node);
-  first_user_.push_back(kNoNode);
-  return NodeId{static_cast<uint32_t>(nodes_.size() - 1)};
-}
-
-NodeId Builder::Add(Node node) {
-  if (!node.is_pure()) return Append(node);
+NodeId Builder::Share(Node node) {
   if (Has(node.op, kCommutative)) {
     const auto rank = [this](NodeId id) { return std::pair(nodes_[id].op == Op::kConst, id); };
     if (rank(node.operand[1]) < rank(node.operand[0])) std::swap(node.operand[0], node.operand[1]);
   }
   const NodeId next{static_cast<uint32_t>(nodes_.size())};
   if (node.operand_count > 0) {
-    NodeId& first = first_user_[*std::max_element(node.operand.begin(), node.operand.end())];
+    if (first_user_.size() < next) first_user_.resize(next + kGrowth, kNoNode);
+    const auto [a, b, c, unused] = node.operand;
+    NodeId& first = first_user_[std::max(a, std::max(b, c))];
     if (first == kNoNode) {
       first = next;
       return Append(node);

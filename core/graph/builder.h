@@ -13,11 +13,15 @@ namespace foldry::graph {
 
 class Builder {
  public:
-  explicit Builder(size_t expected_nodes = 0);
+  // Without sharing each node stays where it is added, so a list that is lexically scoped stays so.
+  enum Sharing : bool { kNoSharing, kShareEqualNodes };
+  explicit Builder(size_t expected_nodes = 0, Sharing sharing = kShareEqualNodes);
 
   // Gives an earlier node if `node` is pure and equal to it. A commutative operation gets its
   // constant operand second.
-  NodeId Add(Node node);
+  NodeId Add(const Node& node) {
+    return sharing_ == kShareEqualNodes && node.is_pure() ? Share(node) : Append(node);
+  }
 
   // Wraps `bits` into the type.
   NodeId Const(Type type, uint64_t bits) {
@@ -44,8 +48,15 @@ class Builder {
   Nodes Finish() && { return std::move(nodes_); }
 
  private:
-  NodeId Append(const Node& node);
+  static constexpr size_t kGrowth = 256;
 
+  NodeId Share(Node node);
+  NodeId Append(const Node& node) {
+    nodes_.push_back(node);
+    return NodeId{static_cast<uint32_t>(nodes_.size() - 1)};
+  }
+
+  Sharing sharing_;
   Nodes nodes_;
   // For each node, the first pure node whose newest operand it is. Most nodes are found or ruled
   // out here, near what was just touched, so a long graph does not wait on a large hash table.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -82,19 +83,16 @@ bool Kernel::Contains(OpClass op_class) const {
 
 std::vector<uint32_t> Kernel::TouchedBuffers() const {
   std::vector<uint32_t> buffers;
+  std::array<uint32_t, 32> recent;  // spares the sort most repeats
+  recent.fill(~0U);
   for (const Node& node : nodes) {
-    if (Isa(node.op, OpClass::kMemory)) buffers.push_back(node.immediate);
+    if (!Isa(node.op, OpClass::kMemory)) continue;
+    const auto index = static_cast<uint32_t>(node.immediate);
+    if (std::exchange(recent[index % recent.size()], index) != index) buffers.push_back(index);
   }
   std::sort(buffers.begin(), buffers.end());
   buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
   return buffers;
-}
-
-std::optional<uint64_t> Program::Known(const Node& node) const {
-  if (node.op == Op::kConst) return node.immediate;
-  if (node.op == Op::kScalar) return scalars[node.immediate].bound;
-  if (node.op == Op::kField) return buffers[node.immediate].Known(node.field);
-  return std::nullopt;
 }
 
 int32_t Program::WorkgroupLimit(const Kernel& kernel, int axis) const {
@@ -102,10 +100,12 @@ int32_t Program::WorkgroupLimit(const Kernel& kernel, int axis) const {
   return static_cast<int32_t>(max_workgroups == 0 ? limit : std::min(limit, max_workgroups));
 }
 
-uint64_t Program::LocalBytes(const Kernel& kernel, Space space) const {
-  uint64_t bytes = 0;
+LocalBytes Program::LocalBytesOf(const Kernel& kernel) const {
+  LocalBytes bytes;
   for (const uint32_t index : kernel.TouchedBuffers()) {
-    if (buffers[index].space == space) bytes += buffers[index].bytes();
+    const Buffer& buffer = buffers[index];
+    if (buffer.space == Space::kWorkgroup) bytes.workgroup += buffer.bytes();
+    if (buffer.space == Space::kPrivate) bytes.invocation += buffer.bytes();
   }
   return bytes;
 }

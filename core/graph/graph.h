@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
@@ -123,7 +124,10 @@ struct Node {
   // The same node with `renamed[x]` for each operand x.
   Node Renamed(const std::vector<NodeId>& renamed) const {
     Node node = *this;
-    for (int i = 0; i < operand_count; ++i) node.operand[i] = renamed[operand[i]];
+    if (operand_count > 0) node.operand[0] = renamed[operand[0]];
+    if (operand_count > 1) node.operand[1] = renamed[operand[1]];
+    if (operand_count > 2) node.operand[2] = renamed[operand[2]];
+    if (operand_count > 3) node.operand[3] = renamed[operand[3]];
     return node;
   }
 
@@ -132,8 +136,8 @@ struct Node {
   }
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Node& node) {
-    return Hash::combine_contiguous(std::move(hash), reinterpret_cast<const char*>(&node),
-                                    sizeof(Node));
+    const auto [a, b, c, d] = std::bit_cast<std::array<uint64_t, 4>>(node);
+    return Hash::combine(std::move(hash), a, b, c, d);
   }
 };
 static_assert(std::has_unique_object_representations_v<Node>);
@@ -197,6 +201,11 @@ struct Kernel {
   bool operator==(const Kernel&) const = default;
 };
 
+// Of the workgroup and the private buffers that a kernel touches.
+struct LocalBytes {
+  uint64_t workgroup = 0, invocation = 0;
+};
+
 struct Program {
   std::string name = "main";
   std::vector<Buffer> buffers;
@@ -205,11 +214,15 @@ struct Program {
   uint32_t max_workgroups = 0;  // 0 promises nothing
 
   // The bits of a constant, or of a scalar or field whose value is known.
-  std::optional<uint64_t> Known(const Node& node) const;
+  std::optional<uint64_t> Known(const Node& node) const {
+    if (node.op == Op::kConst) return node.immediate;
+    if (node.op == Op::kScalar) return scalars[node.immediate].bound;
+    if (node.op == Op::kField) return buffers[node.immediate].Known(node.field);
+    return std::nullopt;
+  }
   // The most workgroups that the kernel may have along an axis. It keeps each id within i32.
   int32_t WorkgroupLimit(const Kernel& kernel, int axis) const;
-  // Of the buffers in that space which the kernel touches.
-  uint64_t LocalBytes(const Kernel& kernel, Space space) const;
+  LocalBytes LocalBytesOf(const Kernel& kernel) const;
   bool operator==(const Program&) const = default;
 };
 

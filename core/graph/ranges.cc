@@ -77,10 +77,7 @@ Ranges::Ranges(const Program& program, const Kernel& kernel, const Nodes& nodes)
   for (const Node& node : nodes) Append(Compute(node));
 }
 
-void Ranges::Append(Range range) {
-  const Node& node = nodes_[ranges_.size()];
-  ranges_.push_back(range);
-  if (node.op != Op::kLaunch) return;
+void Ranges::NoteLaunch(const Node& node) {
   for (int axis = 0; axis < 3; ++axis) {
     const Interval count = (*this)[node.operand[axis]];
     const Wide limit = workgroups_[axis].max;

@@ -57,7 +57,11 @@ class Ranges {
   // The range of a node whose operands are covered. The node need not be in the list.
   scalar::Range Compute(const Node& node) const;
   // Covers the next node of the list, whose range the caller has from Compute.
-  void Append(scalar::Range range);
+  void Append(scalar::Range range) {
+    const Node& node = nodes_[ranges_.size()];
+    ranges_.push_back(range);
+    if (node.op == Op::kLaunch) NoteLaunch(node);
+  }
 
   size_t size() const { return ranges_.size(); }
   scalar::Range range(NodeId id) const { return ranges_[id]; }
@@ -66,6 +70,7 @@ class Ranges {
   Interval workgroups(int axis) const { return workgroups_[axis]; }
 
  private:
+  void NoteLaunch(const Node& node);
   scalar::Range ComputeInput(const Node& node) const;
   Interval ComputeId(const Node& node) const;
 

@@ -2,75 +2,75 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "core/graph/graph.h"
 
 namespace foldry::graph {
 namespace {
 
-// No valid line has as many, so the rest of a longer one need not be kept.
-constexpr size_t kMaxWordsOfLine = 32;
+enum CharacterKind : uint8_t { kLetter, kQuote, kSpace, kEquals, kComment, kLineEnd };
 
-bool PartsWords(char c) { return c == ',' || absl::ascii_isspace(c); }
+CharacterKind KindOf(char c) {
+  static constexpr auto kKinds = [] {
+    std::array<CharacterKind, 256> kinds{};
+    for (const char space : {' ', ',', '\t', '\f', '\v'}) kinds[space] = kSpace;
+    kinds['"'] = kQuote;
+    kinds['='] = kEquals;
+    kinds['#'] = kComment;
+    kinds['\n'] = kinds['\r'] = kLineEnd;
+    return kinds;
+  }();
+  return kKinds[static_cast<uint8_t>(c)];
+}
+
+const char* EndOfWord(const char* at, const char* end) {
+  while (true) {
+    while (at != end && KindOf(*at) == kLetter) ++at;
+    if (at == end || *at != '"') return at;
+    for (++at; at != end && *at != '"' && KindOf(*at) != kLineEnd; ++at) {
+      if (*at == '\\' && at + 1 != end && KindOf(at[1]) != kLineEnd) ++at;
+    }
+    if (at != end && *at == '"') ++at;
+  }
+}
 
 }  // namespace
 
 Lexer::Lexer(absl::string_view text)
-    : unread_(absl::StripPrefix(text, "\xEF\xBB\xBF")),
-      line_(unread_.substr(0, 0)),
-      line_end_(line_) {}
+    : unread_(absl::StripPrefix(text, "\xEF\xBB\xBF")), line_(unread_.data()) {
+  words_[0] = unread_.substr(0, 0);
+}
 
 bool Lexer::NextLine() {
-  words_.clear();
-  next_ = 0;
-  while (words_.empty() && !unread_.empty()) {
-    const auto* end =
-        std::find_if(unread_.begin(), unread_.end(), [](char c) { return c == '\n' || c == '\r'; });
-    line_ = unread_.substr(0, end - unread_.begin());
-    unread_.remove_prefix(line_.size());
-    absl::ConsumePrefix(&unread_, "\r");
-    absl::ConsumePrefix(&unread_, "\n");
-    ++line_number_;
-    SplitLine();
-  }
-  return !words_.empty();
+  words_[0] = words_[count_];
+  next_ = count_ = 0;
+  while (count_ == 0 && !unread_.empty()) SplitLine();
+  return count_ > 0;
 }
 
 void Lexer::SplitLine() {
-  line_end_ = line_.substr(0, 0);
-  size_t at = 0;
-  while (words_.size() < kMaxWordsOfLine) {
-    while (at < line_.size() && PartsWords(line_[at])) ++at;
-    if (at == line_.size() || line_[at] == '#') return;
-    const size_t start = at;
-    for (bool quoted = false; at < line_.size(); ++at) {
-      const char c = line_[at];
-      if (!quoted && (PartsWords(c) || c == '#' || c == '=')) break;
-      if (c == '"') quoted = !quoted;
-      if (quoted && c == '\\' && at + 1 < line_.size()) ++at;
-    }
-    if (at == start) ++at;  // "="
-    words_.push_back(line_.substr(start, at - start));
-    line_end_ = line_.substr(at, 0);
+  const char* const end = unread_.end();
+  const char* at = line_ = unread_.begin();
+  const char* word_end = at;
+  size_t count = 0;
+  while (count < kMostWords) {
+    while (at != end && KindOf(*at) == kSpace) ++at;
+    if (at == end || KindOf(*at) >= kComment) break;
+    word_end = *at == '=' ? at + 1 : EndOfWord(at, end);
+    words_[count++] = {at, static_cast<size_t>(word_end - at)};
+    at = word_end;
   }
-}
-
-absl::string_view Lexer::Take() {
-  const absl::string_view word = Peek();
-  if (next_ < words_.size()) ++next_;
-  return word;
-}
-
-bool Lexer::TakeIf(absl::string_view word) {
-  if (Peek() != word) return false;
-  Take();
-  return true;
+  words_[count_ = count] = {word_end, 0};
+  while (at != end && KindOf(*at) != kLineEnd) ++at;
+  if (at != end && *at == '\r') ++at;
+  if (at != end && *at == '\n') ++at;
+  unread_.remove_prefix(at - line_);
+  ++line_number_;
 }
 
 size_t Lexer::Column(absl::string_view word) const {
   // Characters, not bytes.
-  return 1 + std::count_if(line_.data(), word.data(), [](char c) { return (c & 0xC0) != 0x80; });
+  return 1 + std::count_if(line_, word.data(), [](char c) { return (c & 0xC0) != 0x80; });
 }
 
 absl::Status Lexer::Expected(absl::string_view word, absl::string_view what) const {

@@ -1,7 +1,7 @@
 // Splits the text form into lines of words, and knows where each word stands.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -21,13 +21,13 @@ class Lexer {
   bool NextLine();
 
   // The words of this line that are not yet taken.
-  absl::Span<const absl::string_view> rest() const {
-    return absl::MakeConstSpan(words_).subspan(next_);
-  }
+  absl::Span<const absl::string_view> rest() const { return {&words_[next_], count_ - next_}; }
   // At the end of the line, these give an empty word that stands there.
-  absl::string_view Peek() const { return next_ < words_.size() ? words_[next_] : line_end_; }
-  absl::string_view Take();
-  bool TakeIf(absl::string_view word);
+  absl::string_view Peek() const { return words_[next_]; }
+  absl::string_view Take() { return words_[next_ < count_ ? next_++ : next_]; }
+  bool TakeIf(absl::string_view word) { return Peek() == word && !Take().empty(); }
+
+  size_t unread_bytes() const { return unread_.size(); }
 
   // An error at a word of this line.
   template <typename... Pieces>
@@ -44,10 +44,14 @@ class Lexer {
   void SplitLine();
   size_t Column(absl::string_view word) const;
 
-  absl::string_view unread_, line_, line_end_;
+  // No valid line has as many, so the rest of a longer one need not be kept.
+  static constexpr size_t kMostWords = 32;
+
+  absl::string_view unread_;
+  const char* line_;
   size_t line_number_ = 0;
-  std::vector<absl::string_view> words_;
-  size_t next_ = 0;
+  std::array<absl::string_view, kMostWords + 1> words_;  // and then the empty one
+  size_t count_ = 0, next_ = 0;
 };
 
 }  // namespace foldry::graph

@@ -121,7 +121,13 @@ class TextParser {
     return bits;
   }
 
-  absl::StatusOr<Reference> Resolve(Word word) const {
+  absl::StatusOr<Reference> Resolve(Word word) {
+    if (const auto found = resolved_.find(word); found != resolved_.end()) return found->second;
+    FOLDRY_ASSIGN_OR_RETURN(const Reference reference, ResolveAnew(word));
+    return resolved_[word] = reference;
+  }
+
+  absl::StatusOr<Reference> ResolveAnew(Word word) const {
     Word rest = word;
     std::optional<std::string> name;
     if (absl::ConsumePrefix(&rest, "@")) name = ConsumeName(rest);
@@ -141,7 +147,7 @@ class TextParser {
   }
 
   // A scalar or a field, as a node.
-  absl::StatusOr<Node> Input(Word word) const {
+  absl::StatusOr<Node> Input(Word word) {
     FOLDRY_ASSIGN_OR_RETURN(const Reference reference, Resolve(word));
     if (reference.is_buffer && reference.field.kind == Field::kNone) {
       return lexer_.Expected(word, "a scalar, or a field such as @x.extent.0");
@@ -222,8 +228,11 @@ class TextParser {
     }
     FOLDRY_RETURN_IF_ERROR(EndOfLine());
     FOLDRY_RETURN_IF_ERROR(lexer_.At(subject, declarations_.AddKernel(name, size)));
-    verifier_.emplace(program_, 0);
+    // A guess, and only for the first kernel, which is often the only one.
+    const size_t expected_nodes = program_.kernels.size() == 1 ? lexer_.unread_bytes() / 24 : 0;
+    verifier_.emplace(program_, expected_nodes);
     values_.clear();
+    values_.reserve(expected_nodes);
     while (lexer_.NextLine()) {
       const Word first = lexer_.Peek();
       if (verifier_->depth() == 0 && lexer_.TakeIf("end")) {
@@ -238,11 +247,12 @@ class TextParser {
 
   absl::Status NodeLine() {
     Word result;
-    if (absl::StartsWith(lexer_.Peek(), "%")) {
+    NodeId* named = nullptr;
+    if (lexer_.Peek()[0] == '%') {
       result = lexer_.Take();
       FOLDRY_RETURN_IF_ERROR(Keyword("="));
-      const auto earlier = values_.find(result);
-      if (earlier != values_.end() && verifier_->InScope(earlier->second)) {
+      named = &values_.try_emplace(result, kNoNode).first->second;
+      if (*named != kNoNode && verifier_->InScope(*named)) {
         return lexer_.Error(result, Quoted(result), " is already defined; choose another name");
       }
     }
@@ -257,7 +267,9 @@ class TextParser {
     };
 
     Node node{.op = *op};
-    if (const std::optional<Type> type = ParseType(lexer_.Peek())) {
+    const Word next = lexer_.Peek();
+    const bool is_word = !next.empty() && absl::ascii_isalpha(next[0]);
+    if (const std::optional<Type> type = is_word ? ParseType(next) : std::nullopt) {
       node.type = *type;
       lexer_.Take();
     }
@@ -277,9 +289,9 @@ class TextParser {
 
     const absl::StatusOr<NodeId> id = verifier_->Add(node);
     if (!id.ok()) return refuse(id.status());
-    if (result.empty()) return absl::OkStatus();
+    if (named == nullptr) return absl::OkStatus();
     if (!Has(*op, kHasValue)) return refuse(Invalid("it has no value to name"));
-    values_[result] = *id;
+    *named = *id;
     return absl::OkStatus();
   }
 
@@ -328,7 +340,7 @@ class TextParser {
   absl::StatusOr<NodeId> TypedOperand(Word word) {
     if (word[0] == '%') {
       const auto found = values_.find(word);
-      if (found != values_.end()) return found->second;
+      if (found != values_.end() && found->second != kNoNode) return found->second;
       return lexer_.Error(word, Quoted(word), " is not defined above in this kernel");
     }
     if (word[0] == '@') {
@@ -375,6 +387,7 @@ class TextParser {
   Program program_;
   DeclarationVerifier declarations_;
   absl::flat_hash_map<std::string, Reference> declared_;
+  absl::flat_hash_map<Word, Reference> resolved_;
   // Of the kernel under way.
   std::optional<KernelVerifier> verifier_;
   absl::flat_hash_map<Word, NodeId> values_;

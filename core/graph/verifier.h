@@ -51,7 +51,7 @@ class KernelVerifier {
   absl::Status Finish(Kernel& kernel) &&;
 
   Type type(NodeId id) const { return builder_[id].type; }
-  bool InScope(NodeId id) const { return !closed_[scope_[id]]; }
+  bool InScope(NodeId id) const { return closed_[scope_[id]] == 0; }
   size_t depth() const { return open_.size() - 1; }
 
  private:
@@ -69,7 +69,11 @@ class KernelVerifier {
   absl::Status InferVector(const Node& node, Type& result) const;
   absl::Status InferMemory(const Node& node, Type& result) const;
   absl::Status InferStatement(const Node& node, Type& result) const;
-  absl::Status Expect(const Node& node, int operand, Type expected) const;
+  absl::Status Expect(const Node& node, int operand, Type expected) const {
+    const bool fits = operand >= node.operand_count || type(node.operand[operand]) == expected;
+    return fits ? absl::OkStatus() : Mismatch(node, operand, expected);
+  }
+  absl::Status Mismatch(const Node& node, int operand, Type expected) const;
   absl::Status TrackScopes(const Node& node);
   NodeId Record(const Node& node);
   void EnsureLaunch();
@@ -78,14 +82,18 @@ class KernelVerifier {
   const Stage stage_;
   Builder builder_;
   std::vector<Spread> spread_;
-  std::vector<uint32_t> scope_;  // by node: the number of the scope that its value lives in
-  std::vector<bool> closed_{false};
+  std::vector<uint32_t> scope_;     // by node: the number of the scope that its value lives in
+  std::vector<uint8_t> closed_{0};  // by scope
   std::vector<Scope> open_;
   bool launched_ = false;
 };
 
-// The error for a node with that many operands, if it is one.
-absl::Status CheckOperandCount(Op op, size_t count);
+absl::Status WrongOperandCount(Op op, size_t count);
+
+inline absl::Status CheckOperandCount(Op op, size_t count) {
+  const bool fits = count >= Info(op).min_operands && count <= Info(op).max_operands;
+  return fits ? absl::OkStatus() : WrongOperandCount(op, count);
+}
 
 // Checks the kernels of a program that a pass made, and names the node at fault.
 absl::Status Verify(const Program& program, Stage stage = Stage::kSource);

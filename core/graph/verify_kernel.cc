@@ -8,10 +8,7 @@
 namespace foldry::graph {
 namespace {
 
-absl::Status CheckKind(Op op, Type type) {
-  if (Has(op, type.is_bool() ? kBools : type.is_float() ? kFloats : kIntegers)) {
-    return absl::OkStatus();
-  }
+absl::Status WrongKind(Op op, Type type) {
   std::vector<const char*> kinds;
   if (Has(op, kBools)) kinds.push_back("bools");
   if (Has(op, kIntegers)) kinds.push_back("integers");
@@ -20,13 +17,17 @@ absl::Status CheckKind(Op op, Type type) {
                  "; add a cast");
 }
 
+inline absl::Status CheckKind(Op op, Type type) {
+  const bool fits = Has(op, type.is_bool() ? kBools : type.is_float() ? kFloats : kIntegers);
+  return fits ? absl::OkStatus() : WrongKind(op, type);
+}
+
 absl::Status NeedsType() { return Invalid("it needs the type of its result"); }
 
 }  // namespace
 
-absl::Status CheckOperandCount(Op op, size_t count) {
+absl::Status WrongOperandCount(Op op, size_t count) {
   const OpInfo& info = Info(op);
-  if (count >= info.min_operands && count <= info.max_operands) return absl::OkStatus();
   if (info.max_operands == 0) return Invalid("it takes no operands, but has ", count);
   return Invalid("it takes the operands (", info.operands, "), but has ", count);
 }
@@ -37,10 +38,7 @@ KernelVerifier::KernelVerifier(const Program& program, size_t expected_nodes, St
   scope_.reserve(expected_nodes + 2);
 }
 
-absl::Status KernelVerifier::Expect(const Node& node, int operand, Type expected) const {
-  if (operand >= node.operand_count || type(node.operand[operand]) == expected) {
-    return absl::OkStatus();
-  }
+absl::Status KernelVerifier::Mismatch(const Node& node, int operand, Type expected) const {
   return Invalid("operand ", operand + 1, " of (", Info(node.op).operands, ") must be ",
                  TypeName(expected), ", but is ", TypeName(type(node.operand[operand])));
 }
@@ -194,7 +192,7 @@ absl::Status KernelVerifier::TrackScopes(const Node& node) {
       return Invalid("this loop has both a break and a barrier or subgroup operation, which ",
                      "some invocations would miss; use gates in place of the break");
     }
-    closed_[closing.number] = true;
+    closed_[closing.number] = 1;
     open_.pop_back();
     open_.back().has_collective |= closing.has_collective;
   }
@@ -202,7 +200,7 @@ absl::Status KernelVerifier::TrackScopes(const Node& node) {
     if (depth() == kMaxNesting) return Invalid("scopes may nest at most ", kMaxNesting, " deep");
     if (node.operand_count > 0) uniform &= spread_[node.operand[0]] != Spread::kInvocation;
     open_.push_back({node.op, static_cast<uint32_t>(closed_.size()), uniform});
-    closed_.push_back(false);
+    closed_.push_back(0);
   }
   if (node.op == Op::kBreak) {
     const auto loop = std::find_if(open_.rbegin(), open_.rend(),
@@ -260,8 +258,8 @@ absl::Status KernelVerifier::Finish(Kernel& kernel) && {
   if (depth() > 0) return Invalid("its last ", Info(open_.back().op).mnemonic, " has no end");
   EnsureLaunch();
   kernel.nodes = std::move(builder_).Finish();
-  if (program_.LocalBytes(kernel, Space::kWorkgroup) > kMaxWorkgroupBytes ||
-      program_.LocalBytes(kernel, Space::kPrivate) > kMaxPrivateBytes) {
+  const LocalBytes bytes = program_.LocalBytesOf(kernel);
+  if (bytes.workgroup > kMaxWorkgroupBytes || bytes.invocation > kMaxPrivateBytes) {
     return Invalid("a kernel may use at most ", kMaxWorkgroupBytes, " bytes of workgroup memory ",
                    "and ", kMaxPrivateBytes, " of private memory");
   }

@@ -109,7 +109,7 @@ absl::StatusOr<NodeId> ReadNode(Op op, const v1::GraphNode& message,
                                 const std::vector<NodeId>& earlier, KernelVerifier& verifier) {
   Node node{.op = op};
   if (message.operands_size() > Info(op).max_operands) {
-    return CheckOperandCount(op, message.operands_size());
+    return WrongOperandCount(op, message.operands_size());
   }
   for (const uint32_t operand : message.operands()) {
     if (operand >= earlier.size()) {

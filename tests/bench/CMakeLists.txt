@@ -12,7 +12,7 @@ target_link_libraries(engine_bench PRIVATE foldry_core foldry_test_support ${SPI
 target_compile_options(engine_bench PRIVATE -idirafter ${SPIRV_TOOLS_INCLUDE})
 
 add_executable(graph_bench graph_bench.cc)
-target_link_libraries(graph_bench PRIVATE foldry_core foldry_test_support)
+target_link_libraries(graph_bench PRIVATE foldry_core)
 
 # The peers are linked as foldry is.
 find_package(gRPC CONFIG REQUIRED)

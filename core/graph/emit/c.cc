@@ -42,10 +42,15 @@ class CEntryWriter {
     }
     Line("return 0;");
 
-    std::string file = Runtime(kernels);
-    for (const CKernel& kernel : kernels) file += kernel.definition;
-    absl::StrAppend(&file, Prototype(), " {\n", body_, "}\n");
-    return file;
+    const std::string runtime = Runtime(kernels);
+    const std::string entry = absl::StrCat(Prototype(), " {\n", body_, "}\n");
+    std::vector<absl::string_view> pieces = {runtime};
+    for (const CKernel& kernel : kernels) {
+      pieces.emplace_back(kernel.head);
+      pieces.insert(pieces.end(), kernel.body.begin(), kernel.body.end());
+    }
+    pieces.emplace_back(entry);
+    return absl::StrJoin(pieces, "");
   }
 
  private:

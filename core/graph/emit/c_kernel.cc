@@ -1,5 +1,6 @@
 #include "core/graph/emit/c_kernel.h"
 
+#include <deque>
 #include <tuple>
 #include <utility>
 
@@ -40,6 +41,8 @@ class CKernelWriter {
         ranges_(program, kernel_),
         is_split_(kernel_.Contains(Op::kBarrier)),
         facts_(nodes_.size()) {
+    for (const uint32_t index : buffers_) arrays_.emplace_back(DescribeArray(index));
+    if (!is_split_) region_.text.Reserve(nodes_.size() * kUsualLineBytes);
     FindRegions();
   }
 
@@ -58,7 +61,7 @@ class CKernelWriter {
     std::vector<std::string> parameters;
     result_.has_state = !state_.empty();
     if (result_.has_state) {
-      result_.definition = absl::StrCat("struct fy_state", index_, " {\n", state_, "};\n\n");
+      result_.head = absl::StrCat("struct fy_state", index_, " {\n", state_, "};\n\n");
       parameters.push_back(absl::StrCat("struct fy_state", index_, "* restrict state"));
     }
     for (const CInput& input : result_.inputs) {
@@ -66,24 +69,46 @@ class CKernelWriter {
                                         input.kind == CInput::kData ? " restrict " : " ",
                                         input.name()));
     }
-    absl::StrAppend(&result_.definition, "/* ", CWord(kernel_.name), " */\nstatic int fy_kernel",
-                    index_, "(", parameters.empty() ? "void" : absl::StrJoin(parameters, ", "),
-                    ") {\n", shared_.text, "}\n\n");
+    absl::StrAppend(&result_.head, "/* ", CWord(kernel_.name), " */\nstatic int fy_kernel", index_,
+                    "(", parameters.empty() ? "void" : absl::StrJoin(parameters, ", "), ") {\n");
+    shared_.text.Append("}\n\n");
+    result_.body.push_back(shared_.text.Take());
     return std::move(result_);
   }
 
  private:
   static constexpr uint32_t kShared = 0;
+  static constexpr size_t kUsualLineBytes = 64;
 
   struct Facts {
     uint32_t region = kShared;
     bool used = false;
     bool outlives_region = false;
+    const std::string* spelling = nullptr;  // of a value that is no variable, once it is written
   };
   struct Block {
-    std::string text;
+    CText text;
     size_t depth = 1;
   };
+  // A buffer as its accesses spell it.
+  struct Array {
+    std::string name;
+    std::string limit;  // what follows an index in the test that it is outside
+    std::optional<Interval> span;
+    bool is_checked = false;
+  };
+
+  Array DescribeArray(uint32_t index) {
+    const Buffer& buffer = program_.buffers[index];
+    if (buffer.space == Space::kArgument) {
+      const std::string passed = CInput{CInput::kSpan, index}.name();
+      return {Use({CInput::kData, index}),
+              absl::StrCat(" - ", passed, ".first >= ", passed, ".count"), KnownSpan(buffer)};
+    }
+    const bool is_own = buffer.space == Space::kPrivate && is_split_;
+    return {absl::StrCat(IsInState(buffer) ? "state->m" : "m", index, is_own ? invocation_ : ""),
+            absl::StrCat(" >= ", buffer.size), KnownSpan(buffer)};
+  }
 
   void FindRegions() {
     const Scopes scopes(nodes_);
@@ -110,21 +135,26 @@ class CKernelWriter {
   }
 
   template <typename... Pieces>
+  void StartLine(const Pieces&... pieces) {
+    out_->text.Indent(out_->depth);
+    out_->text.Append(pieces...);
+  }
+  template <typename... Pieces>
   void Line(const Pieces&... pieces) {
-    out_->text.append(2 * out_->depth, ' ');
-    absl::StrAppend(&out_->text, pieces..., "\n");
+    StartLine(pieces..., "\n");
   }
   template <typename... Pieces>
   void Open(const Pieces&... pieces) {
-    Line(pieces..., "{");
+    StartLine(pieces..., "{\n");
     ++out_->depth;
   }
   void Close() {
     --out_->depth;
     Line("}");
   }
-  void OpenLoop(const char* type, const std::string& variable, const std::string& count) {
-    Open("for (", type, " ", variable, " = 0; ", variable, " < ", count, "; ++", variable, ") ");
+  void OpenLoop(Type type, const COperand& variable, const COperand& count) {
+    Open("for (", CType(type), " ", variable, " = 0; ", variable, " < ", count, "; ++", variable,
+         ") ");
   }
 
   void OpenRegion() {
@@ -132,7 +162,8 @@ class CKernelWriter {
     region_.depth = shared_.depth;
     for (int axis = 2; axis >= 0; --axis) {
       const uint32_t size = kernel_.workgroup_size[axis];
-      if (size > 1) OpenLoop("int32_t", absl::StrCat("local", axis), absl::StrCat(size));
+      if (size > 1)
+        OpenLoop(kI32, {.text = absl::StrCat("local", axis)}, {.text = absl::StrCat(size)});
     }
     if (region_.depth == shared_.depth) Open();
     if (is_split_) return;
@@ -150,7 +181,8 @@ class CKernelWriter {
     out_ = &region_;
     if (returns_) Line("next_invocation:;");
     while (region_.depth > shared_.depth) Close();
-    shared_.text += std::exchange(region_.text, {});
+    result_.body.push_back(shared_.text.Take());
+    result_.body.push_back(region_.text.Take());
   }
 
   // The subscript of this invocation in the state's arrays.
@@ -181,36 +213,51 @@ class CKernelWriter {
     return loops_over_[axis] ? absl::StrCat("group", axis) : "0";
   }
 
-  // An expression without effects, which needs no brackets as an operand.
-  std::string Value(NodeId id) {
+  std::string Spelling(NodeId id) {
     const Node& node = nodes_[id];
     const auto index = static_cast<uint32_t>(node.immediate);
     if (node.op == Op::kScalar) return Use({CInput::kScalar, index});
     if (node.op == Op::kField) return Use({CInput::kField, index, node.field});
-    if (IsLoopId(node)) {
-      if (node.op == Op::kLocalId) return absl::StrCat("local", node.part);
-      return absl::StrCat("(", WorkgroupId(node.part), " * ", kernel_.workgroup_size[node.part],
-                          " + local", node.part, ")");
-    }
-    if (facts_[id].outlives_region) return absl::StrCat("state->v", id, Invocation());
-    return absl::StrCat("v", id);
+    if (!IsLoopId(node)) return absl::StrCat("state->v", id, invocation_);
+    if (node.op == Op::kLocalId) return absl::StrCat("local", node.part);
+    return absl::StrCat("(", WorkgroupId(node.part), " * ", kernel_.workgroup_size[node.part],
+                        " + local", node.part, ")");
   }
 
-  void Define(NodeId id, const std::string& value) {
-    const char* type = CType(nodes_[id].type);
-    if (facts_[id].outlives_region) {
-      absl::StrAppend(&state_, "  ", type, " v", id, "[", kernel_.invocations(), "];\n");
-      Line(Value(id), " = ", value, ";");
-    } else {
-      Line(type, " v", id, " = ", value, ";");
-    }
-    if (!facts_[id].used) Line("(void)v", id, ";");
+  // Those that are spelled out where they are used.
+  bool NeedsNoDefinition(const Node& node) const {
+    return node.op == Op::kScalar || node.op == Op::kField || IsLoopId(node);
+  }
+
+  COperand Value(NodeId id) {
+    Facts& facts = facts_[id];
+    if (!facts.outlives_region && !NeedsNoDefinition(nodes_[id])) return {id};
+    if (facts.spelling == nullptr) facts.spelling = &spellings_.emplace_back(Spelling(id));
+    return {id, *facts.spelling};
+  }
+
+  // The value goes between these two.
+  void StartDefinition(NodeId id) {
+    const absl::string_view type = CType(nodes_[id].type);
+    if (!facts_[id].outlives_region) return StartLine(type, " ", COperand{id}, " = ");
+    absl::StrAppend(&state_, "  ", type, " v", id, "[", kernel_.invocations(), "];\n");
+    StartLine(Value(id), " = ");
+  }
+  void EndDefinition(NodeId id) {
+    out_->text.Append(";\n");
+    if (!facts_[id].used) Line("(void)", COperand{id}, ";");
+  }
+
+  void Define(NodeId id, const COperand& value) {
+    StartDefinition(id);
+    out_->text.Append(value);
+    EndDefinition(id);
   }
 
   void WriteNode(NodeId id) {
     const Node& node = nodes_[id];
     if (node.is_pure()) return WritePure(id);
-    const std::string first = node.operand_count > 0 ? Value(node.operand[0]) : "";
+    const COperand first = node.operand_count > 0 ? Value(node.operand[0]) : COperand{};
     switch (node.op) {
       case Op::kLoad:
       case Op::kStore:
@@ -223,7 +270,7 @@ class CKernelWriter {
         --out_->depth;
         return Open("} else ");
       case Op::kLoop:
-        return OpenLoop(CType(node.type), Value(id), first);
+        return OpenLoop(node.type, Value(id), first);
       case Op::kEnd:
         return Close();
       case Op::kBreak:
@@ -232,7 +279,7 @@ class CKernelWriter {
         returns_ = true;
         return Line("goto next_invocation;");
       case Op::kAssert:
-        return Line("if (!", first, ") return ", kRequirementFailed, ";");
+        return Line("if (!", first, ") return ", int{kRequirementFailed}, ";");
       case Op::kBarrier:
         return Line("/* barrier */");
       default:
@@ -244,18 +291,20 @@ class CKernelWriter {
   // Constants get variables too. Compilers warn of much that is harmless if they see literals.
   void WritePure(NodeId id) {
     const Node& node = nodes_[id];
-    if (node.op == Op::kConst) return Define(id, CConstant(node.type, node.immediate));
-    if (Isa(node.op, OpClass::kInput) || IsLoopId(node)) return;
-    if (node.op == Op::kLocalId) return Define(id, "0");
+    if (NeedsNoDefinition(node)) return;
+    if (node.op == Op::kConst) return Define(id, {.text = CConstant(node.type, node.immediate)});
+    if (node.op == Op::kLocalId) return Define(id, {.text = "0"});
     if (node.op == Op::kWorkgroupCount) return Define(id, Value(launch_.operand[node.part]));
-    if (Isa(node.op, OpClass::kId)) return Define(id, WorkgroupId(node.part));
-    std::array<std::string, 3> operands;
+    if (Isa(node.op, OpClass::kId)) return Define(id, {.text = WorkgroupId(node.part)});
+    std::array<COperand, 3> operands;
     for (int i = 0; i < node.operand_count; ++i) operands[i] = Value(node.operand[i]);
     if (node.op == Op::kCast) {
       result_.converts_to_half |= node.type == kF16;
       result_.converts_from_half |= nodes_[node.operand[0]].type == kF16;
     }
-    Define(id, CExpression(nodes_, ranges_, id, operands));
+    StartDefinition(id);
+    WriteCExpression(nodes_, ranges_, id, operands, out_->text);
+    EndDefinition(id);
   }
 
   void WriteLaunch(const Node& launch) {
@@ -263,16 +312,16 @@ class CKernelWriter {
     for (int axis = 0; axis < 3; ++axis) {
       const int32_t limit = program_.WorkgroupLimit(kernel_, axis);
       if (ranges_[launch.operand[axis]].max > limit) {
-        Line("if (", Value(launch.operand[axis]), " > ", limit, ") return ", kParameterTooLarge,
-             ";");
+        Line("if (", Value(launch.operand[axis]), " > ", limit, ") return ",
+             int{kParameterTooLarge}, ";");
       }
     }
     for (int axis = 2; axis >= 0; --axis) {
       const Interval count = ranges_[launch.operand[axis]];
       loops_over_[axis] = count.min != 1 || count.max != 1;
-      const std::string value = Value(launch.operand[axis]);
+      const COperand value = Value(launch.operand[axis]);
       if (loops_over_[axis]) {
-        OpenLoop("int32_t", WorkgroupId(axis), value);
+        OpenLoop(kI32, {.text = WorkgroupId(axis)}, value);
       } else {
         Line("(void)", value, ";");
       }
@@ -292,55 +341,53 @@ class CKernelWriter {
     return buffer.space == Space::kWorkgroup || (buffer.space == Space::kPrivate && is_split_);
   }
 
-  void WriteAccess(NodeId id, const std::string& index) {
+  void WriteAccess(NodeId id, const COperand& index) {
     const Node& node = nodes_[id];
     const bool is_load = node.op == Op::kLoad, is_gated = node.gate() != kNoNode;
-    if (is_load && is_gated) Define(id, node.operand_count > 2 ? Value(node.operand[2]) : "0");
-    if (is_gated) Open("if (", Value(node.gate()), ") ");
-    WriteBoundsCheck(node, index);
-    const std::string element = Element(node, index);
-    const char* test = node.type.is_bool() ? " != 0" : "";
-    if (!is_load) {
-      Line(element, " = ", Value(node.operand[1]), ";");
-    } else if (is_gated) {
-      Line(Value(id), " = ", element, test, ";");
-    } else {
-      Define(id, element + test);
+    Array& array = arrays_[std::lower_bound(buffers_.begin(), buffers_.end(), node.immediate) -
+                           buffers_.begin()];
+    if (is_load && is_gated) {
+      Define(id, node.operand_count > 2 ? Value(node.operand[2]) : COperand{.text = "0"});
     }
+    if (is_gated) Open("if (", Value(node.gate()), ") ");
+    WriteBoundsCheck(node, array, index);
+    if (!is_load) {
+      out_->text.Indent(out_->depth);
+    } else if (is_gated) {
+      StartLine(Value(id), " = ");
+    } else {
+      StartDefinition(id);
+    }
+    WriteElement(node, array, index);
+    if (!is_load) out_->text.Append(" = ", Value(node.operand[1]));
+    if (is_load && node.type.is_bool()) out_->text.Append(" != 0");
+    is_load && !is_gated ? EndDefinition(id) : out_->text.Append(";\n");
     if (is_gated) Close();
   }
 
-  void WriteBoundsCheck(const Node& node, const std::string& index) {
-    const auto buffer_index = static_cast<uint32_t>(node.immediate);
-    const Buffer& buffer = program_.buffers[buffer_index];
+  void WriteBoundsCheck(const Node& node, Array& array, const COperand& index) {
+    const Buffer& buffer = program_.buffers[node.immediate];
     const int past = buffer.type.is_vector() ? 0 : node.part;
-    const std::optional<Interval> span = KnownSpan(buffer);
-    if (span && span->Contains(ranges_[node.operand[0]] + Interval{past, past})) return;
-    std::string outside = absl::StrCat("(uint64_t)", index);
-    if (past != 0) absl::StrAppend(&outside, " + ", past);
-    if (buffer.space == Space::kArgument) {
-      const std::string passed = Use({CInput::kSpan, buffer_index});
-      absl::StrAppend(&outside, " - ", passed, ".first >= ", passed, ".count");
-    } else {
-      absl::StrAppend(&outside, " >= ", buffer.size);
+    if (array.span && array.span->Contains(ranges_[node.operand[0]] + Interval{past, past})) return;
+    if (!std::exchange(array.is_checked, true) && buffer.space == Space::kArgument) {
+      Use({CInput::kSpan, static_cast<uint32_t>(node.immediate)});
     }
-    Line("if (FOLDRY_CHECK_BOUNDS && ", outside, ") return ", kOutOfBounds, ";");
+    StartLine("if (FOLDRY_CHECK_BOUNDS && (uint64_t)", index);
+    if (past != 0) out_->text.Append(" + ", past);
+    out_->text.Append(array.limit, ") return ", int{kOutOfBounds}, ";\n");
   }
 
-  std::string Element(const Node& node, const std::string& index) {
-    const auto buffer_index = static_cast<uint32_t>(node.immediate);
-    const Buffer& buffer = program_.buffers[buffer_index];
-    std::string element = buffer.space == Space::kArgument
-                              ? Use({CInput::kData, buffer_index})
-                              : absl::StrCat(IsInState(buffer) ? "state->m" : "m", buffer_index);
-    if (buffer.space == Space::kPrivate && is_split_) element += Invocation();
+  void WriteElement(const Node& node, const Array& array, const COperand& index) {
+    const Type type = program_.buffers[node.immediate].type;
+    CText& text = out_->text;
+    if (node.part == 0 && !type.is_vector() && nodes_[node.operand[0]].type == kI32) {
+      return text.Append(array.name, "[", index, "]");
+    }
     // A u64 index is read as signed, as the bounds check reads it.
-    const bool widens =
-        node.part != 0 || buffer.type.is_vector() || nodes_[node.operand[0]].type != kI32;
-    absl::StrAppend(&element, widens ? "[(int64_t)" : "[", index);
-    if (buffer.type.is_vector()) absl::StrAppend(&element, " * ", buffer.type.lanes);
-    if (node.part != 0) absl::StrAppend(&element, " + ", node.part);
-    return element + "]";
+    text.Append(array.name, "[(int64_t)", index);
+    if (type.is_vector()) text.Append(" * ", type.lanes);
+    if (node.part != 0) text.Append(" + ", node.part);
+    text.Append("]");
   }
 
   const Program& program_;
@@ -351,7 +398,10 @@ class CKernelWriter {
   const std::vector<uint32_t> buffers_;
   const Ranges ranges_;
   const bool is_split_;
+  const std::string invocation_ = Invocation();
   std::vector<Facts> facts_;
+  std::vector<Array> arrays_;  // as buffers_
+  std::deque<std::string> spellings_;
   Node launch_;
   std::array<bool, 3> loops_over_{};  // the workgroups along each axis
   bool returns_ = false;
@@ -371,7 +421,8 @@ std::string CInput::name() const {
 
 std::string CInput::type(const Program& program, const Unpacked& unpacked) const {
   if (kind == kSpan) return "struct fy_span";
-  if (kind != kData) return CType(kind == kField ? field.type() : program.scalars[index].type);
+  if (kind == kField) return std::string(CType(field.type()));
+  if (kind == kScalar) return std::string(CType(program.scalars[index].type));
   return absl::StrCat(unpacked.buffers[index].written() ? "" : "const ",
                       CStorageType(program.buffers[index].type), "*");
 }

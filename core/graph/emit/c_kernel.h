@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "core/graph/graph.h"
 #include "core/graph/passes/unpack.h"
@@ -28,7 +29,9 @@ struct CInput {
 };
 
 struct CKernel {
-  std::string definition;
+  // Its definition. The body is in pieces, so that a long one is copied only once.
+  std::string head;
+  std::vector<std::string> body;
   // The parameters, in order. With `has_state`, a zeroed `struct fy_stateN*` comes first.
   std::set<CInput> inputs;
   bool has_state = false;

@@ -11,7 +11,7 @@
 namespace foldry::graph {
 namespace {
 
-const char* COperator(Op op) {
+absl::string_view COperator(Op op) {
   // clang-format off
   switch (op) {
     case Op::kAdd: return " + ";
@@ -28,20 +28,21 @@ const char* COperator(Op op) {
     case Op::kNe: return " != ";
     case Op::kLt: return " < ";
     case Op::kLe: return " <= ";
-    default: return nullptr;
+    default: return "";
   }
   // clang-format on
 }
 
-std::string CFloatExpression(const Node& node, const std::array<std::string, 3>& operands) {
-  if (node.op == Op::kNeg) return "-" + operands[0];
-  if (const char* symbol = COperator(node.op)) return operands[0] + symbol + operands[1];
-  const char* function = node.op == Op::kAbs     ? "fabs"
-                         : node.op == Op::kRound ? "nearbyint"
-                                                 : Info(node.op).mnemonic;
-  std::string call = absl::StrCat(function, node.type == kF32 ? "f(" : "(", operands[0]);
-  for (int i = 1; i < node.operand_count; ++i) absl::StrAppend(&call, ", ", operands[i]);
-  return call + ")";
+void WriteFloatExpression(const Node& node, const std::array<COperand, 3>& operands, CText& out) {
+  if (node.op == Op::kNeg) return out.Append("-", operands[0]);
+  const absl::string_view symbol = COperator(node.op);
+  if (!symbol.empty()) return out.Append(operands[0], symbol, operands[1]);
+  const absl::string_view function = node.op == Op::kAbs     ? "fabs"
+                                     : node.op == Op::kRound ? "nearbyint"
+                                                             : Info(node.op).mnemonic;
+  out.Append(function, absl::string_view(node.type == kF32 ? "f(" : "("), operands[0]);
+  for (int i = 1; i < node.operand_count; ++i) out.Append(", ", operands[i]);
+  out.Append(")");
 }
 
 // Whether a signed operation certainly stays within its type.
@@ -63,45 +64,51 @@ bool NeverWraps(const Node& node, Interval a, Interval b) {
 
 // Plain signed arithmetic lets the C compiler widen indices and vectorise, so it is used wherever
 // ranges rule out overflow. The rest is done in an unsigned type that is not promoted to int.
-std::string CIntegerExpression(const Node& node, Interval x, Interval y, const std::string& a,
-                               const std::string& b) {
+void WriteIntegerExpression(const Node& node, Interval x, Interval y, const COperand& a,
+                            const COperand& b, CText& out) {
   const Type type = node.type;
-  const char* wide = type.width() == 64 ? "(uint64_t)" : "(uint32_t)";
-  const char* symbol = COperator(node.op);
+  const bool is_wide = type == kU32 || type == kU64;
+  const absl::string_view wide = is_wide ? "" : type.width() == 64 ? "(uint64_t)" : "(uint32_t)";
+  const absl::string_view symbol = COperator(node.op);
   const auto wrapped = [&](const auto&... pieces) {
-    if (type == kU32 || type == kU64) return absl::StrCat(pieces...);
-    return absl::StrCat("(", CType(type), ")(", pieces..., ")");
+    is_wide ? out.Append(pieces...) : out.Append("(", CType(type), ")(", pieces..., ")");
   };
-  if (type == kU32 || type == kU64) wide = "";
   const bool is_plain = type.is_signed() && NeverWraps(node, x, y);
   switch (node.op) {
     case Op::kNot:
       return wrapped("~", wide, a);
+    case Op::kMin:
+      return out.Append(a, " < ", b, " ? ", a, " : ", b);
+    case Op::kMax:
+      return out.Append(a, " < ", b, " ? ", b, " : ", a);
     case Op::kNeg:
-      return is_plain ? "-" + a : wrapped("0u - ", wide, a);
+      return is_plain ? out.Append("-", a) : wrapped("0u - ", wide, a);
     case Op::kShl:
       if (type.is_signed() && y.min == y.max && y.min >= 0 && y.min < type.width() - 1 &&
           Interval::Of(type).Contains(x * (Wide{1} << y.min))) {
-        return absl::StrCat(a, " * ((", CType(type), ")1 << ", b, ")");
+        return out.Append(a, " * ((", CType(type), ")1 << ", b, ")");
       }
       return wrapped(wide, a, symbol, b);
     case Op::kAdd:
     case Op::kSub:
     case Op::kMul:
-      return is_plain ? a + symbol + b : wrapped(wide, a, symbol, wide, b);
+      if (!is_plain && !is_wide) return wrapped(wide, a, symbol, wide, b);
+      break;
     case Op::kDiv:
     case Op::kRem:
       // Unsigned division needs no fix for the sign.
-      return x.min >= 0 && y.min >= 0 ? wrapped(wide, a, symbol, wide, b) : a + symbol + b;
+      if (x.min >= 0 && y.min >= 0) return wrapped(wide, a, symbol, wide, b);
+      break;
     default:
-      return a + symbol + b;
+      break;
   }
+  out.Append(a, symbol, b);
 }
 
 }  // namespace
 
-const char* CType(Type type) {
-  static constexpr std::array<std::array<const char*, 4>, 3> kNames = {{
+absl::string_view CType(Type type) {
+  static constexpr std::array<std::array<absl::string_view, 4>, 3> kNames = {{
       {"int8_t", "int16_t", "int32_t", "int64_t"},
       {"uint8_t", "uint16_t", "uint32_t", "uint64_t"},
       {"", "uint16_t", "float", "double"},
@@ -131,27 +138,32 @@ std::string CBitcast(Type to, Type from, absl::string_view value) {
   return absl::StrCat("(union { ", CType(from), " from; ", CType(to), " to; }){", value, "}.to");
 }
 
-std::string CExpression(const Nodes& nodes, const Ranges& ranges, NodeId id,
-                        const std::array<std::string, 3>& operands) {
+void WriteCExpression(const Nodes& nodes, const Ranges& ranges, NodeId id,
+                      const std::array<COperand, 3>& operands, CText& out) {
   const Node& node = nodes[id];
   const auto& [a, b, c] = operands;
   const Type from = nodes[node.operand[0]].type;
-  if (node.op == Op::kSelect) return absl::StrCat(a, " ? ", b, " : ", c);
-  if (node.op == Op::kBitcast) return CBitcast(node.type, from, a);
+  if (node.op == Op::kSelect) return out.Append(a, " ? ", b, " : ", c);
+  if (node.op == Op::kBitcast) {
+    CText value;
+    value.Append(a);
+    return out.Append(CBitcast(node.type, from, value.Take()));
+  }
   if (node.op == Op::kCast) {
-    if (node.type == kF16) return absl::StrCat("fy_to_half(", a, ")");
-    if (from == kF16) return absl::StrCat("fy_from_half(", a, ")");
-    return absl::StrCat("(", CType(node.type), ")", a);
+    if (node.type == kF16) return out.Append("fy_to_half(", a, ")");
+    if (from == kF16) return out.Append("fy_from_half(", a, ")");
+    return out.Append("(", CType(node.type), ")", a);
   }
-  if (Isa(node.op, OpClass::kCompare) && a == b && !from.is_float()) {
+  if (Isa(node.op, OpClass::kCompare) && !from.is_float() &&
+      (a.text.empty() ? a.variable == b.variable : a.text == b.text)) {
     // Compilers warn of a value that is compared with itself, or that is not used.
-    const bool holds = node.op == Op::kEq || node.op == Op::kLe;
-    return absl::StrCat("((void)", a, holds ? ", 1)" : ", 0)");
+    return out.Append("((void)", a, ", ", node.op == Op::kEq || node.op == Op::kLe ? 1 : 0, ")");
   }
-  if (node.type.is_bool()) return node.op == Op::kNot ? "!" + a : a + COperator(node.op) + b;
-  if (node.type.is_float()) return CFloatExpression(node, operands);
-  return CIntegerExpression(node, ranges[node.operand[0]],
-                            ranges[node.operand[node.operand_count - 1]], a, b);
+  if (node.type.is_bool()) {
+    return node.op == Op::kNot ? out.Append("!", a) : out.Append(a, COperator(node.op), b);
+  }
+  if (node.type.is_float()) return WriteFloatExpression(node, operands, out);
+  WriteIntegerExpression(node, ranges[node.operand[0]], ranges[node.operands().back()], a, b, out);
 }
 
 std::string CWord(absl::string_view text) {

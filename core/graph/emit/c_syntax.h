@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/graph/emit/c_text.h"
 #include "core/graph/ranges.h"
 
 namespace foldry::graph {
@@ -22,16 +23,18 @@ enum CError : int8_t {
 };
 
 // Of one lane. An f16 is held as its bits.
-const char* CType(Type type);
+absl::string_view CType(Type type);
 // In memory a bool is a byte, which may hold anything.
-inline const char* CStorageType(Type type) { return type.is_bool() ? "uint8_t" : CType(type); }
+inline absl::string_view CStorageType(Type type) {
+  return type.is_bool() ? "uint8_t" : CType(type);
+}
 
 std::string CConstant(Type type, uint64_t bits);
 std::string CBitcast(Type to, Type from, absl::string_view value);
 
-// A legalized arithmetic node whose operands are the variables `operands`.
-std::string CExpression(const Nodes& nodes, const Ranges& ranges, NodeId id,
-                        const std::array<std::string, 3>& operands);
+// Writes the expression of a legalized arithmetic node.
+void WriteCExpression(const Nodes& nodes, const Ranges& ranges, NodeId id,
+                      const std::array<COperand, 3>& operands, CText& out);
 
 // Letters and digits stay, and all else becomes "_". The result is safe in a comment too.
 std::string CWord(absl::string_view text);

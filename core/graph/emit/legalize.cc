@@ -4,7 +4,6 @@
 
 #include "core/graph/builder.h"
 #include "core/graph/passes/remove_returns.h"
-#include "core/graph/passes/schedule.h"
 #include "core/graph/passes/split_vectors.h"
 #include "core/graph/ranges.h"
 #include "core/scalar/floats.h"
@@ -19,8 +18,7 @@ class Legalizer {
         kernel_(kernel),
         target_(target),
         status_buffer_(status_buffer),
-        ranges_(program, kernel),
-        b_(kernel.nodes.size()) {}
+        b_(kernel.nodes.size() * 5 / 4, Builder::kNoSharing) {}
 
   Nodes Run() && {
     std::vector<NodeId> renamed(kernel_.nodes.size());
@@ -29,7 +27,7 @@ class Legalizer {
       const Node node = original.Renamed(renamed);
       renamed[id] = node.is_pure() ? Value(node, original) : Statement(node);
     }
-    return Schedule(b_.nodes());
+    return std::move(b_).Finish();
   }
 
  private:
@@ -42,7 +40,15 @@ class Legalizer {
     return b_.Binary(op, a, b_.Const(TypeOf(a), bits));
   }
 
-  // Ranges are of the old nodes, so it takes both.
+  // Of an old node. Most divisors and shift counts are constants, which need no analysis.
+  Interval RangeOf(NodeId id) {
+    const Node& node = kernel_.nodes[id];
+    if (node.op == Op::kConst)
+      return Interval::Of(node.type, scalar::Range::Exactly(node.immediate));
+    if (!ranges_) ranges_.emplace(program_, kernel_);
+    return (*ranges_)[id];
+  }
+
   NodeId Value(const Node& node, const Node& original) {
     if (const std::optional<uint64_t> bits = program_.Known(node))
       return b_.Const(node.type, *bits);
@@ -54,10 +60,10 @@ class Legalizer {
     switch (node.op) {
       case Op::kDiv:
       case Op::kRem:
-        return Divide(node, ranges_[original.operand[0]], ranges_[original.operand[1]]);
+        return Divide(node, original);
       case Op::kShl:
       case Op::kShr:
-        if (Interval{0, node.type.width() - 1}.Contains(ranges_[original.operand[1]])) break;
+        if (Interval{0, node.type.width() - 1}.Contains(RangeOf(original.operand[1]))) break;
         return b_.Binary(node.op, a, With(Op::kAnd, b, node.type.width() - 1));
       case Op::kMin:
       case Op::kMax:
@@ -75,14 +81,19 @@ class Legalizer {
   }
 
   NodeId IntegerExtreme(Op op, NodeId a, NodeId b) {
+    if (a == b) return a;
+    // C's writer needs the range of a clamp, which a select would hide.
+    if (target_ == Target::kC) return b_.Binary(op, a, b);
     const NodeId less = b_.Binary(Op::kLt, a, b);
     return op == Op::kMin ? b_.Select(less, a, b) : b_.Select(less, b, a);
   }
 
-  NodeId Divide(const Node& node, Interval dividend, Interval divisor) {
+  NodeId Divide(const Node& node, const Node& original) {
     const Type type = node.type;
     const NodeId a = node.operand[0], b = node.operand[1];
-    const bool may_overflow = divisor.Contains(-1) && dividend.min == Interval::Of(type).min;
+    const Interval divisor = RangeOf(original.operand[1]);
+    const bool may_overflow =
+        divisor.Contains(-1) && RangeOf(original.operand[0]).min == Interval::Of(type).min;
     // Dividing by 1 gives what the overflow wraps to.
     NodeId safe = b;
     if (may_overflow) {
@@ -93,7 +104,7 @@ class Legalizer {
     if (!divisor.Contains(0)) return b_.Binary(node.op, a, safe);
     const NodeId zero = b_.Const(type, 0);
     const NodeId by_zero = node.op == Op::kDiv ? zero : a;
-    if (b == zero) return by_zero;
+    if (divisor.min == divisor.max) return by_zero;
     const NodeId is_zero = b_.Binary(Op::kEq, b, zero);
     safe = b_.Select(is_zero, b_.Const(type, 1), safe);
     return b_.Select(is_zero, by_zero, b_.Binary(node.op, a, safe));
@@ -305,7 +316,7 @@ class Legalizer {
   const Kernel& kernel_;
   const Target target_;
   const uint32_t status_buffer_;
-  const Ranges ranges_;
+  std::optional<Ranges> ranges_;
   Builder b_;
 };
 

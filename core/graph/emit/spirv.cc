@@ -83,13 +83,7 @@ class SpirvKernelWriter {
     const uint32_t nothing = m_.TypeId(S::OpTypeVoid, {}), function = m_.NewId();
     Do(S::OpFunction, {nothing, function, 0, m_.TypeId(S::OpTypeFunction, {nothing})});
     Label(m_.NewId());
-    for (const uint32_t index : kernel_.TouchedBuffers()) {
-      const Buffer& buffer = program_.buffers[index];
-      if (buffer.space != Space::kPrivate) continue;
-      const uint32_t array = m_.ArrayType(buffer);
-      privates_[index] = Make(S::OpVariable, m_.PointerType(spv::StorageClass::Function, array),
-                              {spv::StorageClass::Function, m_.Null(array)});
-    }
+    for (const uint32_t index : kernel_.TouchedBuffers()) arrays_[index] = Declare(index);
     for (const NodeId id : Ids(nodes_)) {
       const Node& node = nodes_[id];
       ids_[id] = Isa(node.op, OpClass::kArithmetic)   ? Arithmetic(node)
@@ -111,6 +105,26 @@ class SpirvKernelWriter {
     uint32_t header = 0, counter = 0, incremented = 0;
     Type type;
   };
+
+  struct Array {
+    uint32_t variable = 0;
+    uint32_t element_pointer = 0;  // a type
+  };
+
+  Array Declare(uint32_t index) {
+    using spv::StorageClass;
+    const Buffer& buffer = program_.buffers[index];
+    const uint32_t element = m_.TypeId(StoredType(buffer));
+    if (buffer.space != Space::kPrivate) {
+      const StorageClass storage =
+          buffer.space == Space::kWorkgroup ? StorageClass::Workgroup : StorageClass::StorageBuffer;
+      return {m_.SharedBuffer(index), m_.PointerType(storage, element)};
+    }
+    const uint32_t array = m_.ArrayType(buffer);
+    const uint32_t pointer = m_.PointerType(StorageClass::Function, array);
+    return {Make(S::OpVariable, pointer, {StorageClass::Function, m_.Null(array)}),
+            m_.PointerType(StorageClass::Function, element)};
+  }
 
   void Do(S op, SpirvWords operands) { m_.functions.Add(op, operands); }
   uint32_t Make(S op, uint32_t type, SpirvWords operands) {
@@ -238,19 +252,10 @@ class SpirvKernelWriter {
     uint32_t index = Cast(kU32, OperandType(node, 0), Operand(node, 0));
     if (buffer.type.is_vector()) index = Make(S::OpIMul, kU32, {index, U32(buffer.type.lanes)});
     if (node.part != 0) index = Make(S::OpIAdd, kU32, {index, U32(node.part)});
-    const auto pointer = [&](spv::StorageClass storage) {
-      return m_.PointerType(storage, m_.TypeId(StoredType(buffer)));
-    };
-    if (buffer.space == Space::kPrivate) {
-      return Make(S::OpAccessChain, pointer(spv::StorageClass::Function),
-                  {privates_[node.immediate], index});
-    }
-    const uint32_t variable = m_.SharedBuffer(node.immediate);
-    if (buffer.space == Space::kWorkgroup) {
-      return Make(S::OpAccessChain, pointer(spv::StorageClass::Workgroup), {variable, index});
-    }
-    const uint32_t type = pointer(spv::StorageClass::StorageBuffer);
-    return Make(S::OpAccessChain, type, {variable, U32(0), index});
+    const auto [variable, type] = arrays_[node.immediate];
+    return buffer.space == Space::kArgument
+               ? Make(S::OpAccessChain, type, {variable, U32(0), index})
+               : Make(S::OpAccessChain, type, {variable, index});
   }
 
   uint32_t Access(const Node& node) {
@@ -382,7 +387,7 @@ class SpirvKernelWriter {
   const Nodes& nodes_;
   SpirvModule& m_;
   std::vector<uint32_t> ids_;
-  absl::flat_hash_map<uint64_t, uint32_t> privates_;
+  absl::flat_hash_map<uint64_t, Array> arrays_;  // by buffer
   std::vector<uint32_t> inputs_;
   std::vector<Construct> open_;
   uint32_t block_ = 0;  // the label of the block under way, or 0 once it has ended

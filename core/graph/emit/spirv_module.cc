@@ -1,7 +1,7 @@
 #include "core/graph/emit/spirv_module.h"
 
+#include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "core/base/status.h"
 
@@ -22,13 +22,17 @@ static_assert(std::endian::native == std::endian::little);
 
 void SpirvSection::Add(spv::Op op, SpirvWords before, absl::string_view text,
                        absl::Span<const uint32_t> after) {
-  const size_t start = words.size();
-  Add(op, before);
-  const size_t text_start = words.size();
-  words.resize(text_start + text.size() / 4 + 1);
-  if (!text.empty()) std::memcpy(&words[text_start], text.data(), text.size());
-  words.insert(words.end(), after.begin(), after.end());
-  words[start] = (words.size() - start) << 16 | static_cast<uint32_t>(op);
+  const size_t text_words = text.size() / 4 + 1;
+  uint32_t* word = Start(op, before.size() + text_words + after.size());
+  for (const SpirvWord operand : before) *word++ = operand.bits;
+  std::copy(text.begin(), text.end(), reinterpret_cast<char*>(word));
+  std::copy(after.begin(), after.end(), word + text_words);
+}
+
+void SpirvSection::AddList(spv::Op op, uint32_t id, absl::Span<const uint32_t> operands) {
+  uint32_t* word = Start(op, 1 + operands.size());
+  *word = id;
+  std::copy(operands.begin(), operands.end(), word + 1);
 }
 
 SpirvModule::SpirvModule(const Program& program, const Unpacked& unpacked)
@@ -45,31 +49,27 @@ void SpirvModule::Require(Capability capability, const char* extension) {
   if (extension != nullptr) extensions_.insert(extension);
 }
 
-uint32_t SpirvModule::TypeId(Type type) {
+uint32_t SpirvModule::DeclareType(Type type) {
   const int width = type.width();
-  uint32_t& id = scalar_types_[type.is_bool()    ? 0
-                               : type.is_float() ? 2
-                                                 : 1][std::countr_zero(type.lane_bytes())];
-  if (id != 0) return id;
-  if (type.is_bool()) return id = TypeId(spv::Op::OpTypeBool, {});
+  if (type.is_bool()) return TypeId(spv::Op::OpTypeBool, {});
   if (type.is_float()) {
     if (width != 32) Require(width == 16 ? Capability::Float16 : Capability::Float64);
-    return id = TypeId(spv::Op::OpTypeFloat, {width});
+    return TypeId(spv::Op::OpTypeFloat, {width});
   }
   if (width != 32) {
     Require(width == 8 ? Capability::Int8 : width == 16 ? Capability::Int16 : Capability::Int64);
   }
-  return id = TypeId(spv::Op::OpTypeInt, {width, 0});
+  return TypeId(spv::Op::OpTypeInt, {width, 0});
 }
 
 uint32_t SpirvModule::TypeId(spv::Op op, SpirvWords operands) {
-  std::vector<uint32_t> key = {static_cast<uint32_t>(op)};
-  for (const SpirvWord word : operands) key.push_back(word.bits);
-  uint32_t& id = types_[key];
+  uint64_t packed = 0;
+  for (const SpirvWord word : operands) packed = packed << 32 | word.bits;
+  uint32_t& id = types_[{op, packed}];
   if (id == 0) {
-    key[0] = id = NewId();
-    globals_.words.push_back((key.size() + 1) << 16 | static_cast<uint32_t>(op));
-    globals_.words.insert(globals_.words.end(), key.begin(), key.end());
+    std::vector<uint32_t> words;
+    for (const SpirvWord word : operands) words.push_back(word.bits);
+    globals_.AddList(op, id = NewId(), words);
   }
   return id;
 }
@@ -161,10 +161,7 @@ uint32_t SpirvModule::PushConstants() {
     members.push_back(TypeId(constant.size == 8 ? kU64 : kU32));
   }
   decorations.Add(spv::Op::OpDecorate, {block, Decoration::Block});
-  globals_.words.push_back((members.size() + 2) << 16 |
-                           static_cast<uint32_t>(spv::Op::OpTypeStruct));
-  globals_.words.push_back(block);
-  globals_.words.insert(globals_.words.end(), members.begin(), members.end());
+  globals_.AddList(spv::Op::OpTypeStruct, block, members);
   return push_constants_ = Variable(spv::StorageClass::PushConstant, block);
 }
 
@@ -183,30 +180,28 @@ absl::StatusOr<std::string> SpirvModule::Finish() {
                    kMaxSpirvMembers, " push constants; split it, or emit C");
   }
   // Without these a driver may assume that no NaN, infinity or -0 occurs, and round as it likes.
-  for (int size = 1; size < 4; ++size) {
-    if (scalar_types_[2][size] == 0) continue;
+  for (const int width : {16, 32, 64}) {
+    if (scalar_types_[2][width / 16] == 0) continue;
     Require(Capability::SignedZeroInfNanPreserve, "SPV_KHR_float_controls");
     Require(Capability::RoundingModeRTE);
     for (const uint32_t function : entry_functions_) {
       for (const auto mode :
            {spv::ExecutionMode::SignedZeroInfNanPreserve, spv::ExecutionMode::RoundingModeRTE}) {
-        modes_.Add(spv::Op::OpExecutionMode, {function, mode, 8 << size});
+        modes_.Add(spv::Op::OpExecutionMode, {function, mode, width});
       }
     }
   }
-  SpirvSection head{{spv::MagicNumber, kSpirvVersion, 0, bound_, 0}};
+  SpirvSection head;
   for (const Capability capability : capabilities_) head.Add(spv::Op::OpCapability, {capability});
   for (const absl::string_view extension : extensions_)
     head.Add(spv::Op::OpExtension, {}, extension);
   head.Add(spv::Op::OpExtInstImport, {glsl_}, "GLSL.std.450");
   head.Add(spv::Op::OpMemoryModel, {spv::AddressingModel::Logical, spv::MemoryModel::GLSL450});
 
-  std::string bytes;
-  for (const SpirvSection* section :
-       {&head, &entry_points_, &modes_, &names_, &decorations, &globals_, &functions}) {
-    bytes.append(reinterpret_cast<const char*>(section->words.data()), section->words.size() * 4);
-  }
-  return bytes;
+  const std::array<uint32_t, 5> header = {spv::MagicNumber, kSpirvVersion, 0, bound_, 0};
+  return absl::StrCat(absl::string_view(reinterpret_cast<const char*>(&header), sizeof header),
+                      head.bytes(), entry_points_.bytes(), modes_.bytes(), names_.bytes(),
+                      decorations.bytes(), globals_.bytes(), functions.bytes());
 }
 
 }  // namespace foldry::graph

@@ -29,24 +29,35 @@ using SpirvWords = std::initializer_list<SpirvWord>;
 class SpirvSection {
  public:
   void Add(spv::Op op, SpirvWords operands) {
-    words.push_back((operands.size() + 1) << 16 | static_cast<uint32_t>(op));
-    Extend(operands);
+    uint32_t* word = Start(op, operands.size());
+    for (const SpirvWord operand : operands) *word++ = operand.bits;
+  }
+  // With a result.
+  void Add(spv::Op op, uint32_t type, uint32_t id, SpirvWords operands) {
+    uint32_t* word = Start(op, operands.size() + 2);
+    *word++ = type;
+    *word++ = id;
+    for (const SpirvWord operand : operands) *word++ = operand.bits;
   }
   void Add(spv::Op op, SpirvWords before, absl::string_view text,
            absl::Span<const uint32_t> after = {});
-  // With a result.
-  void Add(spv::Op op, uint32_t type, uint32_t id, SpirvWords operands) {
-    words.push_back((operands.size() + 3) << 16 | static_cast<uint32_t>(op));
-    Extend({type, id});
-    Extend(operands);
-  }
+  void AddList(spv::Op op, uint32_t id, absl::Span<const uint32_t> operands);
 
-  std::vector<uint32_t> words;
+  absl::string_view bytes() const {
+    return {reinterpret_cast<const char*>(words_.data()), size_ * 4};
+  }
 
  private:
-  void Extend(SpirvWords operands) {
-    for (const SpirvWord word : operands) words.push_back(word.bits);
+  // Gives the place of the operands, which is zeroed.
+  uint32_t* Start(spv::Op op, size_t operands) {
+    const size_t start = std::exchange(size_, size_ + 1 + operands);
+    if (size_ > words_.size()) words_.resize(size_ + 256);
+    words_[start] = (operands + 1) << 16 | static_cast<uint32_t>(op);
+    return words_.data() + start + 1;
   }
+
+  std::vector<uint32_t> words_;
+  size_t size_ = 0;
 };
 
 // Signed and unsigned integers are one SPIR-V type: the instructions tell them apart.
@@ -57,8 +68,11 @@ class SpirvModule {
   uint32_t NewId() { return bound_++; }
   void Require(spv::Capability capability, const char* extension = nullptr);
 
-  uint32_t TypeId(Type type);
-  // The type that an instruction with these operands declares.
+  uint32_t TypeId(Type type) {
+    uint32_t& id = scalar_types_[type.is_bool() ? 0 : type.is_float() ? 2 : 1][type.width() / 16];
+    return id != 0 ? id : id = DeclareType(type);
+  }
+  // The type that an instruction with these operands, at most two, declares.
   uint32_t TypeId(spv::Op op, SpirvWords operands);
   uint32_t PointerType(spv::StorageClass storage, uint32_t pointee) {
     return TypeId(spv::Op::OpTypePointer, {storage, pointee});
@@ -81,6 +95,7 @@ class SpirvModule {
   SpirvSection decorations, functions;
 
  private:
+  uint32_t DeclareType(Type type);
   uint32_t Variable(spv::StorageClass storage, uint32_t type);
   uint32_t StorageBlock(Type element);
 
@@ -93,8 +108,9 @@ class SpirvModule {
   std::set<absl::string_view> extensions_;
   SpirvSection entry_points_, modes_, names_, globals_;
   std::vector<uint32_t> entry_functions_;
-  std::array<std::array<uint32_t, 4>, 3> scalar_types_{};  // bools, integers, floats; by size
-  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> types_;
+  // Bools, integers and floats, by width / 16.
+  std::array<std::array<uint32_t, 5>, 3> scalar_types_{};
+  absl::flat_hash_map<std::pair<spv::Op, uint64_t>, uint32_t> types_;
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint32_t> constants_;
   absl::flat_hash_map<uint32_t, uint32_t> nulls_, blocks_, buffers_;
   absl::flat_hash_map<spv::BuiltIn, uint32_t> built_ins_;

@@ -8,17 +8,18 @@ namespace foldry::graph {
 
 Nodes ScheduleLive(const Program& program, const Nodes& nodes) {
   const Scopes scopes(nodes);
-  std::vector<bool> live(nodes.size());
+  Marks live(nodes.size());
   std::vector<NodeId> pending;
   const auto mark = [&](NodeId id) {
-    if (id == kNoNode || live[id]) return;
-    live[id] = true;
+    if (id == kNoNode || live[id] != 0) return;
+    live[id] = 1;
     pending.push_back(id);
   };
   // Statements that live only if a local buffer is read, or a loop runs.
   using Waiting = absl::flat_hash_map<uint64_t, std::vector<NodeId>>;
   Waiting writes, breaks;
   const auto release = [&](Waiting& waiting, uint64_t key) {
+    if (waiting.empty()) return;
     if (const auto entry = waiting.extract(key)) {
       for (const NodeId id : entry.mapped()) mark(id);
     }

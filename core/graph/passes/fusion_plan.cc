@@ -19,9 +19,9 @@ struct Group {
       : footprints(FindFootprints(program, kernel, shared)),
         since_barrier(footprints.buffers),
         workgroup_size(kernel.workgroup_size),
-        workgroup_bytes(program.LocalBytes(kernel, Space::kWorkgroup)),
+        workgroup_bytes(program.LocalBytesOf(kernel).workgroup),
         // Fusion may add a flag for returns, and two levels of scope.
-        private_bytes(program.LocalBytes(kernel, Space::kPrivate) + 1),
+        private_bytes(program.LocalBytesOf(kernel).invocation + 1),
         too_deep(Scopes(kernel.nodes).deepest() + 2 > kMaxNesting),
         asserts(kernel.Contains(Op::kAssert)) {}
 

@@ -1,6 +1,7 @@
 #include "core/graph/passes/schedule.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -14,15 +15,18 @@ constexpr uint64_t MixShape(uint64_t hash, uint64_t value) {
   return hash ^ (hash >> 29);
 }
 
+// The top bit, so that a constant is the second operand of a commutative operation.
+constexpr uint64_t kConstantShape = uint64_t{1} << 63;
+
 class Scheduler {
  public:
-  Scheduler(const Nodes& nodes, const std::vector<bool>& live)
-      : nodes_(nodes), facts_(nodes.size()) {
+  Scheduler(const Nodes& nodes, const Marks& live) : nodes_(nodes), facts_(nodes.size()) {
     pure_.reserve(nodes.size());
+    slots_.reserve(nodes.size() / 2);
     for (const NodeId id : Ids(nodes)) {
       if (nodes[id].is_pure()) {
         Describe(id);
-      } else if (live.empty() || live[id]) {
+      } else if (live.empty() || live[id] != 0) {
         Place(id);
       }
     }
@@ -59,61 +63,62 @@ class Scheduler {
     uint32_t preceding = 0;
   };
 
-  NodeId Operand(NodeId id, int index) const {
-    return nodes_[id].operand[facts_[id].swapped ? 1 - index : index];
-  }
-
   void Describe(NodeId id) {
     const Node& node = nodes_[id];
-    Facts& facts = facts_[id];
-    if (Has(node.op, kCommutative)) {
-      const auto rank = [this](NodeId operand) {
-        return std::pair(nodes_[operand].op == Op::kConst, facts_[operand].shape);
-      };
-      facts.swapped = rank(node.operand[1]) < rank(node.operand[0]);
+    // All but the operands and the immediate, with the wire number for the enum's.
+    const uint64_t header = std::bit_cast<std::array<uint64_t, 4>>(node)[0] >> 8;
+    Facts facts{MixShape(header << 8 | Info(node.op).wire, 0) + node.immediate};
+    if (node.operand_count > 0) {
+      const Facts& a = facts_[node.operand[0]];
+      const Facts& b = facts_[node.operand[node.operand_count / 2]];
+      const Facts& c = facts_[node.operand[node.operand_count - 1]];
+      facts.swapped = Has(node.op, kCommutative) && c.shape < a.shape;
+      facts.depth = std::max(a.depth, std::max(b.depth, c.depth));
+      facts.shape = MixShape(facts.shape, facts.swapped ? c.shape : a.shape);
+      if (node.operand_count > 2) facts.shape = MixShape(facts.shape, b.shape);
+      facts.shape += facts.swapped ? a.shape : c.shape;
     }
-    uint64_t header = Info(node.op).wire;
-    for (const uint8_t byte :
-         {static_cast<uint8_t>(node.type.scalar.kind), node.type.scalar.width, node.type.lanes,
-          node.part, static_cast<uint8_t>(node.field.kind), node.field.dimension}) {
-      header = header << 8 | byte;
-    }
-    facts.shape = MixShape(MixShape(0, header), node.immediate);
-    for (int i = 0; i < node.operand_count; ++i) {
-      const Facts& operand = facts_[Operand(id, i)];
-      facts.shape = MixShape(facts.shape * 3, operand.shape);
-      facts.depth = std::max(facts.depth, operand.depth);
-    }
+    facts.shape = MixShape(facts.shape, 0) >> 1 | (node.op == Op::kConst ? kConstantShape : 0);
+    facts_[id] = facts;
   }
 
   void Place(NodeId statement) {
     const Op op = nodes_[statement].op;
     headers_.push_back(slots_.size());
     slots_.push_back({statement});
-    for (const NodeId operand : nodes_[statement].operands()) PlaceWithOperands(operand);
+    for (const NodeId operand : nodes_[statement].operands()) {
+      if (!facts_[operand].placed) PlaceWithOperands(operand);
+    }
     // An else keeps its if as the header: what is hoisted goes before both.
     if (!Has(op, kParent) || Has(op, kCloses)) headers_.pop_back();
     if (op == Op::kEnd) headers_.pop_back();
-    facts_[statement] = {.shape = MixShape(1, slots_.size()),
+    facts_[statement] = {.shape = MixShape(1, slots_.size()) >> 1,
                          .depth = static_cast<uint16_t>(headers_.size()),
                          .placed = true};
   }
 
-  void PlaceWithOperands(NodeId root) {
-    if (!facts_[root].placed) stack_.emplace_back(root, 0);
-    while (!stack_.empty()) {
-      const NodeId id = stack_.back().first;
-      const int next = stack_.back().second++;
-      if (next < nodes_[id].operand_count) {
-        if (!facts_[Operand(id, next)].placed) stack_.emplace_back(Operand(id, next), 0);
+  NodeId FirstUnplacedOperand(NodeId id) const {
+    const Node& node = nodes_[id];
+    if (facts_[id].swapped && !facts_[node.operand[1]].placed) return node.operand[1];
+    for (const NodeId operand : node.operands()) {
+      if (!facts_[operand].placed) return operand;
+    }
+    return kNoNode;
+  }
+
+  // Depth first. A node that waits for an operand is linked from that operand's `slot`.
+  void PlaceWithOperands(NodeId id) {
+    facts_[id].slot = kNoNode;
+    while (id != kNoNode) {
+      if (const NodeId operand = FirstUnplacedOperand(id); operand != kNoNode) {
+        facts_[operand].slot = std::exchange(id, operand);
         continue;
       }
-      stack_.pop_back();
       Facts& facts = facts_[id];
-      facts.placed = true;
-      facts.slot = headers_[facts.depth];
-      ++slots_[facts.slot].preceding;
       pure_.push_back(id);
+      id = NodeId{std::exchange(facts.slot, headers_[facts.depth])};
+      facts.placed = true;
+      ++slots_[facts.slot].preceding;
     }
   }
 
@@ -122,7 +127,6 @@ class Scheduler {
   std::vector<Slot> slots_;
   std::vector<uint32_t> headers_;  // by depth: the slot of the statement that is under way there
   std::vector<NodeId> pure_;       // operands first
-  std::vector<std::pair<NodeId, int>> stack_;
 };
 
 // Sorts `items` by `key`, and gives each one's new index by its old one.
@@ -144,9 +148,7 @@ std::vector<uint32_t> SortDeclarations(std::vector<Item>& items, Key key) {
 
 }  // namespace
 
-Nodes Schedule(const Nodes& nodes, const std::vector<bool>& live) {
-  return Scheduler(nodes, live).Finish();
-}
+Nodes Schedule(const Nodes& nodes, const Marks& live) { return Scheduler(nodes, live).Finish(); }
 
 void Canonicalize(Program& program) {
   const std::vector<uint32_t> buffers = SortDeclarations(

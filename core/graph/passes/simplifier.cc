@@ -5,7 +5,7 @@
 namespace foldry::graph {
 
 Simplifier::Simplifier(const Program& program, const Kernel& kernel)
-    : builder_(kernel.nodes.size()), ranges_(program, kernel, builder_.nodes()) {}
+    : builder_(kernel.nodes.size() * 9 / 8), ranges_(program, kernel, builder_.nodes()) {}
 
 std::optional<Wide> Simplifier::Value(NodeId id) const {
   const Node& node = builder_[id];
