@@ -251,6 +251,11 @@ class Reader {
       if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
       return module_.insts.pop_back();
     }
+    if (inst.Is(Inst::kDebug) && state_ != State::kOutside) {
+      // spirv-opt leaves debug scopes and lines between blocks, where they describe nothing.
+      if (inst.Is(Inst::kUnknown)) unknown_.pop_back();
+      return module_.insts.pop_back();
+    }
     if (state_ != State::kOutside || place == Place::kFunction) ++module_.instruction_count;
     switch (place) {
       case Place::kLine:

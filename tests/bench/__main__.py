@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; or else all")
     parser.add_argument(
-        "--publish", action="store_true", help="also rewrite the figures and the chart in docs/"
+        "--publish", action="store_true", help="also rewrite the figures and the chart in the docs"
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -64,11 +64,14 @@ def main() -> None:
 
     document = {"version": 1, "machine": machine(), "sections": results}
     (OUTPUT / "results.json").write_text(json.dumps(document, indent=1, default=dataclasses.asdict))
-    chart = report.chart([figure for figures in results.values() for figure in figures])
+    everything = [figure for figures in results.values() for figure in figures]
+    chart = report.chart(everything)
     (OUTPUT / "results.svg").write_text(chart, encoding="utf-8")
     if arguments.publish:
         report.CHART.write_text(chart, encoding="utf-8")
-        report.publish({"machine": machine(), **{n: report.table(f) for n, f in results.items()}})
+        tables = {name: report.table(figures) for name, figures in results.items()}
+        report.publish(report.PAGE, {"machine": machine(), **tables})
+        report.publish(report.README, {"headline": report.headline(everything)})
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 from tests.bench.measure import Figure
 from tests.support import khronos
 
 PAGE = khronos.ROOT / "docs/performance.md"
+README = khronos.ROOT / "README.md"
 CHART = khronos.ROOT / "docs/performance.svg"
 
 
@@ -34,6 +36,11 @@ def table(figures: Sequence[Figure]) -> str:
     )
 
 
+def headline(figures: Sequence[Figure]) -> str:
+    rows = [f"| {f.name} | {times(f.ratio)} |" for f in figures if f.charted]
+    return "\n".join(["| speed beside spirv-opt | |", "| --- | --: |", *rows])
+
+
 def chart(figures: Sequence[Figure]) -> str:
     bars = [("spirv-opt", 1.0), *((f.name, f.ratio) for f in figures if f.charted)]
     left, room, row, top = 260, 380, 30, 48
@@ -57,9 +64,9 @@ def chart(figures: Sequence[Figure]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def publish(blocks: dict[str, str]) -> None:
+def publish(path: Path, blocks: dict[str, str]) -> None:
     """Replaces what stands between <!-- NAME --> and <!-- end --> in the page."""
-    page = PAGE.read_text(encoding="utf-8")
+    page = path.read_text(encoding="utf-8")
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.S)
     page = pattern.sub(lambda m: f"<!-- {m[1]} -->\n{blocks[m[1]]}\n<!-- end -->", page)
-    PAGE.write_text(page, encoding="utf-8")
+    path.write_text(page, encoding="utf-8")

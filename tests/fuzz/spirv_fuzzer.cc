@@ -91,7 +91,7 @@ void MutateInstructions(std::vector<Words>& instructions, uint32_t bound,
       target->front() = random() % 2 == 0 ? other.front() : random() % 420;
       break;
     case 4:
-      target->resize(std::max<size_t>(1, target->size() + random() % 5 - 2), *any(other));
+      target->resize(std::max<size_t>(3, target->size() + random() % 5) - 2, *any(other));
       break;
     case 5:
       if (!is_opcode) operand = random() % 2 == 0 ? random() % 70 : 0 - (1U << random() % 32);
