@@ -38,6 +38,30 @@ std::optional<std::string> ConsumeName(Word& text) {
   return name;
 }
 
+// The nodes of a kernel by name. Generators number their names, so those that differ only in a last
+// digit share an entry, and a long graph seldom waits on a large hash table.
+class ValueNames {
+ public:
+  void Reset(size_t expected) {
+    families_.clear();
+    families_.reserve(expected / 8);
+  }
+
+  // kNoNode for a new name. The reference holds until another new name is looked up.
+  NodeId& operator[](Word name) {
+    const bool is_numbered = absl::ascii_isdigit(name.back());
+    Family& family = families_[name.substr(0, name.size() - (is_numbered ? 1 : 0))];
+    return family.nodes[is_numbered ? name.back() - '0' : 10];
+  }
+
+ private:
+  struct Family {
+    Family() { nodes.fill(kNoNode); }
+    std::array<NodeId, 11> nodes;
+  };
+  absl::flat_hash_map<Word, Family> families_;
+};
+
 class TextParser {
  public:
   explicit TextParser(absl::string_view text) : lexer_(text), declarations_(program_) {}
@@ -231,8 +255,7 @@ class TextParser {
     // A guess, and only for the first kernel, which is often the only one.
     const size_t expected_nodes = program_.kernels.size() == 1 ? lexer_.unread_bytes() / 24 : 0;
     verifier_.emplace(program_, expected_nodes);
-    values_.clear();
-    values_.reserve(expected_nodes);
+    values_.Reset(expected_nodes);
     while (lexer_.NextLine()) {
       const Word first = lexer_.Peek();
       if (verifier_->depth() == 0 && lexer_.TakeIf("end")) {
@@ -251,7 +274,7 @@ class TextParser {
     if (lexer_.Peek()[0] == '%') {
       result = lexer_.Take();
       FOLDRY_RETURN_IF_ERROR(Keyword("="));
-      named = &values_.try_emplace(result, kNoNode).first->second;
+      named = &values_[result];
       if (*named != kNoNode && verifier_->InScope(*named)) {
         return lexer_.Error(result, Quoted(result), " is already defined; choose another name");
       }
@@ -339,8 +362,7 @@ class TextParser {
   // Gives kNoNode for a number that takes its type from its place.
   absl::StatusOr<NodeId> TypedOperand(Word word) {
     if (word[0] == '%') {
-      const auto found = values_.find(word);
-      if (found != values_.end() && found->second != kNoNode) return found->second;
+      if (const NodeId id = values_[word]; id != kNoNode) return id;
       return lexer_.Error(word, Quoted(word), " is not defined above in this kernel");
     }
     if (word[0] == '@') {
@@ -390,7 +412,7 @@ class TextParser {
   absl::flat_hash_map<Word, Reference> resolved_;
   // Of the kernel under way.
   std::optional<KernelVerifier> verifier_;
-  absl::flat_hash_map<Word, NodeId> values_;
+  ValueNames values_;
 };
 
 }  // namespace

@@ -111,7 +111,7 @@ class CKernelWriter {
   }
 
   void FindRegions() {
-    const Scopes scopes(nodes_);
+    const auto scopes = is_split_ ? std::make_optional<Scopes>(nodes_) : std::nullopt;
     const std::vector<Spread> spreads = Spreads(nodes_);
     uint32_t region = 1;
     int private_depth = 0;  // of scopes without a barrier
@@ -120,7 +120,8 @@ class CKernelWriter {
       bool is_shared = node.op == Op::kLaunch || node.op == Op::kBarrier;
       if (node.is_pure()) is_shared = private_depth == 0 && spreads[id] != Spread::kInvocation;
       if (Has(node.op, kParent | kCloses)) {
-        is_shared = scopes.has_collective(Has(node.op, kCloses) ? scopes.header(id) : id);
+        is_shared =
+            scopes && scopes->has_collective(Has(node.op, kCloses) ? scopes->header(id) : id);
         if (!is_shared && Has(node.op, kParent)) ++private_depth;
         if (!is_shared && Has(node.op, kCloses)) --private_depth;
       }
