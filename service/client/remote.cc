@@ -20,6 +20,10 @@ namespace {
 // What may be in flight: enough to keep a large server busy across a slow network.
 constexpr size_t kMaxJobsInFlight = 1024;
 constexpr size_t kMaxBytesInFlight = size_t{32} << 20;
+// Past this share for each replica, and this many jobs, more would only wait: sources would then
+// leave the processor's cache between their hash and their upload, and take new pages.
+constexpr size_t kAmpleBytes = size_t{4} << 20;
+constexpr size_t kAmpleJobs = 128;
 // Jobs loaded between two looks at the network.
 constexpr size_t kJobsPerTurn = 64;
 // This many variants of a source go to one replica before the next takes over.
@@ -82,7 +86,9 @@ class Attempt {
   bool HasRoom() const {
     size_t bytes = 0;
     for (const Lane& lane : lanes_) bytes += lane.stream ? lane.stream->unfinished_bytes() : 0;
-    return JobsInFlight() < window_ && bytes < kMaxBytesInFlight && Clock::now() >= resume_at_;
+    const size_t jobs = JobsInFlight();
+    if (bytes >= kAmpleBytes * lanes_.size() && jobs >= kAmpleJobs * lanes_.size()) return false;
+    return jobs < window_ && bytes < kMaxBytesInFlight && Clock::now() >= resume_at_;
   }
 
   // Returns whether more jobs could follow at once.

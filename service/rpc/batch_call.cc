@@ -24,7 +24,7 @@ constexpr uint64_t kMaxBytesAhead = uint64_t{32} << 20;
 
 // A write costs about as much as a compile. So while more results are about to come, the first
 // waits a moment for them.
-constexpr std::chrono::milliseconds kLinger(2);
+constexpr std::chrono::milliseconds kLinger(10);
 constexpr size_t kLingerPieces = 32;
 
 // A draining server waits this long for an idle client's next message.
