@@ -3,8 +3,9 @@ foldry_library(foldry_graph
     builder.cc graph.cc interpreter.cc ops.cc ranges.cc reference_math.cc signature.cc
     text_lexer.cc text_parser.cc text_printer.cc verify_declarations.cc verify_kernel.cc wire.cc
     passes/bind.cc passes/dead_code.cc passes/fold.cc passes/footprint.cc passes/fuse.cc
-    passes/fusion_plan.cc passes/hazards.cc passes/index_math.cc passes/linear.cc
-    passes/remove_returns.cc passes/schedule.cc passes/scopes.cc passes/simplifier.cc
-    passes/split_vectors.cc passes/unpack.cc
-    emit/c.cc emit/c_kernel.cc emit/c_syntax.cc emit/legalize.cc emit/spirv.cc emit/spirv_module.cc
+    passes/fusion_plan.cc passes/gated_range.cc passes/hazards.cc passes/index_math.cc
+    passes/linear.cc passes/remove_returns.cc passes/schedule.cc passes/scopes.cc
+    passes/simplifier.cc passes/split_vectors.cc passes/unpack.cc
+    emit/c.cc emit/c_kernel.cc emit/c_loops.cc emit/c_syntax.cc emit/legalize.cc emit/spirv.cc
+    emit/spirv_module.cc
   LINKS foldry_scalar foldry_proto foldry_spirv_headers)

@@ -5,6 +5,9 @@
 
 #include <bit>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "tests/graph/runners.h"
 #include "tests/support/process.h"
 
@@ -174,6 +177,34 @@ TEST(GeneratedC, HasNoGuardsThatRangesDecide) {
   EXPECT_THAT(kernel, HasSubstr("restrict"));
   EXPECT_THAT(kernel, Not(HasSubstr("if (")));
   EXPECT_THAT(kernel, Not(HasSubstr("?")));
+}
+
+TEST(GeneratedC, ChecksOnlyTheIndicesThatGatesAndClampsLeaveOpen) {
+  const auto checks = [](absl::string_view lines) {
+    const std::string text = absl::StrCat(
+        "foldry-graph 1\nbuffer @x i32 slot 0 rank 1\nbind @x.extent.0 8\nbind @x.stride.0 1\n",
+        "kernel k\n%i = loop 10\n%at = sub %i, 1\n", lines, "\nend\nend");
+    return absl::StrContains(CompileGraph(text, EmitOptions(v1::EMIT_C)).value().artifact,
+                             "if (FOLDRY_CHECK_BOUNDS");
+  };
+  EXPECT_FALSE(checks("%low = min %at, 7\n%in = max %low, 0\nstore @x, %in, 1"));
+  EXPECT_TRUE(checks("%low = min %at, 8\n%in = max %low, 0\nstore @x, %in, 1"));
+  EXPECT_FALSE(checks("%a = gt %i, 0\n%b = lt %i, 9\n%in = and %a, %b\nstore @x, %at, 1, %in"));
+  EXPECT_TRUE(checks("%a = gt %i, 0\n%b = le %i, 9\n%in = and %a, %b\nstore @x, %at, 1, %in"));
+}
+
+TEST(GeneratedC, KeepsClangFromGatheringVectors) {
+  const auto is_kept_scalar = [](const char* type, int step) {
+    const std::string text = absl::Substitute(
+        "foldry-graph 1\nbuffer @x i32 slot 0 rank 1\nkernel k\n%i = loop 99\n"
+        "%at = mul %i, $1\nstore @x, %at, 1:$0\nend\nend",
+        type, step);
+    return absl::StrContains(CompileGraph(text, EmitOptions(v1::EMIT_C)).value().artifact,
+                             "  FY_NO_GATHER\n");
+  };
+  EXPECT_TRUE(is_kept_scalar("i32x4", 32));
+  EXPECT_FALSE(is_kept_scalar("i32x4", 4));
+  EXPECT_FALSE(is_kept_scalar("i32", 32));
 }
 
 TEST(GeneratedC, TreatsNamesAsText) {

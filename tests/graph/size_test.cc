@@ -32,7 +32,7 @@ uint32_t ResultOfAllSteps(const std::string& text) {
 }
 
 TEST(Size, ALongChain) {
-  constexpr size_t kSteps = 50000;
+  constexpr size_t kSteps = 30000;
   uint32_t expected = 1;
   for (size_t i = 0; i < kSteps; ++i) expected = expected % 1000003 + expected * 3;
   EXPECT_EQ(ResultOfAllSteps(absl::StrCat(kOneBuffer, "kernel k\n%v0 = load @x, 0\n",

@@ -1,12 +1,15 @@
 #include "core/graph/emit/c_kernel.h"
 
+#include <algorithm>
 #include <deque>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/graph/emit/c_loops.h"
 #include "core/graph/emit/c_syntax.h"
+#include "core/graph/passes/gated_range.h"
 #include "core/graph/passes/scopes.h"
 #include "core/graph/spread.h"
 
@@ -271,6 +274,8 @@ class CKernelWriter {
         --out_->depth;
         return Open("} else ");
       case Op::kLoop:
+        if (std::binary_search(scalar_loops_.begin(), scalar_loops_.end(), id))
+          Line("FY_NO_GATHER");
         return OpenLoop(node.type, Value(id), first);
       case Op::kEnd:
         return Close();
@@ -369,7 +374,13 @@ class CKernelWriter {
   void WriteBoundsCheck(const Node& node, Array& array, const COperand& index) {
     const Buffer& buffer = program_.buffers[node.immediate];
     const int past = buffer.type.is_vector() ? 0 : node.part;
-    if (array.span && array.span->Contains(ranges_[node.operand[0]] + Interval{past, past})) return;
+    const auto fits = [&](Interval first) {
+      return array.span->Contains(first + Interval{past, past});
+    };
+    if (array.span &&
+        (fits(ranges_[node.operand[0]]) || fits(GatedIndexRange(nodes_, ranges_, node)))) {
+      return;
+    }
     if (!std::exchange(array.is_checked, true) && buffer.space == Space::kArgument) {
       Use({CInput::kSpan, static_cast<uint32_t>(node.immediate)});
     }
@@ -399,6 +410,7 @@ class CKernelWriter {
   const std::vector<uint32_t> buffers_;
   const Ranges ranges_;
   const bool is_split_;
+  const std::vector<NodeId> scalar_loops_ = LoopsToKeepScalar(program_, nodes_);
   const std::string invocation_ = Invocation();
   std::vector<Facts> facts_;
   std::vector<Array> arrays_;  // as buffers_

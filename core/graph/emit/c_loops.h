@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "core/graph/graph.h"
+
+namespace foldry::graph {
+
+// The loops that were written with vectors, and whose accesses are scattered from trip to trip.
+// Their lanes are scalars by now, so Clang would vectorise across trips instead, with gathers that
+// are several times slower. They are in rising order.
+std::vector<NodeId> LoopsToKeepScalar(const Program& program, const Nodes& nodes);
+
+}  // namespace foldry::graph
