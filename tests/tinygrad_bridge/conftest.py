@@ -3,6 +3,7 @@ import foldry.tinygrad
 import pytest
 from tinygrad import Context
 
+from tests.e2e.conftest import start_server  # noqa: F401
 from tests.e2e.harness import Server
 
 

@@ -39,6 +39,15 @@ def test_without_a_server_nothing_falls_back(server, monkeypatch):
         (Tensor([1, 2, 3], device="FOLDRY") * 12345).realize()
 
 
+def test_the_device_sends_the_environments_token(server, start_server, tmp_path, monkeypatch):
+    (tmp_path / "tokens").write_text("a-token-for-the-tests\n")
+    guarded = start_server("--token-file", tmp_path / "tokens")
+    monkeypatch.setenv("FOLDRY_SERVER", guarded.address)
+    monkeypatch.setenv("FOLDRY_TOKEN_FILE", str(tmp_path / "tokens"))
+    assert (Tensor([1, 2, 3], device="FOLDRY") * 1001).tolist() == [1001, 2002, 3003]
+    assert guarded.compiles() == 1
+
+
 def test_training_twice_compiles_once(server, tmp_path):
     def train(folder):
         env = {"FOLDRY_SERVER": server.address, "XDG_CACHE_HOME": str(folder), "PARALLEL": "2"}
