@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/debugging/leak_check.h"
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "service/base/clock.h"
 #include "service/client/replica.h"
@@ -205,7 +206,13 @@ class Attempt {
         lane.failures += lane.stream->was_connected() ? 1 : 2;
         if (lane.failures > 1) lane.resting_until = Clock::now() + FromSeconds(kRestSeconds);
         lane.replica->Disconnect();
-        last_error_ = described;
+        last_error_ = lanes_.size() == 1 ? std::string(status.message()) : described;
+        // What each side does when the other does or does not speak TLS.
+        if (!lane.stream->was_connected() &&
+            (absl::StrContains(status.message(), "Socket closed") ||
+             absl::StrContains(status.message(), "andshake"))) {
+          last_error_ += "; check that the --tls flags match the server's";
+        }
     }
     Drop(lane);
   }

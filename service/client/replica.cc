@@ -91,7 +91,14 @@ void Replica::Prepare(grpc::ClientContext& context) const {
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  // gRPC repeats the address, and wraps the cause of a failed connection in three layers.
+  const std::string whole = status.error_message();
+  absl::string_view message = whole;
+  if (absl::ConsumePrefix(&message, "failed to connect to all addresses; last error: ")) {
+    const std::vector<absl::string_view> layers = absl::StrSplit(message, absl::MaxSplits(": ", 2));
+    message = absl::StripPrefix(layers.back(), "Failed to connect to remote host: ");
+  }
+  return {static_cast<absl::StatusCode>(status.error_code()), message};
 }
 
 }  // namespace foldry::client

@@ -6,6 +6,7 @@ import os
 import statistics
 import struct
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from foldry.v1 import service_pb2 as rpc
 from tests.bench import corpus
 from tests.bench.batches import serving
 from tests.bench.measure import Figure, duration, json_from, on_cores, program, seconds_of
-from tests.e2e import harness
+from tests.e2e import harness, inputs
 
 SERVICE = "/foldry.v1.CompilerService"
 PROCESS_RUNS = 300
@@ -72,6 +73,23 @@ def _process_seconds(words: Sequence[object], environment: dict[str, str]) -> fl
     return seconds_of(run)
 
 
+def _start_beside_empty(scratch: Path) -> Figure:
+    def seconds(cache: Path) -> float:
+        start = time.perf_counter()
+        with serving(scratch, "--cache-dir", cache, "--cache-size", "1MiB") as server:
+            harness.foldry("compile", "-o", scratch, *server.flags, module)
+            return time.perf_counter() - start
+
+    module = corpus.usual_module()
+    empty = statistics.median(seconds(scratch / f"cache-{n}") for n in range(3))
+    with serving(scratch, "--cache-dir", scratch / "full"):
+        pass
+    inputs.add_a_million_entries(scratch / "full")
+    full = seconds(scratch / "full")
+    detail = f"{duration(full)} from start to first result, beside {duration(empty)} when empty"
+    return Figure("Start with a million entries over quota", full / empty, detail)
+
+
 def hits(scratch: Path) -> Iterator[Figure]:
     modules, recording, client = corpus.modules(), scratch / "recording", program("bare_client")
     jobs = [_job(module, number) for number, module in enumerate(modules)]
@@ -110,3 +128,5 @@ def hits(scratch: Path) -> Iterator[Figure]:
         ours, bare = map(statistics.median, zip(*runs, strict=True))
         detail = f"{duration(ours)} beside a bare static client's {duration(bare)}"
         yield Figure("Time of a `foldry spirv-opt` hit", ours / bare, detail, at_most=1.3)
+
+    yield _start_beside_empty(scratch)

@@ -1,6 +1,8 @@
 """Sources for end-to-end tests, and a stand-in for spirv-opt that makes jobs slow or fatal."""
 
+import contextlib
 import functools
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -56,6 +58,17 @@ def write_modules(folder: Path, count: int) -> list[Path]:
     for number, path in enumerate(paths):
         path.write_bytes(module(number))
     return paths
+
+
+def add_a_million_entries(cache: Path) -> None:
+    """To an empty cache folder that a server has made."""
+    with contextlib.closing(sqlite3.connect(cache / "cache-v1.sqlite")) as database:
+        database.executescript("""
+            PRAGMA synchronous = OFF;
+            WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
+            INSERT INTO entries SELECT i, CAST(printf('%032d', i) AS BLOB), i FROM n;
+            INSERT INTO sealed_values SELECT value, key FROM entries;
+            UPDATE totals SET entries = 1000000;""")
 
 
 # It is run as: TOOL INPUT -o OUTPUT FLAGS...

@@ -60,7 +60,7 @@ def test_tls(start_server, attempt, pems):
     assert attempt(*server.flags, *trust, "--tls-name", "localhost").returncode == 0
     assert attempt(*server.flags, *trust).returncode == 1
     assert attempt(*by_name, "--tls-ca", pems / "stranger.pem").returncode == 1
-    assert attempt(*by_name).returncode == 1
+    assert "--tls flags" in attempt(*server.flags).stderr
     assert "no CERTIFICATE" in attempt(*by_name, "--tls-ca", pems / "ca.key").stderr
 
 

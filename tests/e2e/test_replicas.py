@@ -65,7 +65,7 @@ def test_no_server_means_one_warning_or_an_error(modules, expected, tmp_path):
         env = {"FOLDRY_SERVER": f"127.0.0.1:{unused.getsockname()[1]}"}
         job = "compile", *modules, "-o", tmp_path / "out"
         (error,) = foldry(*job, "--no-fallback", env=env, status=1).stderr.splitlines()
-        assert env["FOLDRY_SERVER"] in error
+        assert error.endswith(f"{env['FOLDRY_SERVER']} (Connection refused)")
         assert contents(tmp_path / "out") == {}
         (warning,) = foldry(*job, env=env).stderr.splitlines()
     assert "compiling locally" in warning

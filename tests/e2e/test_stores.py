@@ -13,7 +13,7 @@ import threading
 
 import pytest
 
-from tests.e2e import harness
+from tests.e2e import harness, inputs
 from tests.e2e.harness import ROOT, foldry, free_port, wait_until
 from tests.support import khronos
 
@@ -195,13 +195,7 @@ def test_failing_writes_are_waited_out(build, start_server, tmp_path):
 
 def test_it_answers_before_it_has_evicted_a_million_entries(build, start_server, tmp_path):
     start_server("--cache-dir", tmp_path / "cache").stop()
-    with contextlib.closing(sqlite3.connect(tmp_path / "cache/cache-v1.sqlite")) as database:
-        database.executescript("""
-            PRAGMA synchronous = OFF;
-            WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
-            INSERT INTO entries SELECT i, CAST(printf('%032d', i) AS BLOB), i FROM n;
-            INSERT INTO sealed_values SELECT value, key FROM entries;
-            UPDATE totals SET entries = 1000000;""")
+    inputs.add_a_million_entries(tmp_path / "cache")
     server = start_server("--cache-dir", tmp_path / "cache", "--cache-size", "1MiB")
     assert build(server) == {"compiled"}
     assert server.metric("foldry_cache_entries", tier="disk") > 10 * JOBS
