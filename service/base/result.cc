@@ -38,10 +38,11 @@ ResultParts SplitResult(absl::string_view result) {
 
 double CompileSeconds(absl::string_view result) {
   uint64_t nanoseconds = 0;
-  wire::ForEachField(result, [&](const wire::Field& field) {
+  const auto add = [&](const wire::Field& field) {
     if (field.number != v1::Result::kPassTimesFieldNumber) return;
     wire::ForEachField(field.bytes, [&](const wire::Field& part) { nanoseconds += part.integer; });
-  });
+  };
+  wire::ForEachField(result, add, v1::Result::kArtifactFieldNumber);
   return static_cast<double>(nanoseconds) * 1e-9;
 }
 

@@ -1,4 +1,5 @@
-// What workers make and caches hold: a serialized v1::Result, without its id and its tier.
+// What workers make and caches hold: a serialized v1::Result, without its id and its tier. The
+// artifact and the signature come last, so that a hit reads only the first bytes.
 #pragma once
 
 #include <cstdint>

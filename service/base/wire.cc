@@ -22,7 +22,7 @@ void AppendTagged(std::string& message, int number, WireFormatLite::WireType typ
 
 }  // namespace
 
-bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit) {
+bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit, int end) {
   if (message.size() > INT_MAX) return false;
   const int size = static_cast<int>(message.size());
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(message.data()),
@@ -32,6 +32,7 @@ bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&
     const uint32_t tag = input.ReadTag();
     Field field{.number = WireFormatLite::GetTagFieldNumber(tag)};
     if (field.number == 0) return false;
+    if (field.number == end) return true;
     const WireFormatLite::WireType type = WireFormatLite::GetTagWireType(tag);
     if (type == WireFormatLite::WIRETYPE_VARINT) {
       if (!input.ReadVarint64(&field.integer)) return false;

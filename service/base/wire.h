@@ -20,8 +20,9 @@ struct Field {
   absl::string_view raw;
 };
 
-// Returns false if the message is malformed.
-bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit);
+// Returns false if the message is malformed. It stops before a field with the number `end`.
+bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit,
+                  int end = 0);
 
 void AppendInteger(std::string& message, int number, uint64_t value);
 void AppendBytes(std::string& message, int number, absl::string_view bytes);

@@ -118,12 +118,11 @@ class StepRun {
   }
 
   Reply Finish(std::string artifact, absl::string_view signature) const {
-    Reply reply{.artifact = std::move(artifact)};
+    Reply reply{.head = result_.SerializeAsString(), .artifact = std::move(artifact)};
     wire::AppendPrefix(reply.head, v1::Result::kArtifactFieldNumber, reply.artifact.size());
     if (!request_.task.has_spirv_opt()) {
       wire::AppendBytes(reply.tail, v1::Result::kSignatureFieldNumber, signature);
     }
-    result_.AppendToString(&reply.tail);
     return reply;
   }
 
