@@ -1,7 +1,7 @@
 #version 460
 // Reduces each row of a matrix to one number. One source serves every operation and group size.
 
-layout(local_size_x_id = 0) in;
+layout(local_size_x = 64, local_size_x_id = 0) in;
 layout(constant_id = 0) const uint GROUP_SIZE = 64;
 layout(constant_id = 1) const uint OPERATION = 0;
 layout(constant_id = 2) const bool WEIGHTED = false;
