@@ -5,9 +5,9 @@ find_library(SPIRV_TOOLS_OPT SPIRV-Tools-opt HINTS ${khronos}/lib REQUIRED)
 find_library(SPIRV_TOOLS SPIRV-Tools HINTS ${khronos}/lib REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
 
+# Not with foldry_test_support: its unoptimised copies of inline functions would replace ours.
 add_executable(engine_bench engine_bench.cc)
-target_link_libraries(engine_bench PRIVATE foldry_core foldry_test_support ${SPIRV_TOOLS_OPT}
-                      ${SPIRV_TOOLS})
+target_link_libraries(engine_bench PRIVATE foldry_core ${SPIRV_TOOLS_OPT} ${SPIRV_TOOLS})
 # Last, because a conda prefix also holds headers of libraries that we take from the system.
 target_compile_options(engine_bench PRIVATE -idirafter ${SPIRV_TOOLS_INCLUDE})
 

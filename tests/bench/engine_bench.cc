@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,6 @@
 #include "spirv-tools/optimizer.hpp"
 #include "tests/bench/timing.h"
 #include "tests/spirv/options.h"
-#include "tests/support/process.h"
 #include "tests/support/vulkan.h"
 
 namespace foldry::test {
@@ -29,6 +30,11 @@ struct {
   int64_t now = 0;
   int64_t peak = 0;
 } heap;
+
+std::string Contents(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
 
 // Instructions from the first OpFunction on, OpLine and OpNoLine aside.
 size_t BodySize(const std::vector<uint32_t>& words) {
@@ -92,7 +98,7 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
   size_t before = 0, after = 0, peer_after = 0;
   double peer_cold = 0, peer_variant = 0;
   for (const std::string& path : paths) {
-    const std::string module = ReadFile(path).value();
+    const std::string module = Contents(path);
     const std::vector<uint32_t> words = FromBytes<uint32_t>(module);
     std::vector<uint32_t> optimised;
     const double seconds = SecondsOf([&] { optimised = RunPeer(words, flags); });
@@ -130,7 +136,7 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
 }
 
 void MeasureOne(const std::string& path) {
-  const std::string module = ReadFile(path).value();
+  const std::string module = Contents(path);
   heap.counting = true;
   const double once = SecondsOf([&] { CompileCold(module); });
   heap.counting = false;
