@@ -107,12 +107,13 @@ class Tables:
         pure = has_result and (group in PURE_CLASSES or bool(PURE_NAMES.fullmatch(name)))
         place = first_match(PLACES, name, "kModule" if group in MODULE_CLASSES else "kAnywhere")
         access = first_match(ACCESSES, name, "kNone" if group in VALUE_ONLY_CLASSES else "kOther")
+        flags = "0" if pure else "kHasEffect"
         family = first_match(FAMILIES, name, "kOther")
         tail_from = 0xFFFF if ids == 0xFFFF or (rest and literal_tail) else ids + 1
         return (
-            f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, Place::{place}, '
-            f"Access::{access}, Family::{family}, {1 + has_type + has_result}, {tail_from}, "
-            f"{str(pure).lower()}, {self.last_enum(operands, rest)}}}"
+            f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, {flags}, '
+            f"Access::{access}, Family::{family}, Place::{place}, "
+            f"{1 + has_type + has_result}, {tail_from}, {self.last_enum(operands, rest)}}}"
         )
 
     def last_enum(self, operands: list[Entry], after_ids: list[Entry]) -> str:

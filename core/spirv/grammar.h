@@ -67,6 +67,9 @@ struct Operand {
   uint8_t kind;  // which enumeration
 };
 
+// The instruction stays even if its result is unused.
+inline constexpr uint8_t kHasEffect = 4;
+
 // "Operands" are the words after the result type and the result.
 struct alignas(32) OpInfo {
   const char* name = nullptr;  // null for an opcode newer than the grammar
@@ -74,17 +77,20 @@ struct alignas(32) OpInfo {
   uint8_t operand_count = 0;
   uint8_t min_operands = 0;
   uint16_t leading_ids = 0;
-  Place place = Place::kAnywhere;
+  // These four are laid out as in Inst, so that the reader copies them as one word.
+  uint8_t flags = kHasEffect;
   Access access = Access::kOther;
   Family family = Family::kOther;
+  Place place = Place::kAnywhere;
   uint8_t fixed_words = 1;  // 2 with a result, and 3 with its type too
   // With this many operands or more, some are neither leading ids nor plain literals.
   uint16_t tail_from = 0;
-  bool pure = false;  // it may go when its result is unused
   // Where the last operand stands, if it is an enumerant of kind `enum_kind` and only ids and
   // single literals come before it; otherwise 0xFF.
   uint8_t enum_at = 0xFF;
   uint8_t enum_kind = 0;
+
+  bool pure() const { return flags == 0; }
 };
 
 struct Enumerant {

@@ -47,7 +47,7 @@ struct Inst {
   enum Flag : uint8_t {
     kMixed = 1,           // Module::word_kinds describes the operands after the leading ids
     kUnknown = 2,         // some operands are kMaybeId, and must be neither read nor rewritten
-    kEffect = 4,          // it stays even if its result is unused
+    kEffect = kHasEffect,
     kDebug = 8,           // non-semantic debug information
     kGlsl = 16,           // GLSL.std.450
     kTakesFunction = 32,  // it refers to a function other than by calling it
@@ -247,7 +247,7 @@ struct Module {
   // Calls visit(operand position) for each operand that is an id.
   template <typename Visit>
   void ForEachIdPosition(const Inst& inst, Visit visit) const {
-    for (uint32_t i = 0; i < inst.ids; ++i) visit(i);
+    for (uint32_t i = 0, ids = inst.ids; i < ids; ++i) visit(i);
     if (!inst.Is(Inst::kMixed)) return;
     for (uint32_t i = inst.ids; i < inst.size; ++i) {
       if (word_kinds[inst.at + i] == WordKind::kId) visit(i);

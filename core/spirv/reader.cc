@@ -50,6 +50,7 @@ class Reader {
     module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
     module.defs.resize(plain_ids_ + 1);
     module.uses.resize(plain_ids_ + 1);
+    uses_ = module.uses.data();
     module.insts.reserve(module.words.size() / 2);
     module.insts.emplace_back();
     module.blocks.reserve(module.words.size() / 32);
@@ -59,7 +60,7 @@ class Reader {
     module.globals = {1, 1};
   }
 
-  absl::Status Run() {
+  [[gnu::noinline]] absl::Status Run() {
     const uint32_t end = module_.words.size();
     uint32_t* const words = module_.words.data();
     for (uint32_t at = kHeaderWords, count = 0; at < end; at += count) {
@@ -132,13 +133,14 @@ class Reader {
     if (added) {
       module_.defs.emplace_back();
       module_.uses.emplace_back();
+      uses_ = module_.uses.data();
     }
     return entry->second;
   }
 
   Id Use(uint32_t& word) {
     const Id id = CheckId(word);
-    ++module_.uses[id];
+    ++uses_[id];
     return id;
   }
 
@@ -167,7 +169,7 @@ class Reader {
     inst.ids = ids;
     inst.block = block_;
     inst.line = line_;
-    inst.flags = Inst::kEffect * uint8_t{!info.pure};
+    inst.flags = info.flags;
     inst.access = info.access;
     inst.family = info.family;
     inst.place = info.place;
@@ -244,7 +246,7 @@ class Reader {
     return in_place;
   }
 
-  void PlaceInstruction(Inst& inst) {
+  [[gnu::noinline]] void PlaceInstruction(Inst& inst) {
     const Place place = inst.place;
     if (place == Place::kLine) {
       line_ = inst.op == Op::OpLine ? inst.at : 0;
@@ -399,6 +401,7 @@ class Reader {
   const uint32_t bound_;
   const uint32_t plain_ids_;  // the ids up to this keep their numbers
   absl::flat_hash_map<Id, Id> numbers_;
+  uint32_t* uses_;  // Module::uses
   uint32_t at_ = 0;
   uint32_t line_ = 0;
   BlockIndex block_ = 0;

@@ -79,7 +79,7 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 }  // namespace
 
 BodyBuilder::BodyBuilder(Module& module)
-    : module_(module), recent_(std::bit_ceil(module.insts.size())) {}
+    : module_(module), recent_(std::bit_ceil(module.insts.size() + 1)), recent_shift_(1 + std::countl_zero(recent_.size())) {}
 
 Id BodyBuilder::NewId(TypeIndex type, uint32_t flags) {
   module_.defs.push_back({.type = type, .flags = flags});
@@ -103,7 +103,7 @@ Inst BodyBuilder::Make(Op op, TypeIndex type, absl::Span<const uint32_t> operand
   std::copy(operands.begin(), operands.end(), module_.words.begin() + inst.at);
   inst.op = op;
   inst.ids = ids;
-  inst.flags = info.pure ? 0 : Inst::kEffect;
+  inst.flags = info.flags;
   inst.access = info.access;
   inst.family = info.family;
   return inst;
@@ -129,13 +129,12 @@ bool BodyBuilder::IsRepeatable(const Inst& inst) const {
 }
 
 Id BodyBuilder::Add(const Inst& inst) {
-  if (inst.flags == 0 && !module_.defs[inst.result].Is(kKeepsItsId) && IsRepeatable(inst)) {
+  if (inst.flags == 0 && IsRepeatable(inst) && !module_.defs[inst.result].Is(kKeepsItsId)) {
     const uint32_t* words = module_.OperandsOf(inst);
-    uint64_t hash = static_cast<uint32_t>(inst.op);
-    for (const uint32_t i : {0, inst.size / 2, inst.size - 1}) {
-      hash = (hash + words[i]) * 0x9E3779B97F4A7C15;
-    }
-    InstIndex& entry = recent_[(hash >> 32) & (recent_.size() - 1)];
+    const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
+                           (uint64_t{words[inst.size / 2]} << 16) +
+                           (uint64_t{words[inst.size - 1]} << 24)) * 0x9E3779B97F4A7C15;
+    InstIndex& entry = recent_[hash >> recent_shift_];
     const Inst& earlier = module_.insts[entry];
     if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == inst.size &&
         std::equal(words, words + inst.size, module_.OperandsOf(earlier), std::equal_to()) &&

@@ -48,6 +48,7 @@ class BodyBuilder {
   uint32_t line_ = 0;
   // A cache by hash: a collision only costs a repeated instruction.
   std::vector<InstIndex> recent_;
+  int recent_shift_;  // takes a hash to a place in it
   absl::flat_hash_map<TypeIndex, Id> undef_of_;
   std::vector<Inst> undefs_;
 };

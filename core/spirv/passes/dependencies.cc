@@ -27,8 +27,11 @@ class DependencyFinder {
     for (const InstIndex index : bodies_.insts) Visit(index, module_.insts[index]);
     for (const InstIndex index : module_.globals) {
       Inst& inst = module_.insts[index];
-      const bool plain = inst.family == Family::kAnnotation || inst.op == Op::OpConstant;
-      if (!plain || inst.Is(Inst::kUnknown)) VisitGlobal(inst);
+      // Nothing else can take the address of a variable or a function.
+      if (inst.family == Family::kOther || inst.op == Op::OpSpecConstantOp ||
+          inst.Is(Inst::kUnknown)) {
+        VisitGlobal(inst);
+      }
     }
     for (const InstIndex index : module_.trailer) VisitGlobal(module_.insts[index]);
     for (const InstIndex index : pointer_phis_) {

@@ -103,7 +103,7 @@ Fact EvaluateGlobal(const Module& module, Facts& facts, Inst inst) {
   if (inst.op == Op::OpSpecConstantOp) {
     inst.op = static_cast<Op>(module.words[inst.at++]);
     inst.ids = std::min<uint16_t>(--inst.size, Describe(inst.op).leading_ids);
-    if (!Describe(inst.op).pure) return {};
+    if (!Describe(inst.op).pure()) return {};
   }
   // Constants are never replaced by one another: equal lengths would make two types one.
   const Fact fact = Evaluate(module, facts, inst);

@@ -96,11 +96,13 @@ class AccessTracer {
     }
     // Which instructions matter is too irregular to branch on.
     std::array<InstIndex, 256> chosen;  // NOLINT: filled before it is read
-    for (InstIndex index = function.parameters().limit; index < limit;) {
+    const CodeView view = view_;
+    const Inst* const insts = module_.insts.data();
+    for (size_t index = function.parameters().limit; index < limit;) {
       size_t count = 0;
-      for (; index < limit && count < chosen.size(); ++index) {
+      for (const size_t stop = std::min<size_t>(limit, index + chosen.size()); index < stop; ++index) {
         chosen[count] = index;
-        count += size_t{view_.Has(index)} & size_t{module_.insts[index].access != Access::kNone};
+        count += size_t{view.Has(index)} & size_t{insts[index].access != Access::kNone};
       }
       for (size_t i = 0; i < count; ++i) Scan(module_.insts[chosen[i]]);
     }
