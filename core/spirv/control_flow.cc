@@ -96,8 +96,7 @@ class ControlFlowAnalysis {
     blocks_[function.blocks.first].rank = kAbsent;
     stack_.push_back({function.blocks.first, 0, 0});
     while (!stack_.empty()) {
-      const Frame frame = stack_.back();
-      ++stack_.back().step;
+      const Frame frame = {stack_.back().block, stack_.back().step++, stack_.back().depth};
       const Block& from = blocks_[frame.block];
       const uint32_t step = frame.step + (from.merge != 0 ? 0 : 2);
       if (step == 2 + from.successors.size()) {

@@ -45,8 +45,8 @@ enum class WordKind : uint8_t { kLiteral, kId, kMaybeId };
 
 struct Inst {
   enum Flag : uint8_t {
-    kMixed = 1,           // Module::word_kinds describes the operands after the leading ids
-    kUnknown = 2,         // some operands are kMaybeId, and must be neither read nor rewritten
+    kMixed = 1,    // Module::word_kinds describes the operands after the leading ids
+    kUnknown = 2,  // some operands are kMaybeId, and must be neither read nor rewritten
     kEffect = kHasEffect,
     kDebug = 8,           // non-semantic debug information
     kGlsl = 16,           // GLSL.std.450

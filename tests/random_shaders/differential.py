@@ -95,7 +95,9 @@ def check(seed: int, program: generator.Program, module: bytes) -> None:
     khronos.validate(module, target)
     module = prepare(module, rng.choice(PREPARATIONS), target)
     disguise = rng.choice(DISGUISABLE) if rng.random() < 0.08 else None
-    options = options_for(module, program) + [w for i in program.open_ids for w in ("--keep-spec", str(i))]
+    options = options_for(module, program) + [
+        w for i in program.open_ids for w in ("--keep-spec", str(i))
+    ]
     try:
         expected = execute(program, module, program.spec)
     except vulkan.VulkanError as error:

@@ -79,7 +79,9 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 }  // namespace
 
 BodyBuilder::BodyBuilder(Module& module)
-    : module_(module), recent_(std::bit_ceil(module.insts.size() + 1)), recent_shift_(1 + std::countl_zero(recent_.size())) {}
+    : module_(module),
+      recent_(std::bit_ceil(module.insts.size() + 1)),
+      recent_shift_(1 + std::countl_zero(recent_.size())) {}
 
 Id BodyBuilder::NewId(TypeIndex type, uint32_t flags) {
   module_.defs.push_back({.type = type, .flags = flags});
@@ -131,9 +133,10 @@ bool BodyBuilder::IsRepeatable(const Inst& inst) const {
 Id BodyBuilder::Add(const Inst& inst) {
   if (inst.flags == 0 && IsRepeatable(inst) && !module_.defs[inst.result].Is(kKeepsItsId)) {
     const uint32_t* words = module_.OperandsOf(inst);
-    const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
-                           (uint64_t{words[inst.size / 2]} << 16) +
-                           (uint64_t{words[inst.size - 1]} << 24)) * 0x9E3779B97F4A7C15;
+    const uint64_t hash =
+        (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
+         (uint64_t{words[inst.size / 2]} << 16) + (uint64_t{words[inst.size - 1]} << 24)) *
+        0x9E3779B97F4A7C15;
     InstIndex& entry = recent_[hash >> recent_shift_];
     const Inst& earlier = module_.insts[entry];
     if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == inst.size &&

@@ -25,8 +25,8 @@ class Marker {
               .replacement = std::vector<Id>(module.defs.size()),
               .constants = ConstantPool(module, &analyses.scalars, module.defs.size())},
         has_effects_(module.functions.size()),
-        is_read_(dependencies_.objects.size()) {
-    worklist_.reserve(512);
+        is_read_(dependencies_.objects.size()),
+        queue_(module.insts.size() + 1) {
     plans_[0].needed = true;
     for (const InstIndex index : module.id_decorations) {
       id_decorations_[module.words[module.insts[index].at]].push_back(index);
@@ -54,7 +54,8 @@ class Marker {
 
  private:
   void Keep(InstIndex index) {
-    if (std::exchange(live_.kept[index], 1) == 0) worklist_.push_back(index);
+    queue_[queued_] = index;
+    queued_ += 1 - std::exchange(live_.kept[index], 1);
   }
 
   void KeepEffect(InstIndex index) {
@@ -67,10 +68,9 @@ class Marker {
   }
 
   void Drain() {
-    while (!worklist_.empty() || !new_effects_.empty() || !live_.constants.borrowed.empty()) {
-      while (!worklist_.empty()) {
-        const InstIndex index = worklist_.back();
-        worklist_.pop_back();
+    while (processed_ < queued_ || !new_effects_.empty() || !live_.constants.borrowed.empty()) {
+      while (processed_ < queued_) {
+        const InstIndex index = queue_[processed_++];
         Process(index, module_.insts[index]);
       }
       for (const Id id : live_.constants.borrowed) Need(id);
@@ -83,10 +83,10 @@ class Marker {
     }
   }
 
-  // Whether the instruction that defines a value or a function can be written.
-  bool IsAvailable(const Def& def) const {
-    return !def.Is(Def::kLocal | Def::kFunction) ||
-           (def.index >= bodies_.insts.first && reach_.blocks[module_.insts[def.index].block] != 0);
+  // Whether an instruction can be written.
+  bool IsAvailable(InstIndex index) const {
+    const BlockIndex block = module_.insts[index].block;
+    return reach_.blocks[block] != 0 && (index >= bodies_.insts.first || block == 0);
   }
 
   bool BecomesConstant(Id id) const {
@@ -101,10 +101,16 @@ class Marker {
   }
 
   void Need(Id id) {
-    if (live_.replacement[id] == 0) Resolve(id);
+    if (live_.replacement[id] != 0) return;
+    const Def& def = module_.defs[id];
+    if (facts_[id].same_as != 0 || facts_[id].is_constant() || !def.Is(Def::kLocal)) {
+      return Resolve(id);
+    }
+    live_.replacement[id] = id;
+    Keep(def.index);
   }
 
-  void Resolve(Id id) {
+  [[gnu::noinline]] void Resolve(Id id) {
     const Id last = Follow(id);
     Id& result = live_.replacement[last];
     if (result == 0) {
@@ -112,8 +118,6 @@ class Marker {
       result = last;
       if (BecomesConstant(last)) {
         result = Constant(def.type, LeavesOf(module_, facts_, last));
-      } else if (!IsAvailable(def)) {
-        status_.Update(Malformed("id %", last, " is used where its definition has not run"));
       } else if (!def.Is(Def::kLabel) && last != 0) {
         Keep(def.index);
       }
@@ -140,6 +144,10 @@ class Marker {
 
   void Process(InstIndex index, const Inst& inst) {
     const uint32_t* words = module_.OperandsOf(inst);
+    if (!IsAvailable(index)) [[unlikely]] {
+      return status_.Update(
+          Malformed("id %", inst.result, " is used where its definition has not run"));
+    }
     if (live_.replacement[inst.type] != inst.type) Resolve(inst.type);
     NeedConstruct(module_.blocks[inst.block].parent);
     if (inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kIdDecorated)) [[unlikely]] {
@@ -248,7 +256,7 @@ class Marker {
       const bool elsewhere =
           def.Is(Def::kLocal) &&
           module_.blocks[module_.InstOf(id).block].function != module_.blocks[inst.block].function;
-      if (!def.Is(Def::kLabel) && !elsewhere && IsAvailable(def)) Keep(def.index);
+      if (!def.Is(Def::kLabel) && !elsewhere && IsAvailable(def.index)) Keep(def.index);
     });
     if (const auto found = id_decorations_.find(inst.result); found != id_decorations_.end()) {
       for (const InstIndex decoration : found->second) Keep(decoration);
@@ -283,7 +291,10 @@ class Marker {
   Live live_;
   std::vector<uint8_t> has_effects_;  // by function
   std::vector<uint8_t> is_read_;      // by object
-  std::vector<InstIndex> worklist_;
+  // First in, first out, so that the processor can fetch the next instruction's tables early.
+  std::vector<InstIndex> queue_;
+  size_t queued_ = 0;
+  size_t processed_ = 0;
   std::vector<FunctionIndex> new_effects_;
   absl::flat_hash_map<Id, std::vector<InstIndex>> id_decorations_;
   absl::Status status_;

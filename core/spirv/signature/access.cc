@@ -100,7 +100,8 @@ class AccessTracer {
     const Inst* const insts = module_.insts.data();
     for (size_t index = function.parameters().limit; index < limit;) {
       size_t count = 0;
-      for (const size_t stop = std::min<size_t>(limit, index + chosen.size()); index < stop; ++index) {
+      for (const size_t stop = std::min<size_t>(limit, index + chosen.size()); index < stop;
+           ++index) {
         chosen[count] = index;
         count += size_t{view.Has(index)} & size_t{insts[index].access != Access::kNone};
       }
