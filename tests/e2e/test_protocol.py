@@ -137,7 +137,9 @@ def test_a_large_result_reaches_a_client_with_default_settings(start_server, sta
     name, message = failure(connection.compile, tool_job("--count=1500000"))
     assert (name, "CompileBatch" in message) == ("OUT_OF_RANGE", True)
     roomy = Connection(server.address, ("grpc.max_receive_message_length", 1 << 30))
-    assert roomy.compile(tool_job("--count=1500000"), max_response_bytes=1 << 30).artifact == expected
+    assert (
+        roomy.compile(tool_job("--count=1500000"), max_response_bytes=1 << 30).artifact == expected
+    )
 
     (tmp_path / "in").write_bytes(expected)
     env = {"FOLDRY_SERVER": server.address, "FOLDRY_NO_FALLBACK": "1"}
@@ -151,7 +153,9 @@ def test_health_and_reflection(server):
     serving = b"\x08\x01"
     assert check(b"") == check(b"\x0a\x19foldry.v1.CompilerService") == serving
     assert failure(check, b"\x0a\x01x")[0] == "NOT_FOUND"
-    reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+    reflect = channel.stream_stream(
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    )
     list_services, file_containing = b"\x3a\x00", b"\x22\x19foldry.v1.CompilerService"
     services, descriptors = reflect(iter([list_services, file_containing]))
     assert b"foldry.v1.CompilerService" in services

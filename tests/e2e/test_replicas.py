@@ -1,6 +1,7 @@
 """Our client with several servers, dying servers, silent connections and no server."""
 
 import contextlib
+import json
 import select
 import signal
 import socket
@@ -38,7 +39,9 @@ def dropping_proxy(address, after_bytes, drops):
                     near, far = listener.accept()[0], socket.create_connection((host, int(port)))
                     peers.update({near: far, far: near})
                     accepted += 1
-                    allowance.update({near: 1 << 60, far: after_bytes if accepted <= drops else 1e9})
+                    allowance.update(
+                        {near: 1 << 60, far: after_bytes if accepted <= drops else 1e9}
+                    )
                     continue
                 data = b""
                 with contextlib.suppress(OSError):
@@ -88,7 +91,9 @@ def test_a_silently_dropped_connection_is_retried(server, modules, expected, tmp
 
 def test_connections_that_always_drop_end_in_fallback(server, modules, expected, tmp_path):
     with dropping_proxy(server.address, after_bytes=100, drops=99) as proxy:
-        run = foldry("compile", "--server", proxy, "--timeout", 0.3, *modules, "-o", tmp_path / "out")
+        run = foldry(
+            "compile", "--server", proxy, "--timeout", 0.3, *modules, "-o", tmp_path / "out"
+        )
     assert "compiling locally" in run.stderr
     assert contents(tmp_path / "out") == expected
 
@@ -116,9 +121,8 @@ def test_only_unfinished_jobs_move_when_a_replica_dies(start_server, stand_in, m
     other_tool = inputs.StandIn(tmp_path / "other")
     survivor = start_server("--spirv-opt", other_tool.path)
     flags = "--server", f"{doomed.address},{survivor.address}", "--no-fallback"
-    (tmp_path / "jobs").write_text(
-        f'{{"input": "{modules[0]}", "output": "{tmp_path}/held", "options": {{"then": ["--hold"]}}}}'
-    )
+    held = {"input": str(modules[0]), "output": f"{tmp_path}/held", "options": {"then": ["--hold"]}}
+    (tmp_path / "jobs").write_text(json.dumps(held))
     client = begin("compile", *flags, *modules, "--jobs", tmp_path / "jobs", "-o", tmp_path / "out")
     wait_until(lambda: stand_in.runs() + other_tool.runs(), "one replica holds the job")
     if other_tool.runs():

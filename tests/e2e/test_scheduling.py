@@ -65,8 +65,9 @@ def test_100000_jobs_do_not_starve_one(one_worker, stand_in, single):
     # The second case is also among the flood's queued jobs, and must not wait for its turn there.
     call = Connection(server.address).begin(tool_job(single))
     wait_until(
-        lambda: server.metric("foldry_queue_depth") + server.metric("foldry_shared_jobs_total")
-        == 128,
+        lambda: (
+            server.metric("foldry_queue_depth") + server.metric("foldry_shared_jobs_total") == 128
+        ),
         "the single job waits",
     )
     stand_in.release()
