@@ -1,6 +1,7 @@
 #include "service/base/wire.h"
 
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/stubs/common.h>
 #include <google/protobuf/wire_format_lite.h>
 
@@ -60,6 +61,17 @@ void AppendPrefix(std::string& message, int number, uint64_t size) {
 void AppendBytes(std::string& message, int number, absl::string_view bytes) {
   AppendPrefix(message, number, bytes.size());
   message.append(bytes.data(), bytes.size());
+}
+
+std::string SerializeInOrder(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream string(&bytes);
+    CodedOutputStream output(&string);
+    output.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&output);
+  }
+  return bytes;
 }
 
 std::string ValidText(absl::string_view text, size_t max_bytes) {

@@ -2,6 +2,8 @@
 // service as bytes: parsing a signature only to serialize it again would cost more than a hit does.
 #pragma once
 
+#include <google/protobuf/message_lite.h>
+
 #include <cstdint>
 #include <string>
 
@@ -28,6 +30,9 @@ void AppendInteger(std::string& message, int number, uint64_t value);
 void AppendBytes(std::string& message, int number, absl::string_view bytes);
 // All of a length-delimited field but its `size` bytes.
 void AppendPrefix(std::string& message, int number, uint64_t size);
+
+// With maps in the order of their keys, so that one build gives equal messages equal bytes.
+std::string SerializeInOrder(const google::protobuf::MessageLite& message);
 
 // Text that a `string` field can hold: one bad byte there makes a client refuse the whole message.
 // Past `max_bytes` it is cut short.

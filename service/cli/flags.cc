@@ -63,6 +63,21 @@ std::vector<std::string> ForParser(const std::vector<std::string>& arguments) {
   return reversed;
 }
 
+// CLI11 would also start a comment inside quotes, as at a # in a password.
+std::string WithoutComments(absl::string_view text) {
+  std::string kept;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    char quote = 0;
+    for (const char c : line) {
+      if (quote == 0 && c == '#') break;
+      if (quote == 0 ? c == '"' || c == '\'' : c == quote) quote = quote == 0 ? c : '\0';
+      kept += c;
+    }
+    kept += '\n';
+  }
+  return kept;
+}
+
 }  // namespace
 
 Flags::Flags(const char* command, const char* summary, const char* examples)
@@ -212,8 +227,8 @@ void Flags::ReadEnvironment() {
 
 absl::Status Flags::ReadConfig(const std::string& path, IsKnown is_known) {
   FOLDRY_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
-  std::istringstream stream(text);
-  const std::vector<CLI::ConfigItem> items = CLI::ConfigTOML().from_config(stream);
+  std::istringstream stream(WithoutComments(text));
+  const std::vector<CLI::ConfigItem> items = CLI::ConfigTOML().comment('\0')->from_config(stream);
   // The top level comes first in a file, and the command's own section overrides it.
   for (auto item = items.rbegin(); item != items.rend(); ++item) {
     // These two mark where a section opens and closes.

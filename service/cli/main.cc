@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <malloc.h>
@@ -40,6 +41,14 @@ void RedirectLibraryLogs() {
   gpr_set_log_function([](gpr_log_func_args* entry) {
     log::Write(log::Level::kWarning, "grpc", {{"message", entry->message}});
   });
+}
+
+// Otherwise a file of ours could take a closed stream's number, and get its messages.
+void OccupyStandardStreams() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    // Read-only, so that writing to it fails as before.
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
+  }
 }
 
 void TuneLibraries() {
@@ -94,6 +103,7 @@ int main(int argc, char** argv) {
   if (argc == 0) return foldry::cli::kUsageError;
   // Past a limit on file size, a write then fails and its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
+  foldry::cli::OccupyStandardStreams();
   foldry::cli::RedirectLibraryLogs();
   foldry::cli::TuneLibraries();
   int status = foldry::cli::Main(argv[0], {argv + 1, argv + argc});

@@ -1,31 +1,17 @@
 #include "service/jobs/task.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "core/base/status.h"
+#include "service/base/wire.h"
 #include "service/tools/spirv_tools.h"
 
 namespace foldry::jobs {
 namespace {
 
 constexpr size_t kMaxNamespaceBytes = 256;
-
-// Maps come out in key order. The bytes may differ between builds, but so do the keys.
-std::string SerializeInOrder(const v1::Job& job) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream string(&bytes);
-    google::protobuf::io::CodedOutputStream output(&string);
-    output.SetSerializationDeterministic(true);
-    job.SerializeToCodedStream(&output);
-  }
-  return bytes;
-}
 
 absl::Status VetArguments(const google::protobuf::RepeatedPtrField<std::string>& arguments) {
   return tools::VetSpirvOptArguments(std::vector<std::string>(arguments.begin(), arguments.end()));
@@ -80,10 +66,10 @@ absl::StatusOr<std::shared_ptr<const Task>> Task::From(v1::Job job) {
       v1::Job then;
       then.mutable_options()->set_validate(options.validate());
       then.mutable_options()->mutable_then()->Swap(options.mutable_then());
-      task->then = SerializeInOrder(then);
+      task->then = wire::SerializeInOrder(then);
     }
   }
-  task->canonical = SerializeInOrder(job);
+  task->canonical = wire::SerializeInOrder(job);
   return task;
 }
 

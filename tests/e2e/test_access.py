@@ -126,5 +126,10 @@ def test_a_bad_config_file_is_named(tmp_path, text, cause):
     assert cause in run.stderr
 
 
+def test_a_comment_starts_only_outside_quotes(tmp_path):
+    (tmp_path / "foldry.toml").write_text('[stats] # Its own\ncache-dir = "a #1, b" # It\'s here\n')
+    assert "in a #1, b has" in foldry("stats", "--config", "foldry.toml", cwd=tmp_path).stdout
+
+
 def test_a_bad_variable_is_named():
     assert "FOLDRY_TIMEOUT" in foldry("stats", env={"FOLDRY_TIMEOUT": "soon"}, status=2).stderr

@@ -174,6 +174,15 @@ def test_variants_have_predictable_names_and_a_manifest(where, shader, tmp_path)
     assert files[names[3]] == (tmp_path / "one.spv").read_bytes()
 
 
+def test_the_same_jobs_give_the_same_manifest(shader, tmp_path):
+    values = "--spec", "TILE=1,2,3", "--spec", "FAST=true,false", "--spec", "UNUSED=5"
+    manifests = set()
+    for _ in range(4):
+        foldry("compile", shader, *values, "-o", tmp_path / "out")
+        manifests.add((tmp_path / "out/manifest.json").read_bytes())
+    assert len(manifests) == 1
+
+
 def test_a_module_is_read_once_for_its_variants(where, shader, tmp_path):
     tiles = ",".join(map(str, range(40)))
     results = reports(*where, "-j", 2, shader, "--spec", f"TILE={tiles}", "-o", tmp_path / "out")
