@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/graph/emit/c.h"
+#include "core/graph/emit/legalize.h"
 #include "core/graph/emit/spirv.h"
 #include "core/graph/passes/fuse.h"
 #include "core/graph/ranges.h"
@@ -137,6 +138,9 @@ absl::StatusOr<Compiled> CompileUnfolded(Program program, const v1::Options& opt
   const Plan plan = MakePlan(program, options.fuse());
   Fuse(program, plan.boundaries);
   FOLDRY_RETURN_IF_ERROR(Verify(program));
+  Program lowered = program;
+  Legalize(lowered, Unpack(program), options.emit() == v1::EMIT_C ? Target::kC : Target::kSpirv);
+  FOLDRY_RETURN_IF_ERROR(Verify(lowered, Stage::kLowered));
   Compiled compiled;
   Describe(program, plan, compiled.signature);
   const Abi abi = options.abi() == v1::ABI_DLPACK ? Abi::kDlpack : Abi::kHalide;
