@@ -40,8 +40,13 @@ foreach(part IN LISTS client_parts)
   get_target_property(type ${part} TYPE)
   if(type STREQUAL STATIC_LIBRARY)
     target_sources(foldry_archive PRIVATE $<TARGET_OBJECTS:${part}>)
+    get_target_property(links ${part} LINK_LIBRARIES)
+    list(APPEND client_absl ${links})
   endif()
 endforeach()
+# Users link the same parts of Abseil.
+list(FILTER client_absl INCLUDE REGEX "^absl::")
+list(REMOVE_DUPLICATES client_absl)
 set_target_properties(foldry_archive PROPERTIES OUTPUT_NAME foldry LINKER_LANGUAGE CXX)
 # Whoever has built the programs can install.
 add_dependencies(foldry foldry_archive)
