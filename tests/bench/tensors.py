@@ -16,16 +16,22 @@ def tinygrad(scratch: Path) -> Iterator[Figure]:
     # In a process of its own, since tinygrad reads its settings when it is imported.
     settings = {"CC": "clang", "THREADS": "0", "PARALLEL": "0", "CACHELEVEL": "0"}
     try:
-        printed = subprocess.check_output(
+        done = subprocess.run(
             [sys.executable, "-m", "tests.tinygrad_bridge.timing"],
             env=environment(
                 {"FOLDRY_SERVER": server.address, "FOLDRY_OBJECT_DIR": str(scratch), **settings}
             ),
+            # Clang warns of some of tinygrad's own C.
+            capture_output=True,
+            text=True,
+            check=False,
         )
     finally:
         server.stop()
+    if done.returncode != 0:
+        raise RuntimeError(f"timing tinygrad failed:\n{done.stderr}")
 
-    times = json.loads(printed)
+    times = json.loads(done.stdout)
     ours, peer = (
         statistics.geometric_mean(seconds[device] for seconds in times.values())
         for device in ("FOLDRY", "CPU")
