@@ -83,7 +83,7 @@ class Binder {
     for (const Resource& resource : resources_.list) {
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
-        if (MayBeWritten(resource, field)) continue;
+        if (MayBeWritten(resource, field) || field.first_leaf == kAbsent) continue;
         std::string name = field.path;
         if (resource.is_array) name.insert(resource.name.size(), "[]");
         names.push_back(absl::StrReplaceAll(name, {{"[]", "[0]"}}));

@@ -103,7 +103,8 @@ absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entrie
         module.workgroup_size != 0 ? module.workgroup_size : module.words[mode.at + 2 + empty];
     const std::string inputs = DescribeInputs(module, values, id);
     if (inputs.empty()) continue;
-    return Invalid("the workgroup size is ", size[0], "x", size[1], "x", size[2], " with ", inputs,
+    return Invalid("the workgroup size is ", size[0], "x", size[1], "x", size[2],
+                   " with the constants ", inputs,
                    "; give values that make each extent at least 1");
   }
   return absl::OkStatus();

@@ -246,7 +246,8 @@ class Marker {
     const std::string inputs = DescribeInputs(module_, variant_.spec_values, length);
     if (inputs.empty()) return status_.Update(Malformed("an array has no elements"));
     status_.Update(Invalid("an array that the code uses has length ", type.SignExtend(bits),
-                           " with ", inputs, "; give values that make it at least 1"));
+                           " with the constants ", inputs,
+                           "; give values that make it at least 1"));
   }
 
   // What an instruction may refer to must stay under its own id, even if its value has folded.

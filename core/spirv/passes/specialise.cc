@@ -19,9 +19,16 @@ bool IsSpecValue(Op op) {
   return op == Op::OpSpecConstant || op == Op::OpSpecConstantTrue || op == Op::OpSpecConstantFalse;
 }
 
-std::string NameOrNumber(const Module& module, const SpecValue& value) {
-  const absl::string_view name = module.NameOf(value.id);
-  return name.empty() ? absl::StrCat(value.spec_id) : Printable(name);
+// By SpecId: the name of the first constant that has one, or else the number.
+std::map<uint32_t, std::string> NameSpecIds(const Module& module, const SpecValues& values) {
+  std::map<uint32_t, std::string> names;
+  for (const SpecValue& value : values) {
+    const absl::string_view name = module.NameOf(value.id);
+    if (!name.empty()) names.emplace(value.spec_id, Printable(name));
+  }
+  for (const SpecValue& value : values) names.emplace(value.spec_id, absl::StrCat(value.spec_id));
+  names.erase(kAbsent);
+  return names;
 }
 
 class ValueChooser {
@@ -68,9 +75,7 @@ class ValueChooser {
     }
     if (!found.empty()) return found;
     std::vector<std::string> names;
-    for (const SpecValue& value : values_) {
-      if (value.spec_id != kAbsent) names.push_back(NameOrNumber(module_, value));
-    }
+    for (const auto& [spec_id, known] : NameSpecIds(module_, values_)) names.push_back(known);
     return Invalid("there is no specialisation constant \"", Printable(name), "\"; ",
                    names.empty() ? "the module has none"
                                  : absl::StrCat("the nearest are ", NearestNames(name, names),
@@ -195,10 +200,11 @@ std::string DescribeInputs(const Module& module, const SpecValues& values, Id id
       if (seen.insert(operand).second) stack.push_back(operand);
     });
   }
+  const std::map<uint32_t, std::string> names = NameSpecIds(module, values);
   std::vector<std::string> inputs;
   for (const SpecValue& value : values) {
     if (value.spec_id == kAbsent || !seen.contains(value.id)) continue;
-    inputs.push_back(absl::StrCat(NameOrNumber(module, value), "=",
+    inputs.push_back(absl::StrCat(names.at(value.spec_id), "=",
                                   scalar::Format(module.TypeOf(value.id).scalar, value.bits)));
   }
   return absl::StrJoin(inputs, ", ");
