@@ -142,10 +142,11 @@ class Tables:
         by_value: dict[int, Entry] = {}
         for entry in self.kinds[kind]["enumerants"]:
             by_value.setdefault(int(str(entry["value"]), 0), entry)
-        return [
-            f'{{{value}U, "{entry["enumerant"]}", {self.add_operands(entry.get("parameters", []))}}}'
-            for value, entry in sorted(by_value.items())
-        ]
+        rows = []
+        for value, entry in sorted(by_value.items()):
+            parameters = self.add_operands(entry.get("parameters", []))
+            rows.append(f'{{{value}U, "{entry["enumerant"]}", {parameters}}}')
+        return rows
 
 
 def array(element: str, name: str, rows: list[str]) -> str:

@@ -43,22 +43,22 @@ class Fault(Exception):
     """Foldry refused a program, or gave an invalid module or one that computes something else."""
 
 
-def swap_disguise(module: bytes, opcode: int | None) -> bytes:
+def with_opcode(module: bytes, opcode: int | None, disguised: bool) -> bytes:
     words = list(struct.unpack(f"<{len(module) // 4}I", module))
     at = 5
     while at < len(words):
         if words[at] & 0xFFFF & ~FUTURE == opcode:
-            words[at] ^= FUTURE
+            words[at] = words[at] & ~FUTURE | FUTURE * disguised
         at += max(words[at] >> 16, 1)
     return struct.pack(f"<{len(words)}I", *words)
 
 
 def specialise(module: bytes, options: Sequence[str], disguise: int | None) -> bytes:
-    stdin = swap_disguise(module, disguise)
+    stdin = with_opcode(module, disguise, disguised=True)
     run = subprocess.run([COMPILER, *options], input=stdin, capture_output=True, timeout=60)
     if run.returncode:
         raise Fault(f"status {run.returncode}: {run.stderr.decode(errors='replace')}")
-    return swap_disguise(run.stdout, disguise)
+    return with_opcode(run.stdout, disguise, disguised=False)
 
 
 def execute(program: generator.Program, module: bytes, spec: dict[int, bytes]) -> bytes:
@@ -120,7 +120,7 @@ def check(seed: int, program: generator.Program, module: bytes) -> None:
         folder.mkdir(parents=True)
         (folder / "shader.comp").write_text(program.text)
         (folder / "options").write_text(" ".join(options) + "\n")
-        (folder / "input.spv").write_bytes(swap_disguise(module, disguise))
+        (folder / "input.spv").write_bytes(with_opcode(module, disguise, disguised=True))
         (folder / "output.spv").write_bytes(result)
         raise Fault(f"{str(error).strip()} (see {folder})") from error
 
