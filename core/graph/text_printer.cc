@@ -59,7 +59,9 @@ void PrintDeclarations(const Program& program, std::string& out) {
 
 // Constants, scalars and fields are written where they are used.
 std::string TextInput(const Program& program, const Node& node) {
-  if (node.op == Op::kScalar) return "@" + TextName(program.scalars[node.immediate].name);
+  if (node.op == Op::kScalar) {
+    return absl::StrCat("@", TextName(program.scalars[node.immediate].name));
+  }
   if (node.op == Op::kField) {
     return absl::StrCat("@", TextName(program.buffers[node.immediate].name), ".",
                         node.field.name());
