@@ -16,6 +16,13 @@ function(foldry_library name)
   target_link_libraries(${name} PUBLIC foldry_settings ${arg_LINKS})
 endfunction()
 
+# For passes: many small functions in many files, which one translation unit inlines.
+function(foldry_inline_across_files name)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${name} PRIVATE
+    "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O3;--param=inline-unit-growth=200>")
+endfunction()
+
 # foldry_test(NAME SOURCES file... [LINKS target...]): one GoogleTest program, one CTest test.
 function(foldry_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")

@@ -9,3 +9,4 @@ foldry_library(foldry_graph
     emit/c.cc emit/c_kernel.cc emit/c_loops.cc emit/c_syntax.cc emit/legalize.cc emit/spirv.cc
     emit/spirv_module.cc
   LINKS foldry_scalar foldry_proto foldry_spirv_headers)
+foldry_inline_across_files(foldry_graph)

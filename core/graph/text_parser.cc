@@ -32,7 +32,7 @@ std::optional<std::string> ConsumeName(Word& text) {
   } else {
     while (end < text.size() && (absl::ascii_isalnum(text[end]) || text[end] == '_')) ++end;
     if (end == 0) return std::nullopt;
-    name = std::string(text.substr(0, end));
+    name = std::string{text.substr(0, end)};
   }
   text.remove_prefix(end);
   return name;

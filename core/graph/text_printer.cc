@@ -14,7 +14,7 @@ namespace {
 std::string TextName(absl::string_view name) {
   const bool plain = std::all_of(name.begin(), name.end(),
                                  [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-  return plain ? std::string(name) : absl::StrCat("\"", absl::Utf8SafeCEscape(name), "\"");
+  return plain ? std::string{name} : absl::StrCat("\"", absl::Utf8SafeCEscape(name), "\"");
 }
 
 std::string TextNumber(Type type, uint64_t bits) {

@@ -44,7 +44,4 @@ foldry_library(foldry_spirv
     types.cc
     writer.cc
   LINKS foldry_proto foldry_scalar foldry_spirv_headers)
-# The passes are many small functions in many files, which one translation unit inlines.
-set_target_properties(foldry_spirv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(foldry_spirv PRIVATE
-  "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O3;--param=inline-unit-growth=200>")
+foldry_inline_across_files(foldry_spirv)

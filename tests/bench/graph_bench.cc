@@ -79,7 +79,7 @@ constexpr int kSnippetsOfGraph = 92;  // about 1,000 nodes
 // They differ, so that the processor cannot learn the branches of one.
 std::vector<std::string> MixedGraphs(size_t count) {
   std::minstd_rand random;
-  std::vector<std::string> texts(count, std::string(kDeclarations));
+  std::vector<std::string> texts(count, std::string{kDeclarations});
   for (std::string& text : texts) {
     for (int i = 0; i < kSnippetsOfGraph; ++i) {
       const absl::string_view snippet = kSnippets[random() % kSnippets.size()];

@@ -89,7 +89,7 @@ Contents ExpectAgreement(const Program& program, const Arguments& arguments, con
 Program MustParse(absl::string_view text) {
   Program program = ParseText(text).value();
   if (const char* folder = std::getenv("FOLDRY_SEEDS"); folder != nullptr && text.size() < 4096) {
-    const std::string path = absl::StrCat(folder, "/", std::hash<std::string>()(std::string(text)));
+    const std::string path = absl::StrCat(folder, "/", std::hash<std::string>()(std::string{text}));
     std::ofstream(path + ".kg") << text;
     std::ofstream(path + ".kgb") << WriteWire(program);
   }

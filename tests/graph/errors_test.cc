@@ -21,7 +21,7 @@ struct Fault {
 template <typename Value>
 std::string Refusal(const absl::StatusOr<Value>& result) {
   EXPECT_TRUE(absl::IsInvalidArgument(result.status())) << result.status();
-  return std::string(result.status().message());
+  return std::string{result.status().message()};
 }
 
 // A caret in the text marks where the error must be reported.

@@ -90,6 +90,8 @@ TEST(Fusion, KeepsEachKindOfHazardAcrossWorkgroupsApart) {
   ExpectPlan({kWriteOwn, "%j = sub 11, %i; store @x, %j, %i"}, {kFence});
   ExpectPlan({kWriteOwn, kReadReversed}, {kFence});
   ExpectPlan({kReadReversed, kWriteOwn}, {kFence});
+  ExpectPlan({kWriteOwn, "%last = sub @x.extent.0, 1; %j = sub %last, %i; store @x, %j, %i"},
+             {kFence});
   ExpectPlan({kWriteOwn, "%j = add %i, 1; %v = load @x, %j; store @y, %i, %v"}, {kFence});
   ExpectPlan({kWriteOwn, "%v = load i32x2 @x, %i; %w = extract 1, %v; store @y, %i, %w"}, {kFence});
   ExpectPlan({kWriteOwn, "%a = add %i, @n; %j = abs %a; %v = load @x, %j; store @y, %i, %v"},

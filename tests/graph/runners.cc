@@ -152,6 +152,7 @@ absl::StatusOr<Compiled> CompileUnfolded(Program program, const v1::Options& opt
 absl::StatusOr<CFunction> CFunction::Build(const Compiled& compiled,
                                            const std::vector<std::string>& flags) {
   std::vector<std::string> arguments;
+  arguments.reserve(compiled.signature.buffers_size() + compiled.signature.scalars_size());
   for (int i = 0; i < compiled.signature.buffers_size(); ++i) {
     arguments.push_back(absl::StrCat("buffers[", i, "]"));
   }

@@ -434,8 +434,8 @@ std::string CInput::name() const {
 
 std::string CInput::type(const Program& program, const Unpacked& unpacked) const {
   if (kind == kSpan) return "struct fy_span";
-  if (kind == kField) return std::string(CType(field.type()));
-  if (kind == kScalar) return std::string(CType(program.scalars[index].type));
+  if (kind == kField) return std::string{CType(field.type())};
+  if (kind == kScalar) return std::string{CType(program.scalars[index].type)};
   return absl::StrCat(unpacked.buffers[index].written() ? "" : "const ",
                       CStorageType(program.buffers[index].type), "*");
 }
