@@ -130,7 +130,7 @@ void RedisRouter::LearnSlots(RedisNode& from) {
     if (fields.size() < 3 || ElementsOf(*fields[2]).size() < 2) continue;
     const auto primary = ElementsOf(*fields[2]);
     const Node node =
-        NodeAt({std::string(TextOf(*primary[0])), static_cast<int>(primary[1]->integer)}, &from);
+        NodeAt({std::string{TextOf(*primary[0])}, static_cast<int>(primary[1]->integer)}, &from);
     const size_t last = std::min<size_t>(fields[1]->integer, kSlotCount - 1);
     for (size_t slot = fields[0]->integer; slot <= last; ++slot) slots_[slot] = node;
   }

@@ -122,7 +122,7 @@ class CompileCommand final : public Command {
     }
     for (const std::string& names : keep_spec_) {
       for (const absl::string_view name : absl::StrSplit(names, ',')) {
-        options.add_keep_spec(std::string(name));
+        options.add_keep_spec(std::string{name});
       }
     }
     FOLDRY_ASSIGN_OR_RETURN(const auto then, tools::SplitArguments(then_));

@@ -29,7 +29,7 @@ std::string AccessText(const Use& use, absl::string_view otherwise) {
                                            {use.stored(), "stored"},
                                            {use.atomic(), "atomic"},
                                            {use.output(), "output"}});
-  return words.empty() ? std::string(otherwise) : words;
+  return words.empty() ? std::string{otherwise} : words;
 }
 
 template <typename Sizes>

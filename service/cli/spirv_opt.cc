@@ -68,7 +68,7 @@ struct OptCommandLine {
     // To spirv-opt, "-" is a file's name here.
     const absl::StatusOr<std::string> text = ReadTextFile(path == "-" ? "./-" : path);
     if (!text.ok()) {
-      if (access(path.c_str(), R_OK) == 0) return Fail(std::string(text.status().message()));
+      if (access(path.c_str(), R_OK) == 0) return Fail(std::string{text.status().message()});
       return Fail(absl::StrCat("Could not open file '", path,
                                "'\nerror: Could not read optimizer flags from configuration file"));
     }
@@ -93,7 +93,7 @@ OptCommandLine ReadOptCommandLine(const std::vector<std::string>& arguments) {
   OptCommandLine line;
   for (size_t at = 0; at < arguments.size() && line.goal == OptCommandLine::Goal::kOptimise;) {
     if (absl::string_view path = arguments[at]; absl::ConsumePrefix(&path, "-Oconfig=")) {
-      line.TakeConfig(std::string(path));
+      line.TakeConfig(std::string{path});
       ++at;
     } else {
       at += line.Take(arguments, at, line.flags);

@@ -26,7 +26,7 @@ v1::Result Reply::ToResult() const {
   }
   if (!status.ok()) {
     result.mutable_error()->set_code(status.raw_code());
-    result.mutable_error()->set_message(std::string(status.message()));
+    result.mutable_error()->set_message(std::string{status.message()});
   }
   return result;
 }

@@ -68,7 +68,7 @@ absl::StatusOr<jobs::Scheduler*> Local::SchedulerFor(bool uses_cache) {
                       .uses_keys = uses_cache};
   if (uses_cache && !local.cache_dir.empty()) {
     const auto warn = [this](absl::string_view message) {
-      if (options_.warn) options_.warn(std::string(message));
+      if (options_.warn) options_.warn(std::string{message});
     };
     auto disk = cache::OpenDiskStore({local.cache_dir, local.disk_cache_bytes, warn});
     if (disk.ok()) {

@@ -206,7 +206,7 @@ class Attempt {
         lane.failures += lane.stream->was_connected() ? 1 : 2;
         if (lane.failures > 1) lane.resting_until = Clock::now() + FromSeconds(kRestSeconds);
         lane.replica->Disconnect();
-        last_error_ = lanes_.size() == 1 ? std::string(status.message()) : described;
+        last_error_ = lanes_.size() == 1 ? std::string{status.message()} : described;
         // What each side does when the other does or does not speak TLS.
         if (!lane.stream->was_connected() &&
             (absl::StrContains(status.message(), "Socket closed") ||

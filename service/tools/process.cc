@@ -78,7 +78,7 @@ std::string AbsoluteFolders(absl::string_view search_path) {
   return absl::StrJoin(absl::StrSplit(search_path, ':', absl::SkipEmpty()), ":",
                        [](std::string* joined, absl::string_view folder) {
                          std::error_code error;
-                         *joined += std::filesystem::absolute(std::string(folder), error);
+                         *joined += std::filesystem::absolute(std::string{folder}, error);
                        });
 }
 

@@ -140,7 +140,7 @@ absl::StatusOr<ToolRun> RunSpirvOpt(const Snapshot& tool, absl::Span<const std::
   FOLDRY_ASSIGN_OR_RETURN(Invocation invocation, Vetted(arguments));
   // First, or a last flag that lacks its value would take one of these.
   invocation.arguments.insert(invocation.arguments.begin(),
-                              {std::string(kInputName), "-o", std::string(kOutputName)});
+                              {std::string{kInputName}, "-o", std::string{kOutputName}});
   FOLDRY_ASSIGN_OR_RETURN(ToolRun run, RunSnapshot(tool, std::move(invocation), module));
   // Its help names it by its path, which is not in the key and is no business of a client's.
   absl::StrReplaceAll({{tool.files[0], "spirv-opt"}}, &run.standard_output);
@@ -157,7 +157,7 @@ absl::Status RunSpirvVal(const Snapshot& tool, absl::string_view module) {
   // Block layout depends on features of the device, which a job does not name.
   FOLDRY_ASSIGN_OR_RETURN(
       const ToolRun run,
-      RunSnapshot(tool, {.arguments = {"--skip-block-layout", std::string(kInputName)}}, module));
+      RunSnapshot(tool, {.arguments = {"--skip-block-layout", std::string{kInputName}}}, module));
   if (run.exit_status == 0) return absl::OkStatus();
   return Invalid("spirv-val refuses the module: ", DiagnosticsOf(run));
 }

@@ -124,7 +124,7 @@ absl::StatusOr<std::unique_ptr<Tool>> Tool::Find(absl::string_view program,
        absl::StrSplit(is_path || search_path == nullptr ? "" : search_path, ':')) {
     std::error_code error;
     const std::filesystem::path path = std::filesystem::absolute(
-        std::filesystem::path(std::string(folder)) / std::string(program), error);
+        std::filesystem::path(std::string{folder}) / std::string{program}, error);
     if (IsOtherProgram(path)) return std::make_unique<Tool>(path, std::move(memo));
   }
   return absl::NotFoundError(

@@ -88,7 +88,7 @@ class StepRun {
     const Clock::time_point now = Clock::now();
     v1::PassTime& time = *result_.add_pass_times();
     time.set_pass(pass);
-    time.set_nanoseconds(std::chrono::nanoseconds(now - lap_start_).count());
+    time.set_nanoseconds(std::chrono::nanoseconds{now - lap_start_}.count());
     lap_start_ = now;
   }
 
