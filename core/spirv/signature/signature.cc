@@ -14,6 +14,8 @@
 namespace foldry::spirv {
 namespace {
 
+uint32_t Clamp(uint64_t bytes) { return std::min<uint64_t>(bytes, kAbsent); }
+
 std::string ScalarName(const Type& type) {
   if (type.shape == Shape::kPointer) return "pointer";
   if (type.shape == Shape::kStruct) return "struct";
@@ -119,7 +121,7 @@ class SignatureCollector {
       message.set_name(resource.name);
       message.set_kind(resource.kind);
       message.set_array_size(resource.array_size);
-      message.set_size(resource.size);
+      message.set_size(Clamp(resource.size));
       message.set_used(FlagsOf(resource, usage) != 0);
       SetAccess(FlagsOf(resource, usage), message);
       for (const uint32_t index : resource.fields) {
@@ -131,7 +133,7 @@ class SignatureCollector {
   void AddField(const Field& field, bool used, v1::Field& message) const {
     message.set_path(field.path);
     message.set_type(ScalarName(module_.types[field.type]));
-    message.set_offset(field.offset);
+    message.set_offset(Clamp(field.offset));
     message.set_size(module_.types[field.type].size);
     message.set_used(used);
     for (const uint32_t index : field.dimensions) {
@@ -154,7 +156,7 @@ class SignatureCollector {
       if (!input_.view.Has(InstOf(resource))) continue;
       const uint8_t flags = FlagsOf(resource, usage);
       if (resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT) {
-        if (flags != 0) message.set_push_constant_size(resource.size);
+        if (flags != 0) message.set_push_constant_size(Clamp(resource.size));
         continue;
       }
       if (flags != 0) {
@@ -164,7 +166,7 @@ class SignatureCollector {
       }
       ++position;
     }
-    message.set_workgroup_memory_size(WorkgroupMemory(usage));
+    message.set_workgroup_memory_size(Clamp(WorkgroupMemory(usage)));
     message.set_untraced_access(usage.untraced);
     module_.ForEachId(module_.insts[entry.inst], [&](Id id) {
       if (!module_.defs[id].Is(Def::kVariable)) return;
