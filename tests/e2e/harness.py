@@ -144,8 +144,13 @@ class Server:
         return int(self.metric("foldry_compiles_total"))
 
     def workers(self) -> list[int]:
-        """The process ids of its living children."""
-        return children(self.process.pid)
+        """Their process ids. Under a sanitizer, a symbolizer is among its children too."""
+        pids: list[int] = []
+        for pid in children(self.process.pid):
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{pid}/comm").read_text() == "foldry-worker\n":
+                    pids.append(pid)
+        return pids
 
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])

@@ -168,7 +168,7 @@ def test_sigterm_drains(one_worker, stand_in, shader, tmp_path):
     idle.receive()
     call = connection.begin(tool_job("--hold"))
     stand_in.await_run(2)
-    workers = server.workers()
+    (worker,) = server.workers()
     server.process.send_signal(signal.SIGTERM)
 
     check = connection.channel.unary_unary("/grpc.health.v1.Health/Check")
@@ -179,5 +179,5 @@ def test_sigterm_drains(one_worker, stand_in, shader, tmp_path):
     assert call.result().result.artifact == b"text"
     assert idle.call.code() == grpc.StatusCode.UNAVAILABLE
     assert server.process.wait(30) == 0
-    assert not any(map(is_running, workers))
+    assert not is_running(worker)
     idle.close()
