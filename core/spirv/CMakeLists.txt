@@ -42,6 +42,7 @@ foldry_library(foldry_spirv
     signature/resources.cc
     signature/signature.cc
     types.cc
+    unknowns.cc
     writer.cc
   LINKS foldry_proto foldry_scalar foldry_spirv_headers)
 foldry_inline_across_files(foldry_spirv)

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "core/spirv/decorations.h"
 #include "core/spirv/errors.h"
-#include "core/spirv/operands.h"
+#include "core/spirv/unknowns.h"
 
 namespace foldry::spirv {
 namespace {

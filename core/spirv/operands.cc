@@ -1,14 +1,12 @@
 #include "core/spirv/operands.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/spirv/unknowns.h"
 
 namespace foldry::spirv {
 namespace {
-
-constexpr size_t kMostUnknowns = 16;
 
 // The bits that make a read more than a read.
 constexpr uint32_t kOrderedMemory = 0x1 | 0x8 | 0x10;      // Volatile, MakePointer*
@@ -116,29 +114,10 @@ class OperandWalk {
   bool missing_ = false;
 };
 
-bool TakesOnlyLiterals(Op op) {
-  return op == Op::OpDecorate || op == Op::OpMemberDecorate || op == Op::OpDecorateString ||
-         op == Op::OpMemberDecorateString || op == Op::OpExecutionMode || op == Op::OpTypeFloat;
-}
-
 }  // namespace
 
 bool ClassifyOperands(Module& module, Inst& inst, const OpInfo& info) {
   return OperandWalk(module, inst).Run(info);
-}
-
-void MarkUnknownOperands(Module& module, Inst& inst, uint32_t first) {
-  inst.flags |= Inst::kUnknown | Inst::kEffect;
-  if (TakesOnlyLiterals(inst.op)) return;
-  for (uint32_t i = first; i < inst.size; ++i) module.word_kinds[inst.at + i] = WordKind::kMaybeId;
-}
-
-void NoteUnknown(Module& module, std::string what) {
-  std::vector<std::string>& unknowns = module.unknowns;
-  if (unknowns.size() < kMostUnknowns &&
-      std::find(unknowns.begin(), unknowns.end(), what) == unknowns.end()) {
-    unknowns.push_back(std::move(what));
-  }
 }
 
 }  // namespace foldry::spirv

@@ -10,6 +10,7 @@
 #include "core/spirv/declarations.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/operands.h"
+#include "core/spirv/unknowns.h"
 
 namespace foldry::spirv {
 namespace {
@@ -81,10 +82,10 @@ class Reader {
 
   // What can be settled only once every known definition has been seen.
   absl::Status Finish() {
-    for (const InstIndex index : unknown_) GuessResult(index);
+    for (const InstIndex index : unknown_) GuessResult(module_, index);
     FOLDRY_RETURN_IF_ERROR(ReadDeclarations(module_));
     for (const InstIndex index : switches_) FOLDRY_RETURN_IF_ERROR(ReadCases(module_.insts[index]));
-    for (const InstIndex index : unknown_) PinMaybeIds(module_.insts[index]);
+    for (const InstIndex index : unknown_) PinMaybeIds(module_, module_.insts[index]);
     Def* const defs = module_.defs.data();
     for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
       defs[inst.result].type = defs[inst.type].type * (defs[inst.type].Is(Def::kType) ? 1 : 0);
@@ -341,47 +342,6 @@ class Reader {
     if (state_ == State::kInBlock && module_.insts.size() > module_.blocks.back().insts.first &&
         Describe(module_.insts.back().op).name == nullptr) {
       EndBlock();
-    }
-  }
-
-  // An unknown instruction defines the id that stands where a result would, if nothing else does.
-  void GuessResult(InstIndex index) {
-    Inst& inst = module_.insts[index];
-    if (Describe(inst.op).name != nullptr) return;
-    const uint32_t* words = module_.OperandsOf(inst);
-    const auto is_id = [&](uint32_t i) {
-      return i < inst.size && words[i] != 0 && words[i] < module_.defs.size();
-    };
-    const auto is_free = [&](uint32_t i) { return is_id(i) && module_.defs[words[i]].index == 0; };
-    const auto is_type = [&](Id id) {
-      const Inst& declaration = module_.InstOf(id);
-      return declaration.family == Family::kType ||
-             (declaration.Is(Inst::kUnknown) && declaration.type == 0 && declaration.block == 0);
-    };
-    uint32_t taken = 0;
-    if (is_free(0) && inst.block == 0) {
-      taken = 1;
-    } else if (is_id(0) && is_free(1) && is_type(words[0])) {
-      inst.type = words[0];
-      taken = 2;
-    } else {
-      return;
-    }
-    inst.result = words[taken - 1];
-    inst.at += taken;
-    inst.size -= taken;
-    Define(inst.result, index, inst.block != 0 ? uint32_t{Def::kLocal} : 0);
-  }
-
-  void PinMaybeIds(const Inst& inst) {
-    for (uint32_t at = inst.at + inst.ids; at < inst.at + inst.size; ++at) {
-      if (module_.word_kinds[at] != WordKind::kMaybeId) continue;
-      const uint32_t word = module_.words[at];
-      if (word < module_.defs.size() && module_.defs[word].index != 0) {
-        module_.defs[word].flags |= Def::kPinned;
-      } else {
-        module_.word_kinds[at] = WordKind::kLiteral;
-      }
     }
   }
 
