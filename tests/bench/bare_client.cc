@@ -87,5 +87,6 @@ size_t CallStream(grpc::GenericStub& stub, grpc::CompletionQueue& queue, const E
 
 int main(int argc, char** argv) {
   foldry::test::Require(argc >= 5, "./dev bench runs this program");
+  foldry::test::TuneAsFoldryDoes();
   foldry::test::Replay({argv + 1, argv + argc});
 }

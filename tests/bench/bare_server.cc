@@ -86,5 +86,6 @@ void Await(grpc::CompletionQueue& queue, bool& flag) {
 
 int main(int argc, char** argv) {
   foldry::test::Require(argc == 3, "./dev bench runs this program");
+  foldry::test::TuneAsFoldryDoes();
   foldry::test::ServeRecording(argv[1], argv[2]);
 }

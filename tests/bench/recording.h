@@ -3,12 +3,14 @@
 
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
+#include <malloc.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "tests/support/wire.h"
 
 namespace foldry::test {
@@ -23,6 +25,13 @@ inline void Require(bool holds, const char* fault) {
   if (holds) return;
   std::fprintf(stderr, "%s\n", fault);
   std::_Exit(1);
+}
+
+// The settings of foldry's own main, so that the peers gain from them too.
+inline void TuneAsFoldryDoes() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TOP_PAD, 16 << 20);
 }
 
 // The file holds one list of messages for each call: the request, then its replies.

@@ -18,6 +18,7 @@ constexpr uint32_t kAllFields = kMeasureLimit;
 constexpr uint8_t kWrites = Usage::kStored | Usage::kChanged;
 // Most accesses are a chain on a variable. Longer walks are remembered, so that none is repeated.
 constexpr int kStepsWithoutMemory = 3;
+constexpr size_t kWalksPerInstruction = 8;
 
 bool IsOwn(StorageClass storage) {
   return storage == StorageClass::Function || storage == StorageClass::Private;
@@ -261,6 +262,8 @@ class AccessTracer {
       usage_.untraced |= module_.AnnotationOf(walk.id).built_in != kAbsent;
       return false;
     }
+    // A cycle of chains gives ever new fields. Without fields, each id is walked a few times.
+    if (walked_.size() > kWalksPerInstruction * module_.insts.size()) Blur(walk);
     if (walk.steps >= kStepsWithoutMemory &&
         !walked_.emplace(walk.id, walk.flags, walk.first_field, walk.field_count).second) {
       return false;
