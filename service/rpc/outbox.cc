@@ -20,6 +20,7 @@ void Outbox::Push(std::string head, absl::string_view body, Owner owner) {
 
 grpc::ByteBuffer Outbox::Take() {
   std::vector<grpc::Slice> slices;
+  slices.reserve(2 * pieces_.size() + 1);
   std::string copied;
   size_t taken = 0;
   for (; !pieces_.empty(); pieces_.pop_front()) {

@@ -13,7 +13,9 @@ from tests.bench.measure import Figure, duration, mebibytes, on_cores, seconds_o
 from tests.e2e import harness
 from tests.support import khronos
 
-ROUNDS = 5
+# In each round Foldry takes the whole corpus, and the peer a share. Taking turns gives both sides
+# the same machine, whose speed may drift.
+ROUNDS = 9
 
 
 @contextlib.contextmanager
@@ -25,11 +27,11 @@ def serving(scratch: Path, *flags: harness.Argument) -> Iterator[harness.Server]
         server.stop()
 
 
-def _peer_seconds(scratch: Path, cores: int) -> float:
+def _peer_seconds(scratch: Path, cores: int, share: int) -> float:
     """One spirv-opt process a module, as a build runs them. One that refuses is timed too."""
     optimiser = [str(khronos.path("spirv-opt")), "--skip-validation", *corpus.PEER_PASSES]
     command = ["xargs", "-0", f"-P{cores}", "-I{}", *optimiser, "{}", "-o", str(scratch / "{}")]
-    names = "\0".join(module.name for module in corpus.modules()).encode()
+    names = "\0".join(module.name for module in corpus.modules()[share::ROUNDS]).encode()
     with on_cores(cores):
         return seconds_of(lambda: subprocess.run(command, input=names, cwd=corpus.FOLDER))
 
@@ -47,10 +49,12 @@ def _beside_peer(name: str, ours: float, peer: float, target: float) -> Figure:
 
 def batch(scratch: Path) -> Iterator[Figure]:
     with on_cores(1):
-        ours = [_compile_seconds(scratch, "--no-cache", "-j", 1) for _ in range(ROUNDS)]
-    yield _beside_peer(
-        "Command line, one core", statistics.median(ours), _peer_seconds(scratch, 1), 30
-    )
+        rounds = [
+            (_compile_seconds(scratch, "--no-cache", "-j", 1), _peer_seconds(scratch, 1, share))
+            for share in range(ROUNDS)
+        ]
+    ours, peer = zip(*rounds, strict=True)
+    yield _beside_peer("Command line, one core", statistics.mean(ours), sum(peer), 30)
 
 
 def workers(scratch: Path) -> Iterator[Figure]:
@@ -58,9 +62,9 @@ def workers(scratch: Path) -> Iterator[Figure]:
         with on_cores(2), serving(scratch, "--workers", count) as server:
             return _compile_seconds(scratch, *server.flags)
 
-    rounds = [(cold_batch(1), cold_batch(2)) for _ in range(ROUNDS)]
-    one, two = map(statistics.median, zip(*rounds, strict=True))
-    yield _beside_peer("Cold batch by a server, two cores", two, _peer_seconds(scratch, 2), 25)
+    rounds = [(cold_batch(1), cold_batch(2), _peer_seconds(scratch, 2, n)) for n in range(ROUNDS)]
+    one, two, peer_share = map(statistics.mean, zip(*rounds, strict=True))
+    yield _beside_peer("Cold batch by a server, two cores", two, ROUNDS * peer_share, 25)
     count = len(corpus.modules())
     detail = f"{count / two:,.0f} modules a second beside {count / one:,.0f}"
     yield Figure("Two workers beside one", one / two, detail)

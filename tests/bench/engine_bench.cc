@@ -23,6 +23,7 @@ namespace foldry::test {
 namespace {
 
 constexpr int kRounds = 3;
+constexpr size_t kTurns = 15;
 constexpr int kVariantsPerModule = 4;
 
 struct {
@@ -92,11 +93,17 @@ double FurtherVariantSeconds(const std::string& module, const std::vector<v1::Op
          static_cast<double>(variants.size());
 }
 
-void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std::string>& flags) {
+struct Totals {
+  size_t modules = 0, varied = 0;
+  size_t before = 0, after = 0, peer_after = 0;
+  double cold = 0, peer_cold = 0;
+  double variant = 0, peer_variant = 0;
+};
+
+void MeasureTurn(const std::vector<std::string>& paths, const std::vector<std::string>& flags,
+                 Totals& totals) {
   std::vector<std::string> modules;
   std::vector<std::pair<std::string, std::vector<v1::Options>>> varied;
-  size_t before = 0, after = 0, peer_after = 0;
-  double peer_cold = 0, peer_variant = 0;
   for (const std::string& path : paths) {
     const std::string module = Contents(path);
     const std::vector<uint32_t> words = FromBytes<uint32_t>(module);
@@ -104,10 +111,10 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
     const double seconds = SecondsOf([&] { optimised = RunPeer(words, flags); });
     if (optimised.empty()) continue;  // An older SPIRV-Tools refuses some, so neither is timed.
     modules.push_back(module);
-    peer_cold += seconds;
-    before += BodySize(words);
-    peer_after += BodySize(optimised);
-    after += BodySize(FromBytes<uint32_t>(CompileCold(module)));
+    totals.peer_cold += seconds;
+    totals.before += BodySize(words);
+    totals.peer_after += BodySize(optimised);
+    totals.after += BodySize(FromBytes<uint32_t>(CompileCold(module)));
 
     std::vector<v1::Options> variants = VariantsOf(module);
     if (variants.empty()) continue;
@@ -118,21 +125,33 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
         absl::StrCat("--set-spec-const-default-value=", spec.first, ":", spec.second));
     const double variant_seconds = SecondsOf([&] { optimised = RunPeer(words, with_value); });
     if (optimised.empty()) continue;
-    peer_variant += variant_seconds;
+    totals.peer_variant += variant_seconds;
     varied.emplace_back(module, std::move(variants));
   }
-  const double cold = MedianOf(kRounds, [&] {
+  totals.modules += modules.size();
+  totals.varied += varied.size();
+  totals.cold += MedianOf(kRounds, [&] {
     return SecondsOf([&] { std::for_each(modules.begin(), modules.end(), CompileCold); });
   });
-  const double variant = MedianOf(kRounds, [&] {
+  totals.variant += MedianOf(kRounds, [&] {
     double sum = 0;
     for (const auto& [module, variants] : varied) sum += FurtherVariantSeconds(module, variants);
     return sum;
   });
+}
+
+// Taking turns gives both compilers the same machine, whose speed may drift.
+void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std::string>& flags) {
+  Totals sum;
+  for (size_t turn = 0; turn < kTurns; ++turn) {
+    std::vector<std::string> share;
+    for (size_t i = turn; i < paths.size(); i += kTurns) share.push_back(paths[i]);
+    MeasureTurn(share, flags, sum);
+  }
   std::printf(R"({"modules": %zu, "cold": %g, "peer_cold": %g, "varied": %zu, "variant": %g, )"
               R"("peer_variant": %g, "before": %zu, "after": %zu, "peer_after": %zu})",
-              modules.size(), cold, peer_cold, varied.size(), variant, peer_variant, before, after,
-              peer_after);
+              sum.modules, sum.cold, sum.peer_cold, sum.varied, sum.variant, sum.peer_variant,
+              sum.before, sum.after, sum.peer_after);
 }
 
 void MeasureOne(const std::string& path) {

@@ -275,6 +275,24 @@ class Propagator {
            (block == 0 || (block != phi.block && module_.Dominates(block, phi.block)));
   }
 
+  // A loop that passes its only test goes round, so its counters will change. Giving up on them now
+  // saves evaluating the body for their first values. It would be sound for any phi.
+  void WidenCounters(BlockIndex test, EdgeIndex exit) {
+    const Block& block = module_.blocks[test];
+    const Block& loop = block.continue_target != 0 ? block : module_.blocks[block.parent];
+    if (loop.continue_target == 0 || module_.edges[exit].to != loop.merge ||
+        module_.blocks[loop.merge].predecessors.size() != 1 || loop.predecessors.size() != 2) {
+      return;
+    }
+    for (InstIndex i = loop.insts.first; module_.insts[i].op == Op::OpPhi; ++i) {
+      const Inst& phi = module_.insts[i];
+      const Inst& next = module_.InstOf(module_.words[phi.at + 1]);
+      if (next.op != Op::OpIAdd || module_.words[next.at] != phi.result) continue;
+      const Fact& step = facts_[module_.words[next.at + 1]];
+      if (step.is_constant() && step.range.first != 0) Update(i, phi, {});
+    }
+  }
+
   void VisitBranch(const Inst& inst) {
     const Block& block = module_.blocks[inst.block];
     const absl::Span<const EdgeIndex> edges = module_.EdgesFrom(block);
@@ -289,6 +307,7 @@ class Propagator {
     if (inst.op == Op::OpBranchConditional) {
       if (range != Range::Exactly(0)) Follow(edges[0]);
       if (range.Contains(type, 0)) Follow(edges[1]);
+      if (range == Range::Exactly(1)) WidenCounters(inst.block, edges[1]);
       return;
     }
     absl::flat_hash_set<Id> labels;
