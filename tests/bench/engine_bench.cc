@@ -23,7 +23,7 @@ namespace foldry::test {
 namespace {
 
 constexpr int kRounds = 3;
-constexpr size_t kTurns = 15;
+constexpr size_t kModulesPerTurn = 100;
 constexpr int kVariantsPerModule = 4;
 
 struct {
@@ -100,7 +100,7 @@ struct Totals {
   double variant = 0, peer_variant = 0;
 };
 
-void MeasureTurn(const std::vector<std::string>& paths, const std::vector<std::string>& flags,
+void MeasureTurn(absl::Span<const std::string> paths, const std::vector<std::string>& flags,
                  Totals& totals) {
   std::vector<std::string> modules;
   std::vector<std::pair<std::string, std::vector<v1::Options>>> varied;
@@ -143,10 +143,8 @@ void MeasureTurn(const std::vector<std::string>& paths, const std::vector<std::s
 // Taking turns gives both compilers the same machine, whose speed may drift.
 void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std::string>& flags) {
   Totals sum;
-  for (size_t turn = 0; turn < kTurns; ++turn) {
-    std::vector<std::string> share;
-    for (size_t i = turn; i < paths.size(); i += kTurns) share.push_back(paths[i]);
-    MeasureTurn(share, flags, sum);
+  for (size_t first = 0; first < paths.size(); first += kModulesPerTurn) {
+    MeasureTurn(absl::MakeSpan(paths).subspan(first, kModulesPerTurn), flags, sum);
   }
   std::printf(R"({"modules": %zu, "cold": %g, "peer_cold": %g, "varied": %zu, "variant": %g, )"
               R"("peer_variant": %g, "before": %zu, "after": %zu, "peer_after": %zu})",
