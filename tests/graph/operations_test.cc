@@ -66,10 +66,13 @@ constexpr Meaning kMeanings[] = {
     {"bitcast u32 1.0", "u32", "1065353216"},
 };
 
-TEST(Operations, MeanWhatTheTableSays) {
+// Each result has a buffer, and Debian 12's lavapipe allows a kernel 32.
+constexpr size_t kResultsPerKernel = 24;
+
+void ExpectMeanings(absl::Span<const Meaning> meanings) {
   std::string declarations = "foldry-graph 1\n", body;
   Arguments arguments;
-  for (const Meaning& meaning : kMeanings) {
+  for (const Meaning& meaning : meanings) {
     const size_t n = arguments.buffers.size();
     absl::SubstituteAndAppend(&declarations, "buffer @r$0 $1 slot $0 rank 0\n", n, meaning.type);
     absl::SubstituteAndAppend(&body, "%v$0 = $1\nstore @r$0, 0, %v$0\n", n, meaning.expression);
@@ -77,11 +80,17 @@ TEST(Operations, MeanWhatTheTableSays) {
   }
   const Contents results =
       ExpectAgreement(MustParse(declarations + "kernel k\n" + body + "end"), arguments);
-  ASSERT_EQ(results.size(), std::size(kMeanings));
+  ASSERT_EQ(results.size(), meanings.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const uint64_t bits = test::FromBytes<uint64_t>(results[i])[0];
-    EXPECT_EQ(scalar::Format(ParseType(kMeanings[i].type)->scalar, bits), kMeanings[i].value)
-        << kMeanings[i].expression;
+    EXPECT_EQ(scalar::Format(ParseType(meanings[i].type)->scalar, bits), meanings[i].value)
+        << meanings[i].expression;
+  }
+}
+
+TEST(Operations, MeanWhatTheTableSays) {
+  for (size_t first = 0; first < std::size(kMeanings); first += kResultsPerKernel) {
+    ExpectMeanings(absl::MakeSpan(kMeanings).subspan(first, kResultsPerKernel));
   }
 }
 
@@ -106,8 +115,12 @@ std::vector<uint64_t> EdgeValues(Type type) {
 
 // Applies each line to all pairs of the values. A line makes %r, of that type, from %a and %b.
 void ExpectAgreementOnPairs(Type type, const std::vector<uint64_t>& values,
-                            const std::vector<std::pair<Type, std::string>>& lines,
+                            absl::Span<const std::pair<Type, std::string>> lines,
                             const Ways& ways) {
+  if (lines.size() > kResultsPerKernel) {
+    ExpectAgreementOnPairs(type, values, lines.subspan(kResultsPerKernel), ways);
+    lines = lines.first(kResultsPerKernel);
+  }
   const size_t count = values.size();
   std::string text =
       absl::Substitute("foldry-graph 1\nbuffer @in $0 slot 0 rank 1\n", TypeName(type));

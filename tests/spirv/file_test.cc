@@ -267,6 +267,10 @@ class File : public testing::TestWithParam<std::string> {};
 TEST_P(File, Holds) {
   const std::string path = absl::StrCat(kTestFiles, "/", GetParam());
   const absl::StatusOr<TestFile> file = LoadTestFile(path);
+  if (absl::StrContains(file.status().message(), "extension not supported") &&
+      std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << "this glslc is too old; with micromamba on PATH, ./dev installs a newer one";
+  }
   ASSERT_TRUE(file.ok()) << path << ": " << file.status().message();
   const std::string input = SwapDisguises(file->module, file->disguises);
   if (const char* seeds = std::getenv("FOLDRY_SEEDS")) {
