@@ -15,8 +15,6 @@ using spv::Op;
 // Opcodes that the oldest headers we build with do not name.
 inline constexpr Op kOpTypeUntypedPointer{4417};
 inline constexpr Op kOpUntypedVariable{4418};
-inline constexpr Op kOpUntypedAccessChain{4419};
-inline constexpr Op kOpUntypedInBoundsAccessChain{4420};
 inline constexpr Op kOpExtInstWithForwardRefs{4433};
 inline constexpr Op kOpTypeCooperativeMatrix{4456};
 inline constexpr Op kOpConstantCompositeReplicate{4461};

@@ -7,14 +7,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "core/compile.h"
 #include "spirv-tools/optimizer.hpp"
+#include "tests/bench/contents.h"
 #include "tests/bench/timing.h"
 #include "tests/spirv/options.h"
 #include "tests/support/vulkan.h"
@@ -31,11 +30,6 @@ struct {
   int64_t now = 0;
   int64_t peak = 0;
 } heap;
-
-std::string Contents(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 // Instructions from the first OpFunction on, OpLine and OpNoLine aside.
 size_t BodySize(const std::vector<uint32_t>& words) {

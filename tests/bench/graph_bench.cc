@@ -1,8 +1,6 @@
 // Times cold compiles of graphs and of SPIR-V modules in process, and prints one JSON object.
 //   graph_bench MODULE...
 #include <cstdio>
-#include <fstream>
-#include <iterator>
 #include <random>
 #include <string>
 #include <vector>
@@ -13,6 +11,7 @@
 #include "core/compile.h"
 #include "core/graph/text.h"
 #include "core/graph/wire.h"
+#include "tests/bench/contents.h"
 #include "tests/bench/timing.h"
 #include "tests/support/vulkan.h"
 
@@ -138,8 +137,7 @@ double InstructionSeconds(const std::vector<std::string>& paths) {
   std::vector<std::string> modules;
   double instructions = 0;
   for (const std::string& path : paths) {
-    std::ifstream file(path);
-    modules.emplace_back(std::istreambuf_iterator(file), std::istreambuf_iterator<char>());
+    modules.push_back(Contents(path));
     const auto words = FromBytes<uint32_t>(modules.back());
     for (size_t at = 5; at < words.size(); at += words[at] >> 16) ++instructions;
   }
