@@ -10,6 +10,7 @@ namespace {
 
 // Says what the bytes look like, since that decides the fix.
 absl::Status NotASource(absl::string_view bytes) {
+  if (bytes.empty()) return Invalid("the file is empty; check the step that writes it");
   const absl::string_view start = bytes.substr(0, 1 << 16);
   const auto mentions = [start](absl::string_view text) { return absl::StrContains(start, text); };
   if (mentions("OpCapability") || mentions("OpMemoryModel") || mentions("; SPIR-V")) {
@@ -34,9 +35,14 @@ bool IsSpirv(absl::string_view bytes) {
 }
 
 absl::StatusOr<std::unique_ptr<Source>> Source::Read(absl::string_view bytes, PassDone done) {
-  if (bytes.empty()) return Invalid("the file is empty; check the step that writes it");
   if (IsSpirv(bytes)) return ReadSpirvSource(bytes, done);
   if (IsGraph(bytes)) return ReadGraphSource(bytes, done);
+  return NotASource(bytes);
+}
+
+absl::StatusOr<std::string> Inspect(absl::string_view bytes, PassDone done) {
+  if (IsSpirv(bytes)) return InspectSpirv(bytes, done);
+  if (IsGraph(bytes)) return InspectGraph(bytes, done);
   return NotASource(bytes);
 }
 

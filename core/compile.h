@@ -38,12 +38,12 @@ class Source {
   // Ignores `validate` and `then`, which need outside programs.
   virtual absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) = 0;
 
-  // The serialized v1::Signature of the source as it is.
-  virtual absl::StatusOr<std::string> Inspect() = 0;
-
   // Bytes that are equal for all spellings of one graph. A module has none but its own.
   virtual std::optional<std::string> CanonicalForm() const = 0;
 };
+
+// The serialized v1::Signature of a source as it is. It fails as Source::Read does.
+absl::StatusOr<std::string> Inspect(absl::string_view bytes, PassDone done);
 
 // Whether the bytes start as SPIR-V does, in either byte order.
 bool IsSpirv(absl::string_view bytes);

@@ -121,17 +121,15 @@ class GraphSource final : public Source {
     return output;
   }
 
-  absl::StatusOr<std::string> Inspect() override {
-    v1::Signature signature;
-    Describe(program_, MakePlan(program_, /*fuse=*/false), *signature.mutable_graph());
-    return signature.SerializeAsString();
-  }
-
   std::optional<std::string> CanonicalForm() const override { return WriteWire(program_); }
 
  private:
   const graph::Program program_;
 };
+
+absl::StatusOr<graph::Program> ReadProgram(absl::string_view bytes) {
+  return graph::IsWireGraph(bytes) ? graph::ReadWire(bytes) : graph::ParseText(bytes);
+}
 
 }  // namespace
 
@@ -139,10 +137,16 @@ bool IsGraph(absl::string_view bytes) {
   return graph::IsWireGraph(bytes) || graph::IsTextGraph(bytes);
 }
 
+absl::StatusOr<std::string> InspectGraph(absl::string_view bytes, PassDone done) {
+  FOLDRY_ASSIGN_OR_RETURN(const graph::Program program, ReadProgram(bytes));
+  done("read");
+  v1::Signature signature;
+  Describe(program, MakePlan(program, /*fuse=*/false), *signature.mutable_graph());
+  return signature.SerializeAsString();
+}
+
 absl::StatusOr<std::unique_ptr<Source>> ReadGraphSource(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(graph::Program program, graph::IsWireGraph(bytes)
-                                                      ? graph::ReadWire(bytes)
-                                                      : graph::ParseText(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(graph::Program program, ReadProgram(bytes));
   done("read");
   return std::make_unique<GraphSource>(std::move(program));
 }

@@ -41,16 +41,15 @@ absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, Pa
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
   Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
-  ScalarIndex scalars(module, *facts);
   std::vector<InstIndex> root_candidates = FindRootCandidates(module);
   done("analyse");
   return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
-                  std::move(scalars), std::move(root_candidates)};
+                  std::move(root_candidates)};
 }
 
 class SpirvSource final : public Source {
  public:
-  SpirvSource(absl::string_view bytes, Module module) : bytes_(bytes), module_(std::move(module)) {}
+  explicit SpirvSource(Module module) : module_(std::move(module)) {}
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
     FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
@@ -106,20 +105,6 @@ class SpirvSource final : public Source {
     return output;
   }
 
-  // Lowering has dropped unreachable code, whose uses count here, so this reads the bytes again.
-  absl::StatusOr<std::string> Inspect() override {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes_));
-    v1::Options options;
-    options.add_keep_spec("all");
-    Facts facts(module);
-    const Constants constants = EvaluatePlainConstants(module, facts);
-    FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
-    FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, constants, options));
-    Specialise(module, constants, values, OpenConstants::kAtDefaults, facts);
-    return CollectSignature(
-        {module, {}, entries, values, facts, FindResources(module), module.instruction_count});
-  }
-
   std::optional<std::string> CanonicalForm() const override { return std::nullopt; }
 
  private:
@@ -143,20 +128,38 @@ class SpirvSource final : public Source {
     return notes;
   }
 
-  const std::string bytes_;
   Module module_;
   std::optional<absl::StatusOr<Analyses>> analyses_;  // made by the first compile
   std::optional<Facts> facts_;                        // of the latest variant
   std::optional<Resources> resources_;
 };
 
+absl::StatusOr<std::string> Inspect(Module& module) {
+  v1::Options options;
+  options.add_keep_spec("all");
+  Facts facts(module);
+  const Constants constants = EvaluatePlainConstants(module, facts);
+  FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
+  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, constants, options));
+  Specialise(module, constants, values, OpenConstants::kAtDefaults, facts);
+  const std::vector<Mark> all(module.insts.size(), 1);
+  return CollectSignature(
+      {module, {all}, entries, values, facts, FindResources(module), module.instruction_count});
+}
+
 }  // namespace
 }  // namespace spirv
+
+absl::StatusOr<std::string> InspectSpirv(absl::string_view bytes, PassDone done) {
+  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
+  done("read");
+  return spirv::Inspect(module);
+}
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
   FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module));
+  return std::make_unique<spirv::SpirvSource>(std::move(module));
 }
 
 }  // namespace foldry

@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
+
+#include "core/base/plain_vector.h"
 
 namespace foldry {
 
@@ -16,12 +20,17 @@ class DenseMultimap {
     heads_.assign(keys, 0);
     nodes_.clear();
     nodes_.reserve(expected_values + 1);
-    nodes_.emplace_back();
+    nodes_.push_back({});
   }
 
   void Add(uint32_t key, Value value) {
-    nodes_.push_back({value, heads_[key]});
-    heads_[key] = nodes_.size() - 1;
+    nodes_.push_back({value, std::exchange(heads_[key], nodes_.size())});
+  }
+
+  void AddToEach(std::span<const uint32_t> keys, Value value) {
+    uint32_t place = nodes_.size();
+    Node* node = nodes_.Extend(keys.size());
+    for (const uint32_t key : keys) *node++ = {value, std::exchange(heads_[key], place++)};
   }
 
   bool Has(uint32_t key) const { return heads_[key] != 0; }
@@ -43,7 +52,7 @@ class DenseMultimap {
   };
 
   std::vector<uint32_t> heads_;
-  std::vector<Node> nodes_;
+  PlainVector<Node> nodes_;
 };
 
 }  // namespace foldry

@@ -1,13 +1,13 @@
 #include "core/scalar/type.h"
 
-#include "absl/strings/str_cat.h"
-
 namespace foldry::scalar {
 
 std::string TypeName(Type type) {
   if (type.kind == Kind::kBool) return "bool";
-  const char* letter = type.is_float() ? "f" : type.kind == Kind::kSigned ? "i" : "u";
-  return absl::StrCat(letter, int{type.width});
+  std::string name(1, type.is_float() ? 'f' : type.kind == Kind::kSigned ? 'i' : 'u');
+  if (type.width >= 10) name += static_cast<char>('0' + type.width / 10);
+  name += static_cast<char>('0' + type.width % 10);
+  return name;
 }
 
 std::optional<Type> ParseType(absl::string_view name) {

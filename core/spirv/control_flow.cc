@@ -11,17 +11,19 @@ namespace {
 class ControlFlowAnalysis {
  public:
   explicit ControlFlowAnalysis(Module& module)
-      : module_(module), blocks_(module.blocks), marks_(blocks_.size()) {
-    targets_.reserve(2 * blocks_.size());
-    stack_.reserve(64);
-    module.layout.reserve(blocks_.size());
+      : module_(module), 
+        blocks_(module.blocks.data()),
+        marks_(module.blocks.size()),
+        depths_(module.blocks.size()) {
+    targets_.reserve(2 * module.blocks.size());
+    module.layout.reserve(module.blocks.size());
   }
 
   absl::Status Run() {
     for (Function& function : module_.functions) {
       if (function.blocks.size() == 0) continue;
       for (const BlockIndex block : function.blocks) {
-        if (!FindTargets(block)) {
+        if (!FindTargets(function, block)) {
           return Malformed("block %", blocks_[block].label,
                            " leads to something that is not a later block of its function");
         }
@@ -40,19 +42,19 @@ class ControlFlowAnalysis {
   }
 
  private:
-  // 0 unless `label` is a block that `from` may name.
-  BlockIndex Target(const Block& from, Id label) const {
+  // 0 unless `label` is one of the function's blocks after its first.
+  BlockIndex Target(Indices blocks, Id label) const {
     const Def& def = module_.defs[label];
-    const bool fits = def.Is(Def::kLabel) && blocks_[def.index].function == from.function &&
-                      def.index != module_.functions[from.function].blocks.first;
-    return fits ? def.index : 0;
+    return def.Is(Def::kLabel) && def.index > blocks.first && def.index < blocks.limit ? def.index
+                                                                                       : 0;
   }
 
-  bool FindTargets(BlockIndex index) {
+  bool FindTargets(const Function& function, BlockIndex index) {
+    const Indices blocks = function.blocks;
     Block& block = blocks_[index];
     bool valid = true;
     const auto add = [&](Id label) {
-      const BlockIndex target = Target(block, label);
+      const BlockIndex target = Target(blocks, label);
       valid &= target != 0;
       if (marks_[target] != index) targets_.push_back(target);
       marks_[target] = index;
@@ -70,7 +72,7 @@ class ControlFlowAnalysis {
       add(words[1]);
     } else {
       module_.ForEachMaybeId(inst, [&](Id id) {
-        if (Target(block, id) != 0) add(id);
+        if (Target(blocks, id) != 0) add(id);
       });
     }
     block.rigid = inst.Is(Inst::kUnknown);
@@ -78,10 +80,12 @@ class ControlFlowAnalysis {
     if (block.merge_at != 0) {
       const uint32_t* merge = &module_.words[block.merge_at];
       const bool is_loop = static_cast<Op>(merge[0] & 0xFFFF) == Op::OpLoopMerge;
-      valid &= Target(block, merge[1]) != 0 && (!is_loop || Target(block, merge[2]) != 0);
+      const BlockIndex exit = Target(blocks, merge[1]);
+      const BlockIndex next_round = is_loop ? Target(blocks, merge[2]) : 0;
+      valid &= exit != 0 && (!is_loop || next_round != 0);
       if (module_.structured) {
-        block.merge = Target(block, merge[1]);
-        block.continue_target = is_loop ? Target(block, merge[2]) : 0;
+        block.merge = exit;
+        block.continue_target = next_round;
       }
     }
     return valid;
@@ -93,30 +97,28 @@ class ControlFlowAnalysis {
   absl::Status Lay(Function& function) {
     std::vector<BlockIndex>& layout = module_.layout;
     function.layout.first = layout.size();
-    blocks_[function.blocks.first].rank = kAbsent;
-    stack_.push_back({function.blocks.first, 0, 0});
-    while (!stack_.empty()) {
-      const Frame frame = {stack_.back().block, stack_.back().step++, stack_.back().depth};
-      const Block& from = blocks_[frame.block];
-      const uint32_t step = frame.step + (from.merge != 0 ? 0 : 2);
-      if (step == 2 + from.successors.size()) {
-        layout.push_back(frame.block);
-        stack_.pop_back();
-        continue;
-      }
-      const BlockIndex next = step == 0   ? from.merge
-                              : step == 1 ? from.continue_target
-                                          : targets_[from.successors.limit + 1 - step];
-      Block& to = blocks_[next];
-      if (next == 0 || to.rank != 0) continue;
-      const bool inside = from.merge != 0 && step != 0;
-      to.rank = kAbsent;
-      to.parent = inside ? frame.block : from.parent;
-      stack_.push_back({next, 0, frame.depth + (inside ? 1 : 0)});
-      if (stack_.back().depth > kNestingLimit) {
+    // A block is pushed for each time that it is named, and stays once more until it is finished.
+    stack_.resize(targets_.size() - blocks_[function.blocks.first].successors.first +
+                  3 * size_t{function.blocks.size()} + 1);
+    Visit* top = stack_.data();
+    *top++ = {function.blocks.first, 0};
+    while (top != stack_.data()) {
+      const auto [index, parent] = *--top;
+      Block& block = blocks_[index];
+      if (parent == kAbsent) layout.push_back(index);
+      if (block.rank != 0) continue;
+      block.rank = kAbsent;
+      block.parent = parent;
+      depths_[index] = depths_[parent] + 1;
+      if (depths_[index] > kNestingLimit + 1) {
         return Invalid("control flow nests deeper than SPIR-V's limit of ", kNestingLimit,
                        "; move the inner part into a function");
       }
+      *top++ = {index, kAbsent};
+      const BlockIndex holder = block.merge != 0 ? index : parent;
+      for (const uint32_t i : block.successors) *top++ = {targets_[i], holder};
+      if (block.continue_target != 0) *top++ = {block.continue_target, index};
+      if (block.merge != 0) *top++ = {block.merge, parent};
     }
     function.layout.limit = layout.size();
     std::reverse(layout.begin() + function.layout.first, layout.end());
@@ -232,17 +234,17 @@ class ControlFlowAnalysis {
     }
   }
 
-  struct Frame {
+  struct Visit {
     BlockIndex block;
-    uint32_t step;
-    uint32_t depth;
+    BlockIndex parent;  // kAbsent once the search has entered the block
   };
 
   Module& module_;
-  std::vector<Block>& blocks_;
+  Block* const blocks_;
   std::vector<uint32_t> marks_;
+  std::vector<uint32_t> depths_;  // by block: 1 outside all constructs
   std::vector<BlockIndex> targets_;  // parallel to Module::out_edges
-  std::vector<Frame> stack_;
+  std::vector<Visit> stack_;
 };
 
 }  // namespace

@@ -25,10 +25,12 @@ class DeclarationReader {
 
   absl::Status Run() {
     FOLDRY_RETURN_IF_ERROR(ReadDecorations(module_));
+    const Inst* const insts = module_.insts.data();
     for (const InstIndex index : module_.globals) {
-      if (module_.insts[index].family == Family::kAnnotation) continue;
-      if (!Read(index, module_.insts[index])) {
-        return Malformed(Describe(module_.insts[index].op).name, " %", module_.insts[index].result,
+      const Inst& inst = insts[index];
+      if (inst.family == Family::kAnnotation) continue;
+      if (inst.type != 0 ? !ReadValue(index, inst) : !Read(index, inst)) {
+        return Malformed(Describe(inst.op).name, " %", inst.result,
                          " uses a type or an id that is not declared before it");
       }
     }
@@ -41,7 +43,7 @@ class DeclarationReader {
   }
 
  private:
-  bool Read(InstIndex index, const Inst& inst) {
+  [[gnu::noinline]] bool Read(InstIndex index, const Inst& inst) {
     switch (inst.op) {
       case Op::OpCapability:
         module_.capabilities.push_back(spv::Capability{module_.words[inst.at]});
@@ -67,18 +69,19 @@ class DeclarationReader {
         return true;
       default:
         if (inst.result == 0) return true;
-        if (inst.type != 0) return ReadValue(index, inst);
         return (inst.family != Family::kType && Describe(inst.op).name != nullptr) ||
                ReadType(inst);
     }
   }
 
   bool ReadValue(InstIndex index, const Inst& inst) {
-    Def& def = module_.defs[inst.result];
-    const Def& type = module_.defs[inst.type];
+    Def* const defs = module_.defs.data();
+    Def& def = defs[inst.result];
+    const Def& type = defs[inst.type];
     if (!type.Is(Def::kType)) return Describe(inst.op).name == nullptr;
     def.type = type.type;
     def.flags |= type.flags & Def::kSpecial;
+    if (inst.op == Op::OpConstant) return true;
     switch (inst.op) {
       case Op::OpSpecConstant:
       case Op::OpSpecConstantTrue:
@@ -87,10 +90,12 @@ class DeclarationReader {
       case Op::OpSpecConstantOp:
         def.flags |= Def::kSpecial;
         break;
-      case Op::OpConstantComposite:
-        module_.ForEachId(inst,
-                          [&](Id id) { def.flags |= module_.defs[id].flags & Def::kSpecial; });
+      case Op::OpConstantComposite: {
+        uint32_t part_flags = 0;
+        module_.ForEachId(inst, [&](Id id) { part_flags |= defs[id].flags; });
+        def.flags |= part_flags & Def::kSpecial;
         break;
+      }
       default:
         if (inst.op == kOpSpecConstantCompositeReplicate) def.flags |= Def::kSpecial;
         if (inst.op == Op::OpVariable ||

@@ -114,10 +114,15 @@ absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
 
 absl::Status ReadDecorations(Module& module) {
   module.annotations.reserve(128);
+  const Inst* const insts = module.insts.data();
   for (const InstIndex index : module.globals) {
-    const Inst& inst = module.insts[index];
-    module.has_groups |= inst.op == Op::OpDecorationGroup;
-    if (inst.family != Family::kAnnotation) continue;
+    const Inst& inst = insts[index];
+    if (inst.family != Family::kAnnotation) {
+      if (inst.op == Op::OpDecorationGroup) module.has_groups = true;
+      continue;
+    }
+    if (module.annotating.first == 0) module.annotating.first = index;
+    module.annotating.limit = index + 1;
     const Id target = module.words[inst.at];
     Def& def = module.defs[target];
     --module.uses[target];
@@ -145,7 +150,7 @@ void ReadMemberDecorations(Module& module) {
   const auto member_at = [&module](uint32_t at) {
     return module.types.FindMember(module.TypeOf(module.words[at]), module.words[at + 1]);
   };
-  for (const InstIndex index : module.globals) {
+  for (const InstIndex index : module.annotating) {
     const Inst& inst = module.insts[index];
     if (inst.op != Op::OpMemberName && inst.op != Op::OpMemberDecorate) continue;
     Member* member = member_at(inst.at);

@@ -11,6 +11,10 @@ namespace {
 
 using OperandList = absl::InlinedVector<uint32_t, 16>;
 
+// They may be written otherwise than they were read.
+constexpr OpSet kRewritten = {Op::OpPhi, Op::OpAccessChain, Op::OpInBoundsAccessChain, Op::OpUDiv,
+                              Op::OpUMod};
+
 class FunctionWriter {
  public:
   FunctionWriter(const Module& module, const Variant& variant, const Live& live, WordStream& out)
@@ -51,10 +55,7 @@ class FunctionWriter {
     out_.Write(Op::OpLabel, {module_.blocks[head].label});
     BlockIndex last = head;
     for (;; last = plans_[last].jump) {
-      const Block& block = module_.blocks[last];
-      for (const InstIndex index : Indices{block.insts.first, block.terminator()}) {
-        if (live_.kept[index] != 0) WriteInst(index, module_.insts[index]);
-      }
+      WriteBody(module_.blocks[last]);
       const BlockIndex next = plans_[last].jump;
       if (next == 0 || next == head || plans_[next].head != head) break;
     }
@@ -78,29 +79,40 @@ class FunctionWriter {
            (is_loop ? stays(module_.words[at + 2]) : plans_[index].jump == 0);
   }
 
-  void WriteInst(InstIndex index, const Inst& inst) {
-    out_.MoveToLine(inst.line);
-    if (inst.op == Op::OpPhi) return WritePhi(inst);
-    if (inst.access == Access::kChain && HasNegativeIndex(inst)) return WriteChain(inst);
-    if (inst.op == Op::OpUDiv || inst.op == Op::OpUMod) {
-      if (const auto reduced = live_.reduced.find(index); reduced != live_.reduced.end()) {
-        out_.Copy(inst, inst.op == Op::OpUDiv ? Op::OpShiftRightLogical : Op::OpBitwiseAnd)[1] =
-            reduced->second;
-        return;
-      }
+  void WriteBody(const Block& block) {
+    for (const InstIndex index : Indices{block.insts.first, block.terminator()}) {
+      if (live_.kept[index] == 0) continue;
+      const Inst& inst = module_.insts[index];
+      out_.MoveToLine(inst.line);
+      if (!kRewritten.Has(inst.op) || !Rewrite(index, inst)) out_.Copy(inst, inst.op);
     }
-    out_.Copy(inst, inst.op);
+  }
+
+  // Returns false if the instruction can be copied after all.
+  bool Rewrite(InstIndex index, const Inst& inst) {
+    if (inst.op == Op::OpPhi) {
+      WritePhi(inst);
+    } else if (inst.access == Access::kChain) {
+      if (!HasNegativeIndex(inst)) return false;
+      WriteChain(inst);
+    } else {
+      const auto reduced = live_.reduced.find(index);
+      if (reduced == live_.reduced.end()) return false;
+      out_.Copy(inst, inst.op == Op::OpUDiv ? Op::OpShiftRightLogical : Op::OpBitwiseAnd)[1] =
+          reduced->second;
+    }
+    return true;
   }
 
   bool IsNegative(Id id) const {
-    if (!facts_[id].is_constant()) return false;
+    // The sign bit of the narrowest type is the first that could be set.
+    if (facts_[id].range.first < 0x80 || !facts_[id].is_constant()) return false;
     const Type& type = module_.TypeOf(id);
     return type.scalar.kind == scalar::Kind::kSigned && type.shape == Shape::kScalar &&
            type.scalar.SignExtend(facts_[id].range.first) < 0;
   }
 
   bool HasNegativeIndex(const Inst& chain) const {
-    if (chain.op != Op::OpAccessChain && chain.op != Op::OpInBoundsAccessChain) return false;
     for (uint32_t i = 1; i < chain.ids; ++i) {
       if (IsNegative(module_.words[chain.at + i])) return true;
     }
@@ -108,7 +120,7 @@ class FunctionWriter {
   }
 
   // A negative constant index is invalid even where it never runs, but a copy of one is not.
-  void WriteChain(const Inst& chain) {
+  [[gnu::cold, gnu::noinline]] void WriteChain(const Inst& chain) {
     OperandList operands = {chain.type, chain.result};
     module_.ForEachId(chain, [&](Id id) {
       operands.push_back(out_.Replace(id));
@@ -119,7 +131,7 @@ class FunctionWriter {
     out_.Write(chain.op, operands);
   }
 
-  void WritePhi(const Inst& phi) {
+  [[gnu::noinline]] void WritePhi(const Inst& phi) {
     const Indices edges = module_.blocks[phi.block].predecessors;
     const BlockPlan& plan = plans_[phi.block];
     OperandList operands = {phi.type, phi.result};
@@ -152,7 +164,7 @@ class FunctionWriter {
     if (stub != 0) WriteStub(stub, 0);
   }
 
-  void WriteSwitch(BlockIndex index, const Inst& inst) {
+  [[gnu::noinline]] void WriteSwitch(BlockIndex index, const Inst& inst) {
     const BlockIndex only = plans_[index].only_target;
     const Id selector = module_.words[inst.at];
     OperandList operands = {out_.Replace(selector),

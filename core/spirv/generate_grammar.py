@@ -27,6 +27,8 @@ PURE_NAMES = re.compile(
 MODULE_CLASSES = {"Annotation", "Constant-Creation", "Debug", "Mode-Setting", "Type-Declaration"}
 PLACES = {
     "kLine": r"Op(No)?Line",
+    "kCall": r"OpFunctionCall",
+    "kUndef": r"OpUndef",
     "kLabel": r"OpLabel",
     "kMerge": r"Op(Loop|Selection)Merge",
     "kFunction": r"OpFunction",
@@ -53,6 +55,8 @@ FAMILIES = {
     "kConstant": r"Op(Spec)?Constant(True|False|Null|Composite|Op)?",
     "kFlow": r"Op(Function|Branch|BranchConditional|Switch|Return|ReturnValue|Unreachable)",
 }
+# Below this, an opcode is its own row.
+CORE_OPCODES = 448
 # Some of their bits change what an access means, so the reader must look at each.
 ACCESS_KINDS = {"MemoryAccess", "ImageOperands"}
 VALUE_ONLY_CLASSES = (PURE_CLASSES - {"Image"}) | {"Barrier", "Control-Flow"}
@@ -111,9 +115,10 @@ class Tables:
         family = first_match(FAMILIES, name, "kOther")
         tail_from = 0xFFFF if ids == 0xFFFF or (rest and literal_tail) else ids + 1
         return (
-            f'{{"{name}", {self.add_operands(rest)}, {required}, {ids}, {flags}, '
+            f'{{"{name}", {self.add_operands(rest)}, {ids}, {flags}, '
             f"Access::{access}, Family::{family}, Place::{place}, "
-            f"{1 + has_type + has_result}, {tail_from}, {self.last_enum(operands, rest)}}}"
+            f"{1 + has_type + has_result}, {tail_from}, {self.last_enum(operands, rest)}, "
+            f"{1 + has_type + has_result + required}}}"
         )
 
     def last_enum(self, operands: list[Entry], after_ids: list[Entry]) -> str:
@@ -158,8 +163,10 @@ def generate(grammar: Entry) -> str:
     by_opcode: dict[int, Entry] = {}
     for entry in grammar["instructions"]:
         by_opcode.setdefault(entry["opcode"], entry)
-    row_of = {opcode: row + 1 for row, opcode in enumerate(by_opcode)}
-    instructions = ["{}", *map(tables.instruction, by_opcode.values())]
+    opcodes = [*range(CORE_OPCODES), *(opcode for opcode in by_opcode if opcode >= CORE_OPCODES)]
+    row_of = {opcode: row for row, opcode in enumerate(opcodes)}
+    instructions = [tables.instruction(by_opcode[i]) if i in by_opcode else "{}" for i in opcodes]
+    unknown_row = instructions.index("{}")
     enumerants: list[str] = []
     starts = ["0"]
     for kind in tables.enums:
@@ -173,7 +180,8 @@ def generate(grammar: Entry) -> str:
     return "".join(
         [
             array("OpInfo", "kOps", instructions),
-            array("uint16_t", "kRowOf", [str(row_of.get(i, 0)) for i in range(max(row_of) + 1)]),
+            array("uint16_t", "kRowOf", [str(row_of.get(i, unknown_row)) for i in range(max(row_of) + 2)]),
+            f"constexpr uint32_t kCoreOpcodes = {CORE_OPCODES};\n",
             array("Operand", "kOperands", tables.operands),
             array("Enumerant", "kEnumerants", enumerants),
             array("uint16_t", "kFirstEnumerantOf", starts),

@@ -14,7 +14,11 @@ namespace {
 
 const OpInfo& Describe(Op op) {
   const auto opcode = static_cast<uint32_t>(op);
-  return kOps[opcode < std::size(kRowOf) ? kRowOf[opcode] : 0];
+  if (opcode < kCoreOpcodes) [[likely]] {
+    return kOps[opcode];
+  }
+  // The last opcode in the table is an unknown one.
+  return kOps[kRowOf[std::min<size_t>(opcode, std::size(kRowOf) - 1)]];
 }
 
 bool EndsInPlainEnumerant(const OpInfo& info, absl::Span<const uint32_t> operands) {

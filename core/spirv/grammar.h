@@ -1,7 +1,9 @@
 // What the Khronos grammar says of each opcode and enumerant. The tables are generated.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -25,6 +27,8 @@ inline constexpr Op kOpCompositeConstructReplicate{4463};
 enum class Place : uint8_t {
   kAnywhere,
   kModule,  // before the first function
+  kCall,
+  kUndef,
   kLine,
   kLabel,
   kMerge,
@@ -32,6 +36,7 @@ enum class Place : uint8_t {
   kFunction,
   kParameter,
   kFunctionEnd,
+  kNowhere,  // of no opcode
 };
 
 // The groups of opcodes that passes treat alike.
@@ -73,7 +78,6 @@ struct alignas(32) OpInfo {
   const char* name = nullptr;  // null for an opcode newer than the grammar
   uint16_t first_operand = 0;  // of those after the leading ids
   uint8_t operand_count = 0;
-  uint8_t min_operands = 0;
   uint16_t leading_ids = 0;
   // These four are laid out as in Inst, so that the reader copies them as one word.
   uint8_t flags = kHasEffect;
@@ -87,6 +91,7 @@ struct alignas(32) OpInfo {
   // single literals come before it; otherwise 0xFF.
   uint8_t enum_at = 0xFF;
   uint8_t enum_kind = 0;
+  uint8_t least_words = 1;
 
   bool pure() const { return flags == 0; }
 };
@@ -105,6 +110,21 @@ enum class NamedKind : uint8_t {
   kExecutionModel,
   kImageOperands,
   kMemoryAccess,
+};
+
+// A set of core opcodes, for one test in place of a switch's many.
+class OpSet {
+ public:
+  constexpr OpSet(std::initializer_list<Op> ops) {
+    for (const Op op : ops) has_.at(static_cast<size_t>(op)) = true;
+  }
+
+  constexpr bool Has(Op op) const {
+    return static_cast<size_t>(op) < has_.size() && has_[static_cast<size_t>(op)];
+  }
+
+ private:
+  std::array<bool, 256> has_{};
 };
 
 constexpr uint32_t FirstWord(Op op, uint32_t word_count) {

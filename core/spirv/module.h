@@ -12,6 +12,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/grammar.h"
 #include "core/spirv/types.h"
 
@@ -39,9 +40,14 @@ struct Indices {
   Iterator begin() const { return {first}; }
   Iterator end() const { return {limit}; }
   uint32_t size() const { return limit - first; }
+  bool Has(uint32_t index) const { return index - first < limit - first; }
 };
 
 enum class WordKind : uint8_t { kLiteral, kId, kMaybeId };
+
+// A byte for tables of marks. A store through a uint8_t may alias anything, and so makes the
+// compiler load every table's address again.
+using Mark = char8_t;
 
 struct Inst {
   enum Flag : uint8_t {
@@ -62,7 +68,7 @@ struct Inst {
   Id result = 0;
   BlockIndex block = 0;
   uint32_t line = 0;  // in Module::words: the operands of the OpLine in effect
-  uint8_t flags = 0;
+  Mark flags = 0;
   Access access = Access::kNone;
   Family family = Family::kOther;
   Place place = Place::kAnywhere;
@@ -143,6 +149,7 @@ struct Edge {
 
 struct Function {
   InstIndex header = 0;  // the OpFunction, which the parameters follow
+  InstIndex limit = 0;   // its instructions are in one piece, whichever order its blocks are in
   uint32_t parameter_count = 0;
   Indices blocks;     // empty for a declaration
   Indices layout;     // in Module::layout
@@ -171,17 +178,18 @@ struct FloatControls {
 struct Module {
   std::vector<uint32_t> words;
   std::vector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
-  std::vector<Inst> insts;
+  PlainVector<Inst> insts;
   std::vector<Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
   std::vector<uint32_t> uses;
-  std::vector<Annotation> annotations;
+  std::vector<Annotation> annotations = {Annotation{}};
   Types types;
   std::vector<Block> blocks;
   std::vector<Function> functions;
   std::vector<EntryPoint> entry_points;
 
   Indices globals;                      // all instructions before the first function
+  Indices annotating;                   // the part of them that holds all names and decorations
   std::vector<InstIndex> added_undefs;  // they follow the globals
   std::vector<InstIndex> trailer;       // what stands between and after functions
   std::vector<InstIndex> variables;     // of module scope
@@ -232,7 +240,7 @@ struct Module {
 
   // Both must be reachable.
   bool Dominates(BlockIndex a, BlockIndex b) const {
-    return blocks[b].dominated.first - blocks[a].dominated.first < blocks[a].dominated.size();
+    return blocks[a].dominated.Has(blocks[b].dominated.first);
   }
   absl::Span<const BlockIndex> LayoutOf(const Function& function) const {
     return {layout.data() + function.layout.first, function.layout.size()};
@@ -244,18 +252,21 @@ struct Module {
     return {out_edges.data() + block.successors.first, block.successors.size()};
   }
 
-  // Calls visit(operand position) for each operand that is an id.
+  // Calls visit(operand position) for each operand that is an id. It must add no words.
   template <typename Visit>
   void ForEachIdPosition(const Inst& inst, Visit visit) const {
-    for (uint32_t i = 0, ids = inst.ids; i < ids; ++i) visit(i);
-    if (!inst.Is(Inst::kMixed)) return;
+    for (size_t i = 0, ids = inst.ids; i < ids; ++i) visit(i);
+    if (!inst.Is(Inst::kMixed)) [[likely]] {
+      return;
+    }
     for (uint32_t i = inst.ids; i < inst.size; ++i) {
       if (word_kinds[inst.at + i] == WordKind::kId) visit(i);
     }
   }
   template <typename Visit>
   void ForEachId(const Inst& inst, Visit visit) const {
-    ForEachIdPosition(inst, [&](uint32_t i) { visit(words[inst.at + i]); });
+    const uint32_t* const operands = OperandsOf(inst);
+    ForEachIdPosition(inst, [&](size_t i) { visit(operands[i]); });
   }
   // Calls visit(id) for each word that the grammar cannot explain and that equals a defined id.
   template <typename Visit>

@@ -46,7 +46,7 @@ class OperandWalk {
     const uint32_t opcode = Word(next_++);
     const OpInfo& nested = Describe(static_cast<Op>(opcode));
     if (nested.name == nullptr) return GiveUp(absl::StrCat("opcode ", opcode));
-    missing_ = inst_.size - next_ < nested.min_operands;
+    missing_ = inst_.size - next_ + nested.fixed_words < nested.least_words;
     for (uint32_t i = 0; i < nested.leading_ids && next_ < inst_.size; ++i) TakeId();
     Take(Operands(nested.first_operand, nested.operand_count));
   }

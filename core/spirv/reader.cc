@@ -41,40 +41,71 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
   return absl::OkStatus();
 }
 
+// Marks an id's count of uses while the module is read, so that one sweep of the counts finds the
+// ids that are used and not defined.
+constexpr uint32_t kDefined = uint32_t{1} << 31;
+
 class Reader {
  public:
   // With `renumber`, ids are handed out afresh so that tables stay in step with the input's size.
-  Reader(Module& module, bool renumber)
-      : module_(module),
-        bound_(module.words[3]),
-        plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
-    module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
-    module.defs.resize(plain_ids_ + 1);
-    module.uses.resize(plain_ids_ + 1);
-    uses_ = module.uses.data();
+  Reader(Module& module, bool renumber) : module_(module), bound_(module.words[3]) {
+    const uint32_t plain_ids = renumber ? 0 : std::max(bound_, 1U) - 1;
+    const size_t most_ids = renumber ? module.words.size() : plain_ids + 1;
+    module.defs.reserve(most_ids + most_ids / 4 + 64);  // with room for the phis to come
+    module.defs.resize(plain_ids + 1);
+    module.uses.reserve(most_ids);
+    module.uses.resize(plain_ids + 1);
+    ids_ = {this, module.defs.data(), module.uses.data(), plain_ids};
     module.insts.reserve(module.words.size() / 2);
-    module.insts.emplace_back();
+    module.insts.push_back({});
     module.blocks.reserve(module.words.size() / 32);
     module.blocks.emplace_back();
+    module.functions.reserve(8);
     module.functions.emplace_back();
-    module.annotations.emplace_back();
-    module.globals = {1, 1};
   }
 
+  // An instruction is built at the end of the list, and taken off again if it does not belong.
   [[gnu::noinline]] absl::Status Run() {
     const uint32_t end = module_.words.size();
-    uint32_t* const words = module_.words.data();
-    for (uint32_t at = kHeaderWords, count = 0; at < end; at += count) {
-      count = words[at] >> 16;
-      if (count == 0 || count > end - at) {
-        return Malformed(count == 0 ? "an instruction of no words" : "the file is truncated",
-                         " at word ", at);
+    const Ids ids = ids_;
+    for (uint32_t at = kHeaderWords; at != end;) {
+      uint32_t* const words = module_.words.data() + at;
+      const uint32_t count = words[0] >> 16;
+      const auto op = static_cast<Op>(words[0] & 0xFFFF);
+      const OpInfo& info = Describe(op);
+      if (count < info.least_words || at + count > end) return LengthFault(at);
+      const uint32_t fixed = info.fixed_words;
+      const uint32_t size = count - fixed;
+      const uint32_t leading_ids = std::min<uint32_t>(size, info.leading_ids);
+      Inst& inst = *module_.insts.Extend(1);
+      inst = {.op = op,
+              .at = at + fixed,
+              .size = static_cast<uint16_t>(size),
+              .ids = static_cast<uint16_t>(leading_ids),
+              .block = block_,
+              .line = line_,
+              .flags = info.flags,
+              .access = info.access,
+              .family = info.family,
+              .place = info.place};
+      at += count;
+      uint32_t* const operands = words + fixed;
+      for (uint32_t* id = operands; id != operands + leading_ids; ++id) ids.Use(*id);
+      if (fixed != 1) {
+        if (fixed == 3) inst.type = ids.Use(operands[-2]);
+        inst.result = ids.Check(operands[-1]);
       }
-      at_ = at;
-      ReadInstruction(words + at, count);
-      if (fault_ != nullptr) return Fault();
+      if (inst.size >= info.tail_from) ReadTail(inst, info);
+      if (info.place != usual_place_) {
+        PlaceInstruction(inst);
+      } else if (inst.result != 0) {
+        ids.Define(inst.result, Newest(), usual_flags_);
+      }
+      if (fault_ != nullptr) return Fault(at - count);
     }
     if (state_ != State::kOutside) return Malformed("the file is truncated inside a function");
+    if (module_.functions.size() == 1) module_.globals = {1, Newest() + 1};
+    module_.instruction_count += Newest() + 1 - module_.globals.limit - module_.trailer.size();
     return absl::OkStatus();
   }
 
@@ -88,24 +119,53 @@ class Reader {
     for (const InstIndex index : unknown_) PinMaybeIds(module_, module_.insts[index]);
     Def* const defs = module_.defs.data();
     for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
-      defs[inst.result].type = defs[inst.type].type * (defs[inst.type].Is(Def::kType) ? 1 : 0);
+      if (defs[inst.type].Is(Def::kType)) defs[inst.result].type = defs[inst.type].type;
     }
-    uint32_t undefined_uses = 0;
-    for (size_t id = 0; id < module_.defs.size(); ++id) {
-      undefined_uses |= module_.uses[id] & (defs[id].index == 0 ? kAbsent : 0);
+    uint32_t undefined = 0;
+    for (uint32_t& uses : module_.uses) {
+      undefined |= static_cast<int32_t>(uses) > 0 ? 1 : 0;
+      uses &= ~kDefined;
     }
-    return undefined_uses != 0 ? FindUndefined() : absl::OkStatus();
+    return undefined != 0 ? FindUndefined() : absl::OkStatus();
   }
 
  private:
   enum class State : uint8_t { kOutside, kParameters, kInBlock, kBetweenBlocks };
+
+  // The tables by id, which never move. The main loop keeps a copy of this in registers.
+  struct Ids {
+    // Returns an id that indexes the tables, which is 0 after a fault.
+    Id Check(uint32_t& word) const {
+      return word - 1 < plain ? word : word = reader->Renumber(word);
+    }
+
+    Id Use(uint32_t& word) const {
+      const Id id = Check(word);
+      ++uses[id];
+      return id;
+    }
+
+    void Define(Id id, uint32_t index, uint32_t flags) const {
+      if (defs[id].index != 0) reader->fault_ = "defines an id for the second time";
+      defs[id].index = index;
+      defs[id].flags = flags;
+      uses[id] |= kDefined;
+    }
+
+    Reader* reader;
+    Def* defs;
+    uint32_t* uses;
+    uint32_t plain;  // the ids up to this keep their numbers
+  };
 
   // What a declaration or a call lacks would be missing from the signature too.
   absl::Status FindUndefined() {
     const auto is_undefined = [&](Id id) {
       return module_.uses[id] != 0 && module_.defs[id].index == 0;
     };
-    while (!is_undefined(module_.undefined)) ++module_.undefined;
+    for (Id id = module_.defs.size(); id-- > 1;) {
+      if (is_undefined(id)) module_.undefined = id;
+    }
     Id missing = 0;
     for (const Inst& inst : module_.insts) {
       if (inst.block != 0 && inst.op != Op::OpFunctionCall) continue;
@@ -117,13 +177,18 @@ class Reader {
     return Malformed("id %", missing, " is used but not defined, as if the file were truncated");
   }
 
-  absl::Status Fault() const {
-    const char* name = Describe(static_cast<Op>(module_.words[at_] & 0xFFFF)).name;
-    return Malformed(name != nullptr ? name : "the instruction", " at word ", at_, " ", fault_);
+  [[gnu::cold]] absl::Status Fault(uint32_t at) const {
+    const char* name = Describe(static_cast<Op>(module_.words[at] & 0xFFFF)).name;
+    return Malformed(name != nullptr ? name : "the instruction", " at word ", at, " ", fault_);
   }
 
-  // Returns an id that indexes `defs`, which is 0 after a fault.
-  Id CheckId(uint32_t& word) { return word - 1 < plain_ids_ ? word : word = Renumber(word); }
+  [[gnu::cold]] absl::Status LengthFault(uint32_t at) {
+    const uint32_t count = module_.words[at] >> 16;
+    if (count == 0) return Malformed("an instruction of no words at word ", at);
+    if (count > module_.words.size() - at) return Malformed("the file is truncated at word ", at);
+    fault_ = "has too few operands";
+    return Fault(at);
+  }
 
   [[gnu::cold, gnu::noinline]] Id Renumber(Id id) {
     if (id >= bound_ || id == 0) {
@@ -134,69 +199,15 @@ class Reader {
     if (added) {
       module_.defs.emplace_back();
       module_.uses.emplace_back();
-      uses_ = module_.uses.data();
     }
     return entry->second;
   }
 
-  Id Use(uint32_t& word) {
-    const Id id = CheckId(word);
-    ++uses_[id];
-    return id;
+  void ReadTail(Inst& inst, const OpInfo& info) {
+    if (!EndsInPlainEnumerant(info, {module_.OperandsOf(inst), inst.size})) WalkTail(inst, info);
   }
 
-  void Define(Id id, uint32_t index, uint32_t flags) {
-    Def& def = module_.defs[id];
-    if (def.index != 0) fault_ = "defines an id for the second time";
-    def.index = index;
-    def.flags |= flags;
-  }
-
-  // The instruction is built at the end of the list, and taken off again if it does not belong.
-  void ReadInstruction(uint32_t* words, uint32_t count) {
-    const auto op = static_cast<Op>(words[0] & 0xFFFF);
-    const OpInfo& info = Describe(op);
-    const uint32_t fixed = info.fixed_words;
-    if (count < fixed + info.min_operands) {
-      fault_ = "has too few operands";
-      return;
-    }
-    const uint32_t size = count - fixed;
-    const uint32_t ids = std::min<uint32_t>(size, info.leading_ids);
-    Inst& inst = module_.insts.emplace_back();
-    inst.op = op;
-    inst.at = at_ + fixed;
-    inst.size = size;
-    inst.ids = ids;
-    inst.block = block_;
-    inst.line = line_;
-    inst.flags = info.flags;
-    inst.access = info.access;
-    inst.family = info.family;
-    inst.place = info.place;
-    if (fixed == 3) {
-      inst.type = Use(words[1]);
-      inst.result = CheckId(words[2]);
-    } else if (fixed == 2) {
-      inst.result = CheckId(words[1]);
-    }
-    for (uint32_t i = 0; i < ids; ++i) Use(words[fixed + i]);
-    if (size >= info.tail_from && !EndsInPlainEnumerant(info, {words + fixed, size})) {
-      ReadTail(inst, info);
-    }
-    if (info.place == Place::kAnywhere && state_ == State::kInBlock) {
-      ++module_.instruction_count;
-      if (op == Op::OpFunctionCall) module_.calls.push_back(Newest());
-      Keep(inst, Def::kLocal);
-    } else if (info.place == Place::kModule && block_ == 0 && module_.functions.size() == 1) {
-      ++module_.globals.limit;
-      Keep(inst, 0);
-    } else {
-      PlaceInstruction(inst);
-    }
-  }
-
-  [[gnu::noinline]] void ReadTail(Inst& inst, const OpInfo& info) {
+  [[gnu::noinline]] void WalkTail(Inst& inst, const OpInfo& info) {
     if (info.name == nullptr) {
       NoteUnknown(module_, absl::StrCat("opcode ", static_cast<uint32_t>(inst.op)));
       MarkUnknownOperands(module_, inst, 0);
@@ -209,7 +220,7 @@ class Reader {
     const Inst tail = {.at = inst.at + inst.ids,
                        .size = static_cast<uint16_t>(inst.size - inst.ids),
                        .flags = inst.flags};
-    module_.ForEachIdPosition(tail, [&](uint32_t i) { Use(module_.words[tail.at + i]); });
+    module_.ForEachIdPosition(tail, [&](uint32_t i) { ids_.Use(module_.words[tail.at + i]); });
     if (inst.Is(Inst::kUnknown) && info.place != Place::kMerge && info.place != Place::kLabel) {
       unknown_.push_back(Newest());
     }
@@ -238,8 +249,13 @@ class Reader {
   InstIndex Newest() const { return module_.insts.size() - 1; }
 
   void Keep(const Inst& inst, uint32_t flags) {
-    if (inst.op == Op::OpUndef) flags |= Def::kUndef;
-    if (inst.result != 0) Define(inst.result, Newest(), flags);
+    if (inst.result != 0) ids_.Define(inst.result, Newest(), flags);
+  }
+
+  // For what a function's count of instructions includes, and the list does not.
+  void Drop() {
+    module_.insts.pop_back();
+    ++module_.instruction_count;
   }
 
   bool Expect(bool in_place) {
@@ -247,24 +263,26 @@ class Reader {
     return in_place;
   }
 
-  [[gnu::noinline]] void PlaceInstruction(Inst& inst) {
-    const Place place = inst.place;
-    if (place == Place::kLine) {
-      line_ = inst.op == Op::OpLine ? inst.at : 0;
-      if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
-      return module_.insts.pop_back();
-    }
-    if (inst.Is(Inst::kDebug) && state_ != State::kOutside) {
-      // spirv-opt leaves debug scopes and lines between blocks, where they describe nothing.
-      if (inst.Is(Inst::kUnknown)) unknown_.pop_back();
-      return module_.insts.pop_back();
-    }
-    if (state_ != State::kOutside || place == Place::kFunction) ++module_.instruction_count;
-    switch (place) {
+  void PlaceInstruction(Inst& inst) {
+    switch (inst.place) {
       case Place::kLine:
+        line_ = inst.op == Op::OpLine ? inst.at : 0;
+        if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
+        return module_.insts.pop_back();
+      case Place::kCall:
+        if (state_ != State::kInBlock) return PlaceGlobal(inst, 0);
+        module_.calls.push_back(Newest());
+        return Keep(inst, Def::kLocal);
+      case Place::kUndef:
+        if (state_ != State::kInBlock) return PlaceGlobal(inst, Def::kUndef);
+        return Keep(inst, Def::kLocal | Def::kUndef);
       case Place::kAnywhere:
       case Place::kModule:
-        return PlaceGlobal(inst, place);
+      case Place::kNowhere:
+        if (!inst.Is(Inst::kDebug) || state_ == State::kOutside) return PlaceGlobal(inst, 0);
+        // spirv-opt leaves debug scopes and lines between blocks, where they describe nothing.
+        if (inst.Is(Inst::kUnknown)) unknown_.pop_back();
+        return module_.insts.pop_back();
       case Place::kFunction:
         return BeginFunction(inst);
       case Place::kParameter:
@@ -276,9 +294,9 @@ class Reader {
         return BeginBlock(inst.result);
       case Place::kMerge:
         if (Expect(state_ == State::kInBlock && module_.blocks.back().merge_at == 0)) {
-          module_.blocks.back().merge_at = at_;
+          module_.blocks.back().merge_at = inst.at - 1;
         }
-        return module_.insts.pop_back();
+        return Drop();
       case Place::kTerminator:
         if (!Expect(state_ == State::kInBlock)) return;
         if (inst.op == Op::OpSwitch) switches_.push_back(Newest());
@@ -286,28 +304,31 @@ class Reader {
         return EndBlock();
       case Place::kFunctionEnd:
         Expect(inst.size == 0);
-        module_.insts.pop_back();
+        Drop();
         EndBlockAtUnknownTerminator();
         Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks);
+        module_.functions.back().limit = module_.insts.size();
         state_ = State::kOutside;
         block_ = 0;
         return;
     }
   }
 
-  void PlaceGlobal(Inst& inst, Place place) {
+  void PlaceGlobal(const Inst& inst, uint32_t flags) {
     if (!Expect(state_ == State::kOutside)) return;
-    if (module_.functions.size() == 1) {
-      ++module_.globals.limit;
-    } else if (Expect(place != Place::kModule && inst.op != Op::OpVariable)) {
+    if (module_.functions.size() > 1 &&
+        Expect(inst.place != Place::kModule && inst.op != Op::OpVariable)) {
       module_.trailer.push_back(Newest());
     }
-    Keep(inst, 0);
+    Keep(inst, flags);
   }
 
   // The header and the parameters belong to the first block, which a declaration has too, unused.
   void BeginFunction(Inst& inst) {
     if (!Expect(state_ == State::kOutside)) return;
+    if (module_.functions.size() == 1) module_.globals = {1, Newest()};
+    usual_place_ = Place::kNowhere;
+    usual_flags_ = Def::kLocal;
     inst.block = block_ = module_.blocks.size();
     module_.blocks.push_back({.function = static_cast<FunctionIndex>(module_.functions.size())});
     module_.functions.push_back({.header = Newest(), .blocks = {block_, block_}});
@@ -316,7 +337,7 @@ class Reader {
   }
 
   void BeginBlock(Id label) {
-    module_.insts.pop_back();
+    Drop();
     EndBlockAtUnknownTerminator();
     if (!Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks)) return;
     if (state_ == State::kBetweenBlocks) {
@@ -328,13 +349,15 @@ class Reader {
     block.function = module_.functions.size() - 1;
     block.insts.first = module_.insts.size();
     ++module_.functions.back().blocks.limit;
-    Define(label, block_, Def::kLabel);
+    ids_.Define(label, block_, Def::kLabel);
     state_ = State::kInBlock;
+    usual_place_ = Place::kAnywhere;
   }
 
   void EndBlock() {
     module_.blocks.back().insts.limit = module_.insts.size();
     state_ = State::kBetweenBlocks;
+    usual_place_ = Place::kNowhere;
     line_ = 0;
   }
 
@@ -351,18 +374,18 @@ class Reader {
     if (selector.Is(Def::kLocal))
       selector.type = module_.defs[module_.insts[selector.index].type].type;
     const uint32_t step = module_.CaseLiteralWords(inst) + 1;
-    at_ = inst.at - 1;
     if ((inst.size - 2) % step != 0) fault_ = "has a case without a label";
-    for (uint32_t i = 1 + step; i < inst.size; i += step) Use(module_.words[inst.at + i]);
-    return fault_ != nullptr ? Fault() : absl::OkStatus();
+    for (uint32_t i = 1 + step; i < inst.size; i += step) ids_.Use(module_.words[inst.at + i]);
+    return fault_ != nullptr ? Fault(inst.at - 1) : absl::OkStatus();
   }
 
   Module& module_;
   const uint32_t bound_;
-  const uint32_t plain_ids_;  // the ids up to this keep their numbers
+  Ids ids_{};
   absl::flat_hash_map<Id, Id> numbers_;
-  uint32_t* uses_;  // Module::uses
-  uint32_t at_ = 0;
+  // Most instructions stand where the one before did, and only define an id with these flags.
+  Place usual_place_ = Place::kModule;
+  uint32_t usual_flags_ = 0;
   uint32_t line_ = 0;
   BlockIndex block_ = 0;
   State state_ = State::kOutside;

@@ -31,7 +31,8 @@ enum class Shape : uint8_t {
   kStruct,
 };
 
-struct Type {
+// The alignment rounds its size up to 64 bytes, so that an index needs only a shift.
+struct alignas(16) Type {
   Id id = 0;
   Shape shape = Shape::kOpaque;
   scalar::Type scalar;  // of a scalar or a number, or of a vector's lanes

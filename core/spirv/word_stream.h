@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 
 namespace foldry::spirv {
@@ -20,45 +21,38 @@ class WordStream {
         module_(module),
         replacement_(replacement.data()),
         with_lines_(with_lines) {
-    words_.resize(module.words.size() + 64);
+    words_.reserve(module.words.size() + 64);
   }
 
   Id Replace(Id id) const { return replacement_[id]; }
 
-  // Room for `count` words and a spare one, valid until the next call.
-  uint32_t* Extend(size_t count) {
-    if (size_ + count >= words_.size()) words_.resize(2 * (size_ + count));
-    size_ += count;
-    return words_.data() + size_ - count;
-  }
-
   void Append(absl::Span<const uint32_t> words) {
-    std::copy(words.begin(), words.end(), Extend(words.size()));
+    std::copy(words.begin(), words.end(), words_.Extend(words.size()));
   }
 
   void Write(Op op, absl::Span<const uint32_t> operands) {
-    uint32_t* out = Extend(1 + operands.size());
+    uint32_t* out = words_.Extend(1 + operands.size());
     *out = FirstWord(op, 1 + operands.size());
-    std::copy(operands.begin(), operands.end(), out + 1);
+    for (const uint32_t operand : operands) *++out = operand;
     ++instruction_count;
   }
 
   // Writes an instruction under the opcode `op`. Returns its operands, valid until the next call.
   uint32_t* Copy(const Inst& inst, Op op) {
-    const uint32_t count = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0) + inst.size;
-    uint32_t* out = Extend(count);
-    *out++ = FirstWord(op, count);
-    *out = inst.type;
-    out += inst.type != 0 ? 1 : 0;
-    *out = inst.result;
-    out += inst.result != 0 ? 1 : 0;
-    const uint32_t* in = module_.OperandsOf(inst);
+    const uint32_t fixed = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0);
+    const size_t size = inst.size;
     const size_t ids = inst.ids;
-    size_t i = 0;
-    for (; i < ids; ++i) out[i] = replacement_[in[i]];
-    for (; i < inst.size; ++i) {
-      const bool is_id = inst.Is(Inst::kMixed) && module_.word_kinds[inst.at + i] == WordKind::kId;
-      out[i] = is_id ? replacement_[in[i]] : in[i];
+    uint32_t* const head = words_.Extend(fixed + size);
+    uint32_t* const out = head + fixed;
+    // Where there is no type or no result, a later word takes its place.
+    head[fixed / 2] = inst.type;
+    out[-1] = inst.result;
+    head[0] = FirstWord(op, fixed + size);
+    const uint32_t* const in = module_.OperandsOf(inst);
+    for (size_t i = 0; i < ids; ++i) out[i] = replacement_[in[i]];
+    if (ids != size) {
+      out[ids] = in[ids];
+      if (ids + 1 != size || inst.Is(Inst::kMixed)) CopyTail(inst, out);
     }
     ++instruction_count;
     return out;
@@ -72,28 +66,38 @@ class WordStream {
 
   // Puts the next instructions at `line`, as Inst::line gives it.
   void MoveToLine(uint32_t line) {
-    if (line == line_ || !with_lines_) return;
-    line_ = line;
-    if (line == 0) return Append({FirstWord(Op::OpNoLine, 1)});
-    Append({&module_.words[line - 1], 4});
+    if (line != line_ && with_lines_) WriteLine(line);
   }
   // The end of a block ends its line too.
   void ForgetLine() { line_ = 0; }
 
   std::string Finish() {
     words_[3] = next_id;
-    return {reinterpret_cast<const char*>(words_.data()), sizeof(uint32_t) * size_};
+    return {reinterpret_cast<const char*>(words_.data()), sizeof(uint32_t) * words_.size()};
   }
 
   Id next_id;
   uint32_t instruction_count = 0;
 
  private:
+  [[gnu::noinline]] void WriteLine(uint32_t line) {
+    line_ = line;
+    if (line == 0) return Append({FirstWord(Op::OpNoLine, 1)});
+    Append({&module_.words[line - 1], 4});
+  }
+
+  [[gnu::noinline]] void CopyTail(const Inst& inst, uint32_t* out) const {
+    const uint32_t* in = module_.OperandsOf(inst);
+    for (size_t i = inst.ids; i < inst.size; ++i) {
+      const bool is_id = inst.Is(Inst::kMixed) && module_.word_kinds[inst.at + i] == WordKind::kId;
+      out[i] = is_id ? replacement_[in[i]] : in[i];
+    }
+  }
+
   const Module& module_;
   const Id* replacement_;
   const bool with_lines_;
-  std::vector<uint32_t> words_;
-  size_t size_ = 0;
+  PlainVector<uint32_t> words_;
   uint32_t line_ = 0;
 };
 

@@ -12,6 +12,7 @@ class GlobalWriter {
  public:
   GlobalWriter(const Module& module, const Variant& variant, const Live& live, WordStream& out)
       : module_(module), variant_(variant), live_(live), out_(out), is_open_(module.globals.limit) {
+    scratch_.reserve(64);
     for (const SpecValue& value : variant.spec_values) is_open_[value.inst] = value.open ? 1 : 0;
   }
 
@@ -73,7 +74,7 @@ class GlobalWriter {
   }
 
   // Writes an instruction that ends in a list, without the items whose ids are gone.
-  void WriteList(const Inst& inst, uint32_t first, uint32_t item_size) {
+  [[gnu::noinline]] void WriteList(const Inst& inst, uint32_t first, uint32_t item_size) {
     const uint32_t* words = module_.OperandsOf(inst);
     scratch_.assign(words, words + first);
     for (uint32_t i = first; i + item_size <= inst.size; i += item_size) {
@@ -89,16 +90,16 @@ class GlobalWriter {
     out_.Copy(inst, inst.op);
   }
 
-  void WriteSpecial(InstIndex index, const Inst& inst) {
+  [[gnu::noinline]] void WriteSpecial(InstIndex index, const Inst& inst) {
     const SpecValues& values = variant_.spec_values;
     while (next_value_ < values.size() && values[next_value_].inst < index) ++next_value_;
     if (next_value_ < values.size() && values[next_value_].inst == index) {
-      scratch_.clear();
-      SpellScalar(module_.TypeOf(inst.result), inst.result, values[next_value_].bits,
-                  values[next_value_].open, scratch_);
-      return out_.Append(scratch_);
+      return WriteScalar(inst.result, values[next_value_].bits, values[next_value_].open);
     }
     if (inst.op == Op::OpSpecConstantOp && variant_.facts[inst.result].is_constant()) {
+      if (!module_.TypeOf(inst.result).is_composite()) {
+        return WriteScalar(inst.result, variant_.facts[inst.result].range.first, false);
+      }
       // Its parts must come before it, so the module's own constants cannot serve.
       ConstantPool pool(module_, nullptr, out_.next_id);
       pool.Declare(inst.result, module_.defs[inst.result].type,
@@ -116,11 +117,17 @@ class GlobalWriter {
     out_.Copy(inst, freezes ? frozen : inst.op);
   }
 
+  void WriteScalar(Id id, uint64_t bits, bool open) {
+    scratch_.clear();
+    SpellScalar(module_.TypeOf(id), id, bits, open, scratch_);
+    out_.Append(scratch_);
+  }
+
   const Module& module_;
   const Variant& variant_;
   const Live& live_;
   WordStream& out_;
-  std::vector<uint8_t> is_open_;  // by instruction: it is still a specialisation constant
+  std::vector<Mark> is_open_;  // by instruction: it is still a specialisation constant
   std::vector<uint32_t> scratch_;
   size_t next_entry_ = 0;
   size_t next_value_ = 0;

@@ -67,7 +67,7 @@ class Binder {
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
         const auto indices =
-            Match(absl::string_view(field.path).substr(resource.name.size()), rest);
+            Match(resources_.PathOf(field).substr(resource.name.size()), rest);
         if (!indices || indices->size() != field.dimensions.size()) continue;
         found = true;
         const absl::Status status = BindScalar(resource, *descriptor, field, *indices, text);
@@ -84,7 +84,7 @@ class Binder {
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
         if (MayBeWritten(resource, field) || field.first_leaf == kAbsent) continue;
-        std::string name = field.path;
+        std::string name(resources_.PathOf(field));
         if (resource.is_array) name.insert(resource.name.size(), "[]");
         names.push_back(absl::StrReplaceAll(name, {{"[]", "[0]"}}));
       }

@@ -1,7 +1,6 @@
 #include "core/spirv/passes/body_builder.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <functional>
 
@@ -13,24 +12,19 @@ namespace {
 constexpr int kMostForwardingSteps = 24;
 constexpr uint32_t kKeepsItsId = Def::kDecorated | Def::kPinned;
 
-// By opcode. Float arithmetic is left to the driver, whose choice of what to fuse may depend on
-// use counts.
-constexpr std::array<bool, 256> kRepeatable = [] {
-  std::array<bool, 256> table{};
-  const auto add = [&table](Op first, Op last) {
-    for (auto op = static_cast<size_t>(first); op <= static_cast<size_t>(last); ++op)
-      table[op] = true;
-  };
-  for (const Op op : {Op::OpAccessChain, Op::OpCompositeExtract, Op::OpUConvert, Op::OpSConvert,
-                      Op::OpBitcast, Op::OpSNegate, Op::OpIAdd, Op::OpISub, Op::OpIMul, Op::OpUDiv,
-                      Op::OpSDiv, Op::OpUMod, Op::OpSRem, Op::OpSMod}) {
-    add(op, op);
-  }
-  add(Op::OpLogicalEqual, Op::OpLogicalNot);
-  add(Op::OpIEqual, Op::OpSLessThanEqual);
-  add(Op::OpShiftRightLogical, Op::OpBitCount);
-  return table;
-}();
+// Float arithmetic is left to the driver, whose choice of what to fuse may depend on use counts.
+// clang-format off
+constexpr OpSet kRepeatable = {
+    Op::OpAccessChain, Op::OpCompositeExtract, Op::OpUConvert, Op::OpSConvert, Op::OpBitcast,
+    Op::OpSNegate, Op::OpIAdd, Op::OpISub, Op::OpIMul, Op::OpUDiv, Op::OpSDiv, Op::OpUMod,
+    Op::OpSRem, Op::OpSMod, Op::OpLogicalEqual, Op::OpLogicalNotEqual, Op::OpLogicalOr,
+    Op::OpLogicalAnd, Op::OpLogicalNot, Op::OpIEqual, Op::OpINotEqual, Op::OpUGreaterThan,
+    Op::OpSGreaterThan, Op::OpUGreaterThanEqual, Op::OpSGreaterThanEqual, Op::OpULessThan,
+    Op::OpSLessThan, Op::OpULessThanEqual, Op::OpSLessThanEqual, Op::OpShiftRightLogical,
+    Op::OpShiftRightArithmetic, Op::OpShiftLeftLogical, Op::OpBitwiseOr, Op::OpBitwiseXor,
+    Op::OpBitwiseAnd, Op::OpNot, Op::OpBitFieldInsert, Op::OpBitFieldSExtract,
+    Op::OpBitFieldUExtract, Op::OpBitReverse, Op::OpBitCount};
+// clang-format on
 
 using Path = absl::InlinedVector<uint32_t, 18>;
 
@@ -94,7 +88,9 @@ Inst BodyBuilder::MakePhi(TypeIndex type, uint32_t inputs) {
                   .size = static_cast<uint16_t>(inputs),
                   .ids = static_cast<uint16_t>(inputs),
                   .type = module_.types[type].id,
-                  .result = type != 0 ? NewId(type, Def::kLocal) : 0};
+                  .result = type != 0 ? NewId(type, Def::kLocal) : 0,
+                  .block = block_,
+                  .line = line_};
   module_.words.resize(module_.words.size() + inputs);
   return inst;
 }
@@ -111,43 +107,32 @@ Inst BodyBuilder::Make(Op op, TypeIndex type, absl::Span<const uint32_t> operand
   return inst;
 }
 
-void BodyBuilder::Append(const Inst& inst) {
-  module_.defs[inst.result].index = inst.result != 0 ? module_.insts.size() : 0;
-  Inst& added = module_.insts.emplace_back(inst);
-  added.block = block_;
-  added.line = line_;
-}
-
 bool BodyBuilder::IsRepeatable(const Inst& inst) const {
-  if (inst.op == Op::OpLoad) {
-    const spv::StorageClass storage = module_.TypeOf(module_.words[inst.at]).storage;
-    // HelperInvocation, a boolean, is the one input that changes without being volatile.
-    const bool fixed =
-        storage == spv::StorageClass::PushConstant ||
-        (storage == spv::StorageClass::Input && module_.TypeOf(inst.result).scalar.is_integer());
-    return fixed && !module_.has_volatile;
-  }
-  return kRepeatable[std::min<size_t>(static_cast<size_t>(inst.op), kRepeatable.size() - 1)];
+  if (inst.flags != 0 || module_.defs[inst.result].Is(kKeepsItsId)) return false;
+  if (inst.op != Op::OpLoad) return kRepeatable.Has(inst.op);
+  const spv::StorageClass storage = module_.TypeOf(module_.words[inst.at]).storage;
+  // HelperInvocation, a boolean, is the one input that changes without being volatile.
+  const bool fixed =
+      storage == spv::StorageClass::PushConstant ||
+      (storage == spv::StorageClass::Input && module_.TypeOf(inst.result).scalar.is_integer());
+  return fixed && !module_.has_volatile;
 }
 
-Id BodyBuilder::Add(const Inst& inst) {
-  if (inst.flags == 0 && IsRepeatable(inst) && !module_.defs[inst.result].Is(kKeepsItsId)) {
-    const uint32_t* words = module_.OperandsOf(inst);
-    const uint64_t hash =
-        (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
-         (uint64_t{words[inst.size / 2]} << 16) + (uint64_t{words[inst.size - 1]} << 24)) *
-        0x9E3779B97F4A7C15;
-    InstIndex& entry = recent_[hash >> recent_shift_];
-    const Inst& earlier = module_.insts[entry];
-    if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == inst.size &&
-        std::equal(words, words + inst.size, module_.OperandsOf(earlier), std::equal_to()) &&
-        module_.Dominates(earlier.block, block_)) {
-      return earlier.result;
-    }
-    entry = module_.insts.size();
+Id BodyBuilder::FindOrRemember(const Inst& inst) {
+  const uint32_t* words = module_.OperandsOf(inst);
+  const size_t size = inst.size;
+  const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
+                         (uint64_t{words[size / 2]} << 16) + (uint64_t{words[size - 1]} << 24)) *
+                        0x9E3779B97F4A7C15;
+  InstIndex& entry = recent_[hash >> recent_shift_];
+  const Inst& earlier = module_.insts[entry];
+  if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == size &&
+      std::equal(words, words + size, module_.OperandsOf(earlier), std::equal_to()) &&
+      module_.Dominates(earlier.block, inst.block)) {
+    return earlier.result;
   }
-  Append(inst);
-  return inst.result;
+  entry = module_.insts.size();
+  return 0;
 }
 
 Id BodyBuilder::Extract(TypeIndex type, Id composite, absl::Span<const uint32_t> path, Id result) {
@@ -176,7 +161,6 @@ Id BodyBuilder::Undef(TypeIndex type) {
 }
 
 void BodyBuilder::Finish() {
-  MoveTo(0, 0);
   for (const Inst& undef : undefs_) {
     module_.added_undefs.push_back(module_.insts.size());
     Append(undef);

@@ -15,20 +15,28 @@ class BodyBuilder {
  public:
   explicit BodyBuilder(Module& module);
 
-  // Where the next instructions go.
+  // Where the instructions that are made next belong.
   void MoveTo(BlockIndex block, uint32_t line) {
     block_ = block;
     line_ = line;
   }
 
   // Returns the id that holds the instruction's value, which may be an earlier instruction's.
-  Id Add(const Inst& inst);
+  Id Add(const Inst& inst) {
+    if (const Id earlier = IsRepeatable(inst) ? FindOrRemember(inst) : 0) return earlier;
+    Append(inst);
+    return inst.result;
+  }
   // Appends the instruction whatever came before.
-  void Append(const Inst& inst);
+  void Append(const Inst& inst) {
+    if (inst.result != 0) module_.defs[inst.result].index = module_.insts.size();
+    module_.insts.push_back(inst);
+  }
 
   // An instruction that is not yet in the module. The first `ids` operands are ids.
   Inst Make(Op op, TypeIndex type, absl::Span<const uint32_t> operands, uint32_t ids);
-  // The same, with room for operands that the caller fills in.
+  // The same, with room for operands that the caller fills in. Its Access is kNone, unlike that of
+  // the input's phis, since no pointer is promoted.
   Inst MakePhi(TypeIndex type, uint32_t inputs);
 
   // Looks through the instructions that built `composite`. If an OpCompositeExtract is still
@@ -42,6 +50,8 @@ class BodyBuilder {
  private:
   Id NewId(TypeIndex type, uint32_t flags);
   bool IsRepeatable(const Inst& inst) const;
+  // Returns 0 if no equal instruction dominates this one, which must then be appended.
+  Id FindOrRemember(const Inst& inst);
 
   Module& module_;
   BlockIndex block_ = 0;

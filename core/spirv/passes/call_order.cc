@@ -6,7 +6,7 @@ namespace foldry::spirv {
 
 CallOrder OrderFunctions(Module& module) {
   const uint32_t count = module.functions.size();
-  CallOrder order{.is_called = std::vector<uint8_t>(count)};
+  CallOrder order{.is_called = std::vector<Mark>(count)};
   DenseMultimap<FunctionIndex> callees(count);
   for (const InstIndex index : module.calls) {
     const Inst& call = module.insts[index];

@@ -8,7 +8,7 @@ namespace foldry::spirv {
 
 struct CallOrder {
   std::vector<FunctionIndex> callees_first;
-  std::vector<uint8_t> is_called;
+  std::vector<Mark> is_called;
 };
 
 // Also marks as open a function through which a cycle of calls is entered.

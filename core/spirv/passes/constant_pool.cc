@@ -4,19 +4,12 @@
 
 namespace foldry::spirv {
 
-ScalarIndex::ScalarIndex(const Module& module, const Facts& plain_facts)
-    : entries_(std::bit_ceil(module.globals.size() + 1)) {
-  for (const InstIndex at : module.globals) {
-    if (module.insts[at].family != Family::kConstant) continue;
-    const Id id = module.insts[at].result;
-    const Def& def = module.defs[id];
-    if (plain_facts[id].is_constant() && module.types[def.type].shape == Shape::kScalar &&
-        !def.Is(Def::kDecorated)) {
-      const uint64_t bits = plain_facts[id].range.first;
-      Entry& entry = entries_[SlotOf(def.type, bits)];
-      if (entry.id == 0) entry = {bits, def.type, id};
-    }
-  }
+ScalarIndex::ScalarIndex(const Module& module)
+    : entries_(std::bit_ceil(module.globals.size() + 1)), mask_(entries_.size() - 1) {}
+
+void ScalarIndex::Add(TypeIndex type, uint64_t bits, Id id) {
+  Entry& entry = entries_[SlotOf(type, bits)];
+  if (entry.id == 0) entry = {bits, type, id};
 }
 
 // Probing stops early, so that no choice of constants makes the table slow.
@@ -24,7 +17,7 @@ size_t ScalarIndex::SlotOf(TypeIndex type, uint64_t bits) const {
   constexpr int kMostProbes = 32;
   size_t slot = (bits ^ bits >> 32 ^ uint64_t{type} << 20) * 0x9E3779B97F4A7C15 >> 32;
   for (int probe = 0;; ++probe, ++slot) {
-    slot &= entries_.size() - 1;
+    slot &= mask_;
     const Entry& entry = entries_[slot];
     if (entry.id == 0 || (entry.type == type && entry.bits == bits) || probe == kMostProbes) {
       return slot;
@@ -84,8 +77,7 @@ Id ConstantPool::Get(TypeIndex type_index, const Range* leaves) {
 // NOLINTEND(misc-no-recursion)
 
 void ConstantPool::Declare(Id id, TypeIndex type, const Range* leaves) {
-  if (module_->types[type].is_composite()) return SpellComposite(id, Parts(type, leaves));
-  SpellScalar(module_->types[type], id, leaves->first, false, words);
+  SpellComposite(id, Parts(type, leaves));
 }
 
 void ConstantPool::SpellComposite(Id id, const std::vector<uint32_t>& parts) {

@@ -14,8 +14,9 @@ namespace foldry::spirv {
 // The module's plain scalar constants, by type and bits.
 class ScalarIndex {
  public:
-  ScalarIndex(const Module& module, const Facts& plain_facts);
+  explicit ScalarIndex(const Module& module);
 
+  void Add(TypeIndex type, uint64_t bits, Id id);
   // May give 0 for a constant that is there, which only costs a second declaration.
   Id Find(TypeIndex type, uint64_t bits) const;
 
@@ -29,6 +30,7 @@ class ScalarIndex {
   size_t SlotOf(TypeIndex type, uint64_t bits) const;
 
   std::vector<Entry> entries_;
+  size_t mask_;
 };
 
 // Appends an OpConstant, or an OpConstantTrue or OpConstantFalse. With `open`, appends their
@@ -47,7 +49,7 @@ class ConstantPool {
 
   // The constant of a complete type with these leaves.
   Id Get(TypeIndex type, const Range* leaves);
-  // Declares that constant as `id`.
+  // Declares that constant, which is a composite, as `id`.
   void Declare(Id id, TypeIndex type, const Range* leaves);
 
   Id next_id() const { return next_id_; }

@@ -10,7 +10,6 @@ using spv::StorageClass;
 class DependencyFinder {
  public:
   DependencyFinder(Module& module, const Bodies& bodies) : module_(module), bodies_(bodies) {
-    found_.users.Reset(module.defs.size(), 2 * size_t{bodies.insts.size()});
     found_.object_of.resize(module.defs.size());
     found_.objects.emplace_back();
     found_.calls.Reset(module.functions.size());
@@ -24,9 +23,10 @@ class DependencyFinder {
 
   Dependencies Run() && {
     for (const InstIndex index : module_.variables) AddObject(module_.insts[index]);
-    for (const InstIndex index : bodies_.insts) Visit(index, module_.insts[index]);
-    for (const InstIndex index : module_.globals) {
-      Inst& inst = module_.insts[index];
+    FindUsers();
+    FindEscapes();
+    FindTakenFunctions();
+    for (Inst& inst : absl::MakeSpan(module_.insts).first(module_.globals.limit).subspan(1)) {
       // Nothing else can take the address of a variable or a function.
       if (inst.family == Family::kOther || inst.op == Op::OpSpecConstantOp ||
           inst.Is(Inst::kUnknown)) {
@@ -34,9 +34,6 @@ class DependencyFinder {
       }
     }
     for (const InstIndex index : module_.trailer) VisitGlobal(module_.insts[index]);
-    for (const InstIndex index : pointer_phis_) {
-      module_.ForEachId(module_.insts[index], [&](Id id) { Escape(id); });
-    }
     OpenFunctions();
     for (const InstIndex index : calls_) PassArguments(module_.insts[index]);
     for (const Id pointer : pointers_)
@@ -80,55 +77,98 @@ class DependencyFinder {
 
   void Escape(Id pointer) { found_.objects[Leader(found_.object_of[pointer])].tracked = false; }
 
-  void Visit(InstIndex index, Inst& inst) {
-    if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown))
-      return found_.debug_insts.push_back(index);
-    const uint32_t* words = module_.OperandsOf(inst);
-    if (inst.op == Op::OpBranch && !inst.Is(Inst::kUnknown)) return;
-    const ObjectIndex* const object_of = found_.object_of.data();
-    const Def* const defs = module_.defs.data();
-    const bool only_computes = inst.access == Access::kNone && !inst.Is(Inst::kEffect);
-    const uint32_t explained = only_computes ? 0 : Classify(index, inst);
-    module_.ForEachIdPosition(inst, [&](uint32_t i) {
-      const Id id = words[i];
-      found_.users.Add(id, index);
-      if ((object_of[id] & (i >= explained ? kAbsent : 0)) != 0) Escape(id);
-      if (defs[id].Is(Def::kFunction) && (i != 0 || inst.op != Op::OpFunctionCall))
-        TakeFunction(inst, id);
-    });
-    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
+  [[gnu::noinline]] void FindUsers() {
+    found_.users.Reset(module_.defs.size(), 2 * size_t{bodies_.insts.size()});
+    for (const InstIndex index : bodies_.insts) {
+      const Inst& inst = module_.insts[index];
+      if ((inst.flags != 0 || inst.access != Access::kNone) && !Classify(index)) continue;
+      found_.users.AddToEach({module_.OperandsOf(inst), inst.ids}, index);
+    }
   }
 
-  // Returns how many of the first operands may be pointers without their objects escaping.
-  uint32_t Classify(InstIndex index, Inst& inst) {
+  // Returns whether the instruction counts as a user of its operands.
+  bool Classify(InstIndex index) {
+    Inst& inst = module_.insts[index];
+    if (inst.Is(Inst::kUnknown | Inst::kMixed)) VisitTail(index, inst);
     switch (inst.op) {
       case Op::OpVariable:
       case Op::OpFunctionParameter:
         AddObject(inst);
-        return 0;
+        return true;
       case Op::OpAccessChain:
       case Op::OpInBoundsAccessChain:
       case Op::OpCopyObject:
         if (const ObjectIndex object = found_.object_of[module_.words[inst.at]]; object != 0) {
           SetObject(inst.result, object);
         }
-        return 1;
+        return true;
       case Op::OpLoad:
       case Op::OpStore:
       case Op::OpCopyMemory:
         accesses_.push_back(index);
-        if (inst.Is(Inst::kOrdered | Inst::kUnknown)) return 0;
-        return inst.op == Op::OpCopyMemory ? 2 : 1;
+        return true;
       case Op::OpFunctionCall:
         calls_.push_back(index);
-        return inst.size;
-      case Op::OpPhi:
-        if (module_.TypeOf(inst.result).shape == Shape::kPointer) pointer_phis_.push_back(index);
-        return 0;
+        return true;
       default:
+        if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown)) {
+          found_.debug_insts.push_back(index);
+          return false;
+        }
         if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow)
           found_.effects.Add(inst.block, index);
-        return 0;
+        return inst.op != Op::OpBranch;
+    }
+  }
+
+  // The operands after the leading ids.
+  [[gnu::noinline]] void VisitTail(InstIndex index, Inst& inst) {
+    if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown)) return;
+    module_.ForEachIdPosition(inst, [&](size_t i) {
+      if (i >= inst.ids) found_.users.Add(module_.words[inst.at + i], index);
+    });
+    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
+  }
+
+  // Whether the object stays tracked though `user` takes a pointer into it.
+  bool IsPlainUse(const Inst& user, Id pointer) const {
+    switch (user.op) {
+      case Op::OpAccessChain:
+      case Op::OpInBoundsAccessChain:
+      case Op::OpCopyObject:
+        return found_.object_of[user.result] == found_.object_of[pointer];
+      case Op::OpStore:
+        if (module_.words[user.at + 1] == pointer) return false;
+        [[fallthrough]];
+      case Op::OpLoad:
+      case Op::OpCopyMemory:
+        return !user.Is(Inst::kOrdered | Inst::kUnknown);
+      default:
+        return user.op == Op::OpFunctionCall;
+    }
+  }
+
+  void FindEscapes() {
+    for (const Id pointer : pointers_) {
+      Object& object = found_.objects[found_.object_of[pointer]];
+      if (!object.tracked) continue;
+      found_.users.ForEach(pointer, [&](InstIndex user) {
+        object.tracked &= IsPlainUse(module_.insts[user], pointer);
+      });
+    }
+  }
+
+  void FindTakenFunctions() {
+    for (const FunctionIndex function : bodies_.callees_first) {
+      const Id id = module_.insts[module_.functions[function].header].result;
+      InstIndex previous = 0;
+      found_.users.ForEach(id, [&](InstIndex index) {
+        Inst& user = module_.insts[index];
+        // A call that also passes the function is listed twice in a row.
+        const bool again = std::exchange(previous, index) == index;
+        if (again || user.op != Op::OpFunctionCall || module_.words[user.at] != id)
+          TakeFunction(user, id);
+      });
     }
   }
 
@@ -238,7 +278,6 @@ class DependencyFinder {
   std::vector<Id> pointers_;
   std::vector<InstIndex> accesses_;
   std::vector<InstIndex> calls_;
-  std::vector<InstIndex> pointer_phis_;
 };
 
 }  // namespace

@@ -80,7 +80,7 @@ class CompositeEvaluator {
 
   // Stops at the result's own size, so that a mistyped operand cannot take more.
   void AppendLeaves(Id id) {
-    std::vector<Range>& leaves = facts_.leaves;
+    PlainVector<Range>& leaves = facts_.leaves;
     const Type& part = module_.TypeOf(id);
     const Fact& fact = facts_[id];
     const size_t size = leaves.size();
@@ -101,7 +101,21 @@ class CompositeEvaluator {
     if (std::all_of(words_, words_ + inst_.size, [&](Id id) { return facts_[id].is_unknown(); })) {
       return {};
     }
+    if (type_.shape != Shape::kStruct && type_.leaves == inst_.size &&
+        module_.types[type_.element].shape == Shape::kScalar) {
+      return ConstructFromScalars();
+    }
     for (uint32_t i = 0; i < inst_.size; ++i) AppendLeaves(words_[i]);
+    return facts_.Seal(type_, first_);
+  }
+
+  // Lookup tables are thousands of these.
+  Fact ConstructFromScalars() {
+    const absl::Span<const Id> parts(words_, inst_.size);
+    const auto fits = [this](Id id) { return module_.defs[id].type == type_.element; };
+    if (!std::all_of(parts.begin(), parts.end(), fits)) return {};
+    Range* leaf = facts_.leaves.Extend(parts.size());
+    for (const Id id : parts) *leaf++ = facts_[id].is_unknown() ? kAnything : facts_[id].range;
     return facts_.Seal(type_, first_);
   }
 

@@ -99,7 +99,7 @@ bool WidthsFit(S op, scalar::Type result, scalar::Type a, scalar::Type b) {
   return result.width == a.width && (IsShift(op) || a.width == b.width);
 }
 
-Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
+[[gnu::noinline]] Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
   const scalar::Type result = module.TypeOf(inst.result).scalar;
   const scalar::Type a_type = module.TypeOf(a).scalar;
   const scalar::Type b_type = module.TypeOf(b).scalar;
@@ -116,13 +116,16 @@ Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op, 
   return fact;
 }
 
-}  // namespace
-
-Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
+Fact EvaluateKnown(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
   const bool related = BaseOf(facts, a) == BaseOf(facts, b);
-  const bool both_unknown = facts[a].is_unknown() && facts[b].is_unknown();
-  if (both_unknown && !related) return {};
   const Type& type = module.TypeOf(inst.result);
+  // Index arithmetic is mostly sums and products with an unknown term, which have no range.
+  const bool unbounded = (op == S::kAdd || op == S::kSub || op == S::kMul) &&
+                         (facts[a].is_unknown() || facts[b].is_unknown());
+  if (unbounded && !related && !facts[a].is_constant() && !facts[b].is_constant() &&
+      type.shape == Shape::kScalar) {
+    return {};
+  }
   const Type& a_type = module.TypeOf(a);
   const Type& b_type = module.TypeOf(b);
   const scalar::Type operand = a_type.scalar;
@@ -140,11 +143,10 @@ Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op,
     }
     if (distance == 0 && (op == S::kAnd || op == S::kOr)) return CopyOf(module, facts, inst, a);
   }
-  // Index arithmetic is mostly sums with an unknown term, which have no range.
-  const bool unbounded =
-      (op == S::kAdd || op == S::kSub) && (facts[a].is_unknown() || facts[b].is_unknown());
-  Fact fact =
-      unbounded ? Fact{} : Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
+  Fact fact;
+  if (!unbounded || (op == S::kMul && (x == Range::Exactly(0) || y == Range::Exactly(0)))) {
+    fact = Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
+  }
   if (fact.is_constant()) return fact;
   if (const std::optional<int> identity = IdentityOperand(op, operand, x, y)) {
     const Fact copy = CopyOf(module, facts, inst, *identity == 0 ? a : b);
@@ -152,6 +154,23 @@ Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op,
   }
   if (op == S::kAdd || op == S::kSub) LinkToBase(facts, op, operand, a, b, fact);
   return fact;
+}
+
+// A copy for one operation, without the tests of `op`.
+template <S op>
+[[gnu::flatten, gnu::noinline]] Fact EvaluateAs(const Module& module, Facts& facts,
+                                                const Inst& inst, Id a, Id b) {
+  return EvaluateKnown(module, facts, inst, op, a, b);
+}
+
+}  // namespace
+
+Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
+  if (facts[a].is_unknown() && facts[b].is_unknown() && BaseOf(facts, a) != BaseOf(facts, b))
+    return {};
+  if (op == S::kAdd) return EvaluateAs<S::kAdd>(module, facts, inst, a, b);
+  if (op == S::kMul) return EvaluateAs<S::kMul>(module, facts, inst, a, b);
+  return EvaluateKnown(module, facts, inst, op, a, b);
 }
 
 }  // namespace foldry::spirv

@@ -19,14 +19,13 @@ Fact Facts::Share(const Type& type, uint32_t first) const {
     return Fact::Scalar(type.scalar, FromLeaf(type.scalar, leaves[first]));
   Fact fact = Fact::At(first);
   if (type.leaves > kMostLeaves) return fact;
-  bool constant = type.complete;
-  bool unknown = true;
-  for (uint32_t i = first; i < first + type.leaves; ++i) {
-    constant &= leaves[i].is_constant();
-    unknown &= leaves[i] == kAnything;
+  const Range* const begin = &leaves[first];
+  const Range* const end = begin + type.leaves;
+  if (std::all_of(begin, end, [](Range leaf) { return leaf == kAnything; })) return {};
+  if (type.complete && std::all_of(begin, end, [](Range leaf) { return leaf.is_constant(); })) {
+    fact.known = Known::kConstant;
   }
-  if (constant) fact.known = Known::kConstant;
-  return unknown ? Fact{} : fact;
+  return fact;
 }
 
 Fact Facts::Seal(const Type& type, uint32_t first) {

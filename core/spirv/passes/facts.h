@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/scalar/range.h"
@@ -53,6 +54,8 @@ class Facts {
   Fact& operator[](Id id) { return of_[id]; }
   const Fact& operator[](Id id) const { return of_[id]; }
 
+  std::span<const Fact> by_id() const { return of_; }
+
   // The range of a scalar, which is of `type`.
   Range RangeOf(Id id, scalar::Type type) const {
     return of_[id].is_unknown() ? Range::Full(type) : of_[id].range;
@@ -91,7 +94,7 @@ class Facts {
   // What holds of both, without `base` and `same_as`.
   Fact Join(const Type& type, const Fact& a, const Fact& b);
 
-  std::vector<Range> leaves;
+  PlainVector<Range> leaves;
 
  private:
   static constexpr size_t kBaseRoom = 1 << 18;

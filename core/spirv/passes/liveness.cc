@@ -1,6 +1,7 @@
 #include "core/spirv/passes/liveness.h"
 
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -10,23 +11,33 @@
 namespace foldry::spirv {
 namespace {
 
+// They need more, or less, than their operands.
+constexpr OpSet kSpecialNeeds = {Op::OpPhi,    Op::OpBranch,   Op::OpBranchConditional,
+                                 Op::OpSwitch, Op::OpLoad,     Op::OpCopyMemory,
+                                 Op::OpUDiv,   Op::OpUMod,     Op::OpFunction,
+                                 Op::OpTypeArray, Op::OpSpecConstantOp};
+
 class Marker {
  public:
   Marker(const Module& module, const Analyses& analyses, Variant& variant)
       : module_(module),
-        bodies_(analyses.bodies),
+        insts_(module.insts.data(), module.insts.size()),
+        defs_(module.defs),
+        fact_of_(variant.facts.by_id()),
+        stale_{module.globals.limit, analyses.bodies.insts.first},
         dependencies_(analyses.dependencies),
         root_candidates_(analyses.root_candidates),
         variant_(variant),
         facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
-        live_{.kept = std::vector<uint8_t>(module.insts.size()),
+        live_{.kept = std::vector<Mark>(module.insts.size()),
               .replacement = std::vector<Id>(module.defs.size()),
-              .constants = ConstantPool(module, &analyses.scalars, module.defs.size())},
+              .constants = ConstantPool(module, &analyses.constants.scalars, module.defs.size())},
         has_effects_(module.functions.size()),
         is_read_(dependencies_.objects.size()),
-        queue_(module.insts.size() + 1) {
+        is_entered_(module.blocks.size()) {
+    queue_end_ = next_ = queue_.Extend(module.insts.size() + 1);
     plans_[0].needed = true;
     for (const InstIndex index : module.id_decorations) {
       id_decorations_[module.words[module.insts[index].at]].push_back(index);
@@ -38,7 +49,7 @@ class Marker {
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
-        if (!variant_.options.strip_debug() || !module_.insts[index].Is(Inst::kDebug))
+        if (!variant_.options.strip_debug() || !insts_[index].Is(Inst::kDebug))
           KeepEffect(index);
       });
       // It may never end.
@@ -54,13 +65,13 @@ class Marker {
 
  private:
   void Keep(InstIndex index) {
-    queue_[queued_] = index;
-    queued_ += 1 - std::exchange(live_.kept[index], 1);
+    *queue_end_ = index;
+    queue_end_ += 1 - std::exchange(live_.kept[index], 1);
   }
 
   void KeepEffect(InstIndex index) {
     Keep(index);
-    NoteEffectIn(module_.blocks[module_.insts[index].block].function);
+    NoteEffectIn(module_.blocks[insts_[index].block].function);
   }
 
   void NoteEffectIn(FunctionIndex function) {
@@ -68,16 +79,13 @@ class Marker {
   }
 
   void Drain() {
-    while (processed_ < queued_ || !new_effects_.empty() || !live_.constants.borrowed.empty()) {
-      while (processed_ < queued_) {
-        const InstIndex index = queue_[processed_++];
-        Process(index, module_.insts[index]);
-      }
+    while (next_ != queue_end_ || !new_effects_.empty() || !live_.constants.borrowed.empty()) {
+      ProcessQueue();
       for (const Id id : live_.constants.borrowed) Need(id);
       live_.constants.borrowed.clear();
       for (const FunctionIndex function : std::exchange(new_effects_, {})) {
         dependencies_.calls.ForEach(function, [this](InstIndex call) {
-          if (reach_.blocks[module_.insts[call].block] != 0) KeepEffect(call);
+          if (reach_.blocks[insts_[call].block] != 0) KeepEffect(call);
         });
       }
     }
@@ -85,25 +93,27 @@ class Marker {
 
   // Whether an instruction can be written.
   bool IsAvailable(InstIndex index) const {
-    const BlockIndex block = module_.insts[index].block;
-    return reach_.blocks[block] != 0 && (index >= bodies_.insts.first || block == 0);
+    const BlockIndex block = insts_[index].block;
+    return reach_.blocks[block] != 0 && (!stale_.Has(index) || block == 0);
   }
 
   bool BecomesConstant(Id id) const {
-    return facts_[id].is_constant() && module_.defs[id].Is(Def::kLocal) &&
+    return fact_of_[id].is_constant() && defs_[id].Is(Def::kLocal) &&
            !module_.TypeOf(id).storage_only;
   }
 
   // The end of the chain of values that stand for `id`.
   Id Follow(Id id) const {
-    while (live_.replacement[id] == 0 && facts_[id].same_as != 0) id = facts_[id].same_as;
+    while (live_.replacement[id] == 0 && fact_of_[id].same_as != 0) id = fact_of_[id].same_as;
     return id;
   }
 
   void Need(Id id) {
     if (live_.replacement[id] != 0) return;
-    const Def& def = module_.defs[id];
-    if (facts_[id].same_as != 0 || facts_[id].is_constant() || !def.Is(Def::kLocal)) {
+    const Def& def = defs_[id];
+    // A value outside functions stands for itself.
+    if (def.Is(Def::kLocal) ? fact_of_[id].same_as != 0 || fact_of_[id].is_constant()
+                            : def.Is(Def::kLabel) || id == 0) {
       return Resolve(id);
     }
     live_.replacement[id] = id;
@@ -114,7 +124,7 @@ class Marker {
     const Id last = Follow(id);
     Id& result = live_.replacement[last];
     if (result == 0) {
-      const Def& def = module_.defs[last];
+      const Def& def = defs_[last];
       result = last;
       if (BecomesConstant(last)) {
         result = Constant(def.type, LeavesOf(module_, facts_, last));
@@ -122,11 +132,11 @@ class Marker {
         Keep(def.index);
       }
     }
-    for (; id != last; id = facts_[id].same_as) live_.replacement[id] = result;
+    for (; id != last; id = fact_of_[id].same_as) live_.replacement[id] = result;
   }
 
   Id Constant(TypeIndex type, const Range* leaves) {
-    Keep(module_.defs[module_.types[type].id].index);
+    Keep(defs_[module_.types[type].id].index);
     return live_.constants.Get(type, leaves);
   }
 
@@ -142,46 +152,62 @@ class Marker {
     NeedConstruct(block.merge != 0 ? index : block.parent);
   }
 
-  void Process(InstIndex index, const Inst& inst) {
-    const uint32_t* words = module_.OperandsOf(inst);
-    if (!IsAvailable(index)) [[unlikely]] {
-      return status_.Update(
-          Malformed("id %", inst.result, " is used where its definition has not run"));
+  [[gnu::noinline]] void ProcessQueue() {
+    const bool has_id_decorations = !id_decorations_.empty();
+    for (const InstIndex* next = next_; next != queue_end_; ++next) {
+      const InstIndex index = *next;
+      const Inst& inst = insts_[index];
+      if ((is_entered_[inst.block] == 0 || stale_.Has(index)) && !Enter(index)) continue;
+      if (live_.replacement[inst.type] != inst.type) Resolve(inst.type);
+      if (inst.Is(Inst::kUnknown) || has_id_decorations) KeepHiddenOperands(inst);
+      if (kSpecialNeeds.Has(inst.op) && !NeedsOperands(index, inst)) continue;
+      module_.ForEachId(inst, [this](Id id) { Need(id); });
     }
-    if (live_.replacement[inst.type] != inst.type) Resolve(inst.type);
+    next_ = queue_end_;
+  }
+
+  // Keeps the constructs around an instruction. Returns false if it cannot be written.
+  [[gnu::noinline]] bool Enter(InstIndex index) {
+    const Inst& inst = insts_[index];
+    if (!IsAvailable(index)) return Refuse(inst);
+    is_entered_[inst.block] = 1;
     NeedConstruct(module_.blocks[inst.block].parent);
-    if (inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kIdDecorated)) [[unlikely]] {
-      KeepHiddenOperands(inst);
-    }
-    if (inst.op == Op::OpLoad) NoteRead(dependencies_.object_of[words[0]]);
+    return true;
+  }
+
+  [[gnu::cold, gnu::noinline]] bool Refuse(const Inst& inst) {
+    status_.Update(Malformed("id %", inst.result, " is used where its definition has not run"));
+    return false;
+  }
+
+  // Sees to an instruction's special needs, and returns whether it needs all its operands too.
+  bool NeedsOperands(InstIndex index, const Inst& inst) {
+    const uint32_t* words = module_.OperandsOf(inst);
     switch (inst.op) {
       case Op::OpPhi:
-        return ProcessPhi(inst);
-      case Op::OpBranch:
-      case Op::OpBranchConditional:
-      case Op::OpSwitch:
-        if (StillChooses(inst.block)) Need(words[0]);
-        return;
+        ProcessPhi(inst);
+        return false;
+      case Op::OpLoad:
       case Op::OpCopyMemory:
-        NoteRead(dependencies_.object_of[words[1]]);
-        break;
+        NoteRead(dependencies_.object_of[words[inst.op == Op::OpLoad ? 0 : 1]]);
+        return true;
       case Op::OpUDiv:
       case Op::OpUMod:
-        if (Reduce(index, inst)) return Need(words[0]);
-        break;
+        if (!Reduce(index, inst)) return true;
+        Need(words[0]);
+        return false;
       case Op::OpFunction:
         ProcessFunction(module_.functions[module_.blocks[inst.block].function]);
-        break;
+        return true;
       case Op::OpSpecConstantOp:
-        if (facts_[inst.result].is_constant()) return;
-        break;
+        return !fact_of_[inst.result].is_constant();
       case Op::OpTypeArray:
         CheckLength(words[1]);
-        break;
+        return true;
       default:
-        break;
+        if (StillChooses(inst.block)) Need(words[0]);
+        return false;
     }
-    module_.ForEachId(inst, [this](Id id) { Need(id); });
   }
 
   bool StillChooses(BlockIndex index) const {
@@ -200,7 +226,7 @@ class Marker {
     }
   }
 
-  void ProcessFunction(const Function& function) {
+  [[gnu::noinline]] void ProcessFunction(const Function& function) {
     for (const InstIndex parameter : function.parameters()) Keep(parameter);
     for (const BlockIndex index : module_.LayoutOf(function)) {
       const Block& block = module_.blocks[index];
@@ -211,20 +237,23 @@ class Marker {
   }
 
   void NoteRead(ObjectIndex index) {
-    if (std::exchange(is_read_[index], 1) != 0) return;
+    if (std::exchange(is_read_[index], 1) == 0) KeepStores(index);
+  }
+
+  [[gnu::noinline]] void KeepStores(ObjectIndex index) {
     const Object& object = dependencies_.objects[index];
     dependencies_.stores.ForEach(index, [&](InstIndex store) {
-      if (reach_.blocks[module_.insts[store].block] == 0) return;
+      if (reach_.blocks[insts_[store].block] == 0) return;
       if (object.is_local && !object.shared) return Keep(store);
       KeepEffect(store);
     });
   }
 
-  bool Reduce(InstIndex index, const Inst& inst) {
+  [[gnu::noinline]] bool Reduce(InstIndex index, const Inst& inst) {
     const Id divisor = module_.words[inst.at + 1];
     const Type& type = module_.TypeOf(divisor);
-    if (!facts_[divisor].is_constant() || type.lanes() == 0 || type.storage_only ||
-        inst.block == 0 || inst.Is(Inst::kUnknown) || module_.defs[inst.result].Is(Def::kOpaque)) {
+    if (!fact_of_[divisor].is_constant() || type.lanes() == 0 || type.storage_only ||
+        inst.block == 0 || inst.Is(Inst::kUnknown) || defs_[inst.result].Is(Def::kOpaque)) {
       return false;
     }
     absl::InlinedVector<Range, 4> lanes;
@@ -233,14 +262,14 @@ class Marker {
       if (!std::has_single_bit(bits)) return false;
       lanes.push_back(Range::Exactly(inst.op == Op::OpUDiv ? std::countr_zero(bits) : bits - 1));
     }
-    live_.reduced[index] = Constant(module_.defs[divisor].type, lanes.data());
+    live_.reduced[index] = Constant(defs_[divisor].type, lanes.data());
     return true;
   }
 
-  void CheckLength(Id length) {
+  [[gnu::noinline]] void CheckLength(Id length) {
     if (!facts_.IsIndex(length)) return;
     const scalar::Type type = module_.TypeOf(length).scalar;
-    const uint64_t bits = facts_[length].range.first;
+    const uint64_t bits = fact_of_[length].range.first;
     const bool negative = type.kind == scalar::Kind::kSigned && type.SignExtend(bits) < 0;
     if (bits != 0 && !negative) return;
     const std::string inputs = DescribeInputs(module_, variant_.spec_values, length);
@@ -251,9 +280,9 @@ class Marker {
   }
 
   // What an instruction may refer to must stay under its own id, even if its value has folded.
-  void KeepHiddenOperands(const Inst& inst) {
+  [[gnu::cold, gnu::noinline]] void KeepHiddenOperands(const Inst& inst) {
     module_.ForEachMaybeId(inst, [&](Id id) {
-      const Def& def = module_.defs[id];
+      const Def& def = defs_[id];
       const bool elsewhere =
           def.Is(Def::kLocal) &&
           module_.blocks[module_.InstOf(id).block].function != module_.blocks[inst.block].function;
@@ -266,13 +295,13 @@ class Marker {
 
   // Debug information in a function stays if it keeps no code alive.
   void KeepIfHarmless(InstIndex index) {
-    const Inst& inst = module_.insts[index];
+    const Inst& inst = insts_[index];
     const Block& block = module_.blocks[inst.block];
     bool harmless = reach_.blocks[inst.block] != 0 && plans_[block.parent].needed &&
                     live_.kept[module_.functions[block.function].header] != 0;
     module_.ForEachId(inst, [&](Id id) {
       const Id last = Follow(id);
-      const Def& def = module_.defs[last];
+      const Def& def = defs_[last];
       harmless &= !def.Is(Def::kLocal | Def::kFunction) || live_.replacement[last] != 0 ||
                   live_.kept[def.index] != 0 || BecomesConstant(last);
     });
@@ -282,7 +311,11 @@ class Marker {
   }
 
   const Module& module_;
-  const Bodies& bodies_;
+  // The module's and the facts' own tables, one step nearer.
+  const std::span<const Inst> insts_;
+  const std::span<const Def> defs_;
+  const std::span<const Fact> fact_of_;
+  const Indices stale_;  // the input's bodies, and what follows its functions
   const Dependencies& dependencies_;
   const std::vector<InstIndex>& root_candidates_;
   const Variant& variant_;
@@ -290,12 +323,13 @@ class Marker {
   const Reach& reach_;
   BlockPlans& plans_;
   Live live_;
-  std::vector<uint8_t> has_effects_;  // by function
-  std::vector<uint8_t> is_read_;      // by object
+  std::vector<Mark> has_effects_;  // by function
+  std::vector<Mark> is_read_;      // by object
+  std::vector<Mark> is_entered_;   // by block: something in it is live
   // First in, first out, so that the processor can fetch the next instruction's tables early.
-  std::vector<InstIndex> queue_;
-  size_t queued_ = 0;
-  size_t processed_ = 0;
+  PlainVector<InstIndex> queue_;
+  InstIndex* next_;
+  InstIndex* queue_end_;
   std::vector<FunctionIndex> new_effects_;
   absl::flat_hash_map<Id, std::vector<InstIndex>> id_decorations_;
   absl::Status status_;

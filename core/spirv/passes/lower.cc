@@ -33,11 +33,7 @@ class Lowering {
     if (function.blocks.size() != 0) promotion_.Plan(function, runs_once);
     const Indices head = {function.header, function.parameters().limit};
     function.header = module_.insts.size();
-    for (const InstIndex index : head) {
-      const Inst inst = module_.insts[index];
-      builder_.MoveTo(inst.block, inst.line);
-      builder_.Append(inst);
-    }
+    for (const InstIndex index : head) builder_.Append(Inst{module_.insts[index]});
     if (function.blocks.size() == 0) return absl::OkStatus();
 
     MakePhis(function);
@@ -72,12 +68,13 @@ class Lowering {
     new_phis_.Reset(function.blocks.size(), promotion_.phis().size());
     for (const Promotion::Phi& phi : promotion_.phis()) {
       const uint32_t inputs = module_.blocks[phi.block].predecessors.size();
+      builder_.MoveTo(phi.block, 0);
       new_phis_.Add(phi.block - function.blocks.first,
                     {phi.slot, builder_.MakePhi(phi.type, inputs)});
     }
   }
 
-  absl::Status LowerBlock(const Function& function, BlockIndex index) {
+  [[gnu::noinline]] absl::Status LowerBlock(const Function& function, BlockIndex index) {
     block_ = index;
     for (; !history_.empty() && !module_.Dominates(history_.back().block, index);
          history_.pop_back()) {
@@ -86,7 +83,6 @@ class Lowering {
     Block& block = module_.blocks[index];
     const Indices input =
         std::exchange(block.insts, {static_cast<uint32_t>(module_.insts.size()), 0});
-    builder_.MoveTo(index, 0);
     if (index == function.blocks.first) {
       Begin(input);
     } else {
@@ -104,15 +100,15 @@ class Lowering {
     }
     for (next = input.first; next < input.limit - 1; ++next) {
       const Inst inst = module_.insts[next];
-      if (inst.op == Op::OpPhi) {
-        if (next < phis_end) continue;
+      if (inst.access == Access::kNone && inst.op != Op::OpCompositeExtract) {
+        Copy(inst);
+      } else if (inst.op != Op::OpPhi) {
+        if (!LowerAccess(inst)) Copy(inst);
+      } else if (next >= phis_end) {
         return Malformed("OpPhi %", inst.result, " is out of place");
       }
-      builder_.MoveTo(index, inst.line);
-      LowerInst(inst);
     }
     const Inst terminator = module_.insts[next];
-    builder_.MoveTo(index, terminator.line);
     if (!promotion_.phis().empty()) FeedPhis(function, block);
     RenameOperands(terminator);
     builder_.Append(terminator);
@@ -122,11 +118,12 @@ class Lowering {
 
   // The variables that stay must come before anything that initialising the others needs.
   void Begin(Indices input) {
+    builder_.MoveTo(block_, 0);
     for (const InstIndex index : input) {
-      const Inst inst = module_.insts[index];
+      const Inst& inst = module_.insts[index];
       if (inst.op != Op::OpVariable || promotion_.Find(inst.result) != nullptr) continue;
       builder_.MoveTo(block_, inst.line);
-      builder_.Append(inst);
+      builder_.Append(Inst{inst});
     }
     promotion_.ForEachVariable([&](const Promotion::Variable& variable) {
       if (variable.initializer != 0)
@@ -150,7 +147,6 @@ class Lowering {
       module_.words[phi.at + edge - edges.first] = value;
     }
     input_phis_.push_back(module_.insts.size());
-    builder_.MoveTo(block_, phi.line);
     builder_.Append(phi);
     return absl::OkStatus();
   }
@@ -167,32 +163,35 @@ class Lowering {
 
   void RenameOperands(const Inst& inst) {
     uint32_t* words = module_.words.data() + inst.at;
-    module_.ForEachIdPosition(inst, [&](uint32_t i) { words[i] = value_of_[words[i]]; });
+    const Id* const value_of = value_of_.data();
+    module_.ForEachIdPosition(inst, [&](size_t i) { words[i] = value_of[words[i]]; });
   }
 
-  void LowerInst(const Inst& inst) {
-    if (inst.op == Op::OpVariable) return;
+  [[gnu::flatten]] void Copy(const Inst& inst) {
     RenameOperands(inst);
-    const Id first = module_.FirstIdOf(inst);
-    if (inst.op == Op::OpCopyMemory) {
-      if (LowerCopy(first, module_.words[inst.at + 1])) return;
-    } else if (const auto* pointer = promotion_.Find(first)) {
-      if (inst.op == Op::OpLoad) Replace(inst, Load(*pointer));
-      if (inst.op == Op::OpStore) Store(*pointer, module_.words[inst.at + 1], true);
-      // Its only other uses are access chains, which go with it.
-      return;
-    } else if (inst.op == Op::OpCompositeExtract && !module_.defs[inst.result].Is(Def::kPinned) &&
-               !module_.TypeOf(inst.result).refers) {
-      value_of_[inst.result] =
-          builder_.Extract(module_.defs[inst.result].type, first,
-                           {module_.OperandsOf(inst) + 1, inst.size - 1U}, inst.result);
-      return;
-    } else if (inst.Is(Inst::kDebug) && inst.size > 3 &&
-               module_.words[inst.at + 1] == kDebugDeclare &&
-               promotion_.Find(module_.words[inst.at + 3]) != nullptr) {
-      return;
-    }
     value_of_[inst.result] = builder_.Add(inst);
+  }
+
+  // Returns false unless the instruction concerns a promoted variable, or a part of a value.
+  bool LowerAccess(const Inst& inst) {
+    if (inst.op == Op::OpVariable) return true;
+    builder_.MoveTo(inst.block, inst.line);
+    const uint32_t* words = module_.OperandsOf(inst);
+    if (inst.op == Op::OpCopyMemory) return LowerCopy(words[0], words[1]);
+    if (const auto* pointer = promotion_.Find(module_.FirstIdOf(inst))) {
+      if (inst.op == Op::OpLoad) Replace(inst, Load(*pointer));
+      if (inst.op == Op::OpStore) Store(*pointer, value_of_[words[1]], true);
+      // Its only other uses are access chains, which go with it.
+      return true;
+    }
+    if (inst.op == Op::OpCompositeExtract && !module_.defs[inst.result].Is(Def::kPinned) &&
+        !module_.TypeOf(inst.result).refers) {
+      value_of_[inst.result] = builder_.Extract(module_.defs[inst.result].type, value_of_[words[0]],
+                                                {words + 1, inst.size - 1U}, inst.result);
+      return true;
+    }
+    return inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown) && inst.size > 3 &&
+           words[1] == kDebugDeclare && promotion_.Find(words[3]) != nullptr;
   }
 
   void Replace(const Inst& load, Id value) {
@@ -212,11 +211,11 @@ class Lowering {
     if (target == nullptr && source == nullptr) return false;
     const Id value = source != nullptr
                          ? Load(*source)
-                         : builder_.Add(builder_.Make(Op::OpLoad, target->type, {from}, 1));
+                         : builder_.Add(builder_.Make(Op::OpLoad, target->type, {value_of_[from]}, 1));
     if (target != nullptr) {
       Store(*target, value, true);
     } else {
-      builder_.Append(builder_.Make(Op::OpStore, 0, {to, value}, 2));
+      builder_.Append(builder_.Make(Op::OpStore, 0, {value_of_[to], value}, 2));
     }
     return true;
   }
@@ -308,7 +307,7 @@ class Lowering {
 
 absl::StatusOr<Bodies> LowerFunctions(Module& module) {
   CallOrder order = OrderFunctions(module);
-  std::vector<uint8_t> runs_once(module.functions.size());
+  std::vector<Mark> runs_once(module.functions.size());
   for (const EntryPoint& entry : module.entry_points) {
     const Def& def = module.defs[module.insts[module.functions[entry.function].header].result];
     runs_once[entry.function] = order.is_called[entry.function] == 0 && !def.Is(Def::kLinked);
@@ -318,6 +317,7 @@ absl::StatusOr<Bodies> LowerFunctions(Module& module) {
   Lowering lowering(module);
   for (const FunctionIndex function : bodies.callees_first) {
     FOLDRY_RETURN_IF_ERROR(lowering.Lower(module.functions[function], runs_once[function] != 0));
+    module.functions[function].limit = module.insts.size();
   }
   bodies.insts.limit = module.insts.size();
   lowering.Finish();

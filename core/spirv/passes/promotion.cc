@@ -52,6 +52,7 @@ void Promotion::AddVariable(const Inst& inst) {
 // Accounts for one use of `id`, and returns the pointer that it is, or 0.
 uint32_t Promotion::Explain(Id id) {
   const uint32_t pointer = pointer_of_[id];
+  if (pointer == 0) return 0;
   const uint32_t index = pointers_[pointer].variable;
   Variable& variable = variables_[index];
   if (variable.rejected) return 0;
@@ -103,19 +104,13 @@ void Promotion::ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, 
 }
 
 void Promotion::ScanBlock(const Block& block) {
+  const Inst* const insts = module_.insts.data();
   for (const InstIndex index : block.insts) {
-    const Inst& inst = module_.insts[index];
-    // Most instructions begin with something that points into no candidate.
-    const Id first = module_.FirstIdOf(inst);
-    if (pointer_of_[first] != 0 || inst.op == Op::OpVariable || inst.op == Op::OpCopyMemory ||
-        inst.Is(Inst::kDebug)) {
-      Scan(index);
-    }
+    if (insts[index].access != Access::kNone) Scan(index, insts[index]);
   }
 }
 
-void Promotion::Scan(InstIndex index) {
-  const Inst& inst = module_.insts[index];
+void Promotion::Scan(InstIndex index, const Inst& inst) {
   const uint32_t* words = module_.OperandsOf(inst);
   switch (inst.op) {
     case Op::OpVariable:

@@ -49,10 +49,10 @@ class Promotion {
   // Replaces the previous function's plan.
   void Plan(const Function& function, bool runs_once);
 
-  // Null unless `id` points into a promoted variable.
+  // Null unless `id`, which is one of the input's, points into a promoted variable.
   const Pointer* Find(Id id) const {
-    if (slots_.empty()) return nullptr;
-    const Pointer& pointer = pointers_[id < pointer_of_.size() ? pointer_of_[id] : 0];
+    if (pointer_of_[id] == 0) return nullptr;
+    const Pointer& pointer = pointers_[pointer_of_[id]];
     const Variable& variable = variables_[pointer.variable];
     return variable.listed && !variable.rejected ? &pointer : nullptr;
   }
@@ -94,7 +94,7 @@ class Promotion {
   void AddVariable(const Inst& inst);
   uint32_t Explain(Id id);
   void ScanBlock(const Block& block);
-  void Scan(InstIndex index);
+  void Scan(InstIndex index, const Inst& inst);
   void ScanChain(const Inst& chain);
   void ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, bool is_store);
   void AssignSlots(Variable& variable, bool runs_once);

@@ -14,6 +14,7 @@ namespace {
 // A value that changes this often is given up on, which bounds the work by the number of uses.
 constexpr uint8_t kMostVisits = 6;
 constexpr int kMostExposureRounds = 8;
+constexpr uint32_t kNeedsCare = Def::kPinned | Def::kOpaque | Def::kRelaxed;
 
 // Instructions are taken lowest first: definitions before uses, a loop before what follows it, and
 // a callee before the rest of its caller. So no instruction waits for an operand, and only a value
@@ -28,8 +29,8 @@ class Propagator {
         facts_(facts),
         memory_(module, dependencies, facts),
         pending_(module.insts.size()),
-        reach_{std::vector<uint8_t>(module.blocks.size()),
-               std::vector<uint8_t>(module.edges.size())} {
+        reach_{std::vector<Mark>(module.blocks.size()),
+               std::vector<Mark>(module.edges.size())} {
     reach_.blocks[0] = 1;
   }
 
@@ -45,7 +46,7 @@ class Propagator {
       if (module_.defs[id].Is(Def::kLinked)) Enter(function);
     }
     for (int round = 0;; ++round) {
-      for (InstIndex index = 0; pending_.Take(index);) Visit(index, module_.insts[index]);
+      Drain();
       if (memory_.assumption_count() == 0) break;
       if (round < kMostExposureRounds) {
         for (const uint32_t cell : FindExposedCells(module_, bodies_, reach_, memory_))
@@ -94,6 +95,18 @@ class Propagator {
     memory_.changed.clear();
   }
 
+  [[gnu::noinline]] void Drain() {
+    const Inst* const insts = module_.insts.data();
+    for (InstIndex index = 0; pending_.Take(index);) {
+      const Inst& inst = insts[index];
+      if (inst.flags == 0 && inst.access == Access::kNone && inst.op != Op::OpPhi) {
+        Update(index, inst, Evaluate(module_, facts_, inst));
+      } else {
+        Visit(index, inst);
+      }
+    }
+  }
+
   void Visit(InstIndex index, const Inst& inst) {
     const uint32_t* words = module_.OperandsOf(inst);
     if (inst.Is(Inst::kUnknown | Inst::kOrdered | Inst::kTakesFunction)) [[unlikely]] {
@@ -140,7 +153,7 @@ class Propagator {
     return true;
   }
 
-  void VisitOpaque(const Inst& inst) {
+  [[gnu::noinline]] void VisitOpaque(const Inst& inst) {
     const auto enter = [this](Id id) {
       if (const FunctionIndex function = module_.FunctionOf(id); function != 0) Enter(function);
     };
@@ -158,31 +171,39 @@ class Propagator {
     RevisitLoads();
   }
 
-  void Update(InstIndex index, const Inst& inst, Fact&& fact) {
-    const Def& def = module_.defs[inst.result];
-    if (def.Is(Def::kPinned | Def::kRelaxed)) [[unlikely]] {
-      // What is left to run at a relaxed precision may leave its range.
-      if (def.Is(Def::kOpaque) || (def.Is(Def::kRelaxed) && !fact.is_constant())) {
-        fact = {.same_as = fact.same_as};
-      }
-      if (def.Is(Def::kPinned)) fact = {.range = fact.range, .known = fact.known};
+  // Most facts are the first for their id, and neither name another id nor need a decoration's care.
+  [[gnu::always_inline]] void Update(InstIndex index, const Inst& inst, Fact&& fact) {
+    Fact& current = facts_[inst.result];
+    if (current.visits != 0 || fact.same_as != 0 || module_.defs[inst.result].Is(kNeedsCare)) {
+      return UpdateWithCare(index, inst, fact);
     }
+    SetFirst(current, fact);
+  }
+
+  // Field by field: a wide load of what was just stored in pieces would stall.
+  static void SetFirst(Fact& current, const Fact& fact) {
+    current.known = fact.known;
+    if (!fact.is_unknown()) current.range = {fact.range.first, fact.range.last};
+    current.base = fact.base;
+    current.offset = fact.offset;
+    current.same_as = fact.same_as;
+    current.visits = 1;
+  }
+
+  [[gnu::noinline]] void UpdateWithCare(InstIndex index, const Inst& inst, Fact& fact) {
+    const Def& def = module_.defs[inst.result];
+    // What is left to run at a relaxed precision may leave its range.
+    if (def.Is(Def::kOpaque) || (def.Is(Def::kRelaxed) && !fact.is_constant())) {
+      fact = {.same_as = fact.same_as};
+    }
+    if (def.Is(Def::kPinned)) fact = {.range = fact.range, .known = fact.known};
     // Replacing only by earlier values rules out cycles.
     if (fact.same_as != 0 && module_.defs[fact.same_as].Is(Def::kLocal) &&
         module_.defs[fact.same_as].index >= index) {
       fact.same_as = 0;
     }
     Fact& current = facts_[inst.result];
-    if (current.visits == 0) {
-      // Field by field: a wide load of what was just stored in pieces would stall.
-      current.known = fact.known;
-      if (!fact.is_unknown()) current.range = {fact.range.first, fact.range.last};
-      current.base = fact.base;
-      current.offset = fact.offset;
-      current.same_as = fact.same_as;
-      current.visits = 1;
-      return;
-    }
+    if (current.visits == 0) return SetFirst(current, fact);
     const Type& type = module_.types[def.type];
     current.same_as = fact.same_as;
     if (facts_.Agree(type, current, fact)) return;
@@ -215,7 +236,7 @@ class Propagator {
     return true;
   }
 
-  void VisitCall(InstIndex index, const Inst& call) {
+  [[gnu::noinline]] void VisitCall(InstIndex index, const Inst& call) {
     const uint32_t* words = module_.OperandsOf(call);
     const FunctionIndex function = module_.FunctionOf(words[0]);
     const Function& callee = module_.functions[function];
@@ -229,10 +250,10 @@ class Propagator {
     Update(index, call, fits ? Fact{facts_[words[0]]} : Fact{});
   }
 
-  Fact EvaluatePhi(const Inst& phi) {
+  [[gnu::noinline]] Fact EvaluatePhi(const Inst& phi) {
     const TypeIndex type = module_.defs[phi.result].type;
     const uint32_t* inputs = module_.OperandsOf(phi);
-    const uint8_t* taken = reach_.edges.data() + module_.blocks[phi.block].predecessors.first;
+    const Mark* taken = reach_.edges.data() + module_.blocks[phi.block].predecessors.first;
     Fact joined;
     Id first = 0;
     Id undef = 0;
@@ -250,9 +271,10 @@ class Propagator {
       }
       if (first == 0) {
         first = input;
-        joined = facts_[input];
+        joined = {.range = facts_[input].range, .known = facts_[input].known};
+        continue;
       }
-      joined = facts_.Join(module_.types[type], joined, facts_[input]);
+      if (!joined.is_unknown()) joined = facts_.Join(module_.types[type], joined, facts_[input]);
       one_id &= input == first;
       one_value &= original == facts_.OriginalOf(first);
     }
@@ -310,12 +332,16 @@ class Propagator {
       if (range == Range::Exactly(1)) WidenCounters(inst.block, edges[1]);
       return;
     }
+    FollowCases(inst, type, range);
+  }
+
+  [[gnu::noinline]] void FollowCases(const Inst& inst, scalar::Type type, Range range) {
     absl::flat_hash_set<Id> labels;
     module_.ForEachCase(inst, [&](uint64_t literal, Id label) {
       if (range.Contains(type, literal & type.mask())) labels.insert(label);
     });
     if (labels.empty() || !range.is_constant()) labels.insert(module_.words[inst.at + 1]);
-    for (const EdgeIndex edge : edges) {
+    for (const EdgeIndex edge : module_.EdgesFrom(module_.blocks[inst.block])) {
       if (labels.contains(module_.blocks[module_.edges[edge].to].label)) Follow(edge);
     }
   }

@@ -13,8 +13,8 @@ namespace foldry::spirv {
 
 // What may run. Block 0, where globals stand, always does.
 struct Reach {
-  std::vector<uint8_t> blocks;
-  std::vector<uint8_t> edges;
+  std::vector<Mark> blocks;
+  std::vector<Mark> edges;
 
   bool Enters(const Function& function) const { return blocks[function.blocks.first] != 0; }
 };

@@ -24,7 +24,7 @@ bool IsRootVariable(const Module& module, const Inst& inst, const v1::Options& o
 }
 
 bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
-            const std::vector<uint8_t>& is_entry) {
+            const std::vector<Mark>& is_entry) {
   switch (inst.op) {
     case Op::OpEntryPoint:
     case Op::OpTypeForwardPointer:
@@ -74,7 +74,7 @@ std::vector<InstIndex> FindRoots(const Module& module, absl::Span<const InstInde
                                  const Variant& variant) {
   std::vector<InstIndex> roots;
   roots.reserve(64);
-  std::vector<uint8_t> is_entry(module.functions.size());
+  std::vector<Mark> is_entry(module.functions.size());
   for (const EntryPoint* entry : variant.entries) {
     is_entry[entry->function] = 1;
     const Inst& inst = module.insts[entry->inst];

@@ -103,7 +103,7 @@ class ValueChooser {
   SpecValues& values_;
 };
 
-Fact EvaluateGlobal(const Module& module, Facts& facts, Inst inst) {
+[[gnu::noinline]] Fact EvaluateGlobal(const Module& module, Facts& facts, Inst inst) {
   if (inst.Is(Inst::kUnknown) || module.defs[inst.result].Is(Def::kOpaque)) return {};
   if (inst.op == Op::OpSpecConstantOp) {
     inst.op = static_cast<Op>(module.words[inst.at++]);
@@ -128,21 +128,32 @@ void Resize(Module& module, const Facts& facts, TypeIndex index) {
 }  // namespace
 
 Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
-  Constants constants;
+  Constants constants{ScalarIndex(module)};
   constants.special.reserve(64);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
+    if (inst.result == 0) continue;
     const Def& def = module.defs[inst.result];
     if (def.Is(Def::kSpecial)) {
       constants.special.push_back(index);
-    } else if (inst.op == Op::OpConstant && !def.Is(Def::kOpaque) && !inst.Is(Inst::kUnknown) &&
-               module.types[def.type].shape == Shape::kScalar) {
-      // Most of a module's globals, which need none of the evaluator's checks.
-      facts[inst.result].range = Range::Exactly(module.LiteralOf(inst));
-      facts[inst.result].known = Known::kConstant;
-    } else if (inst.type != 0 && inst.place == Place::kModule) {
-      facts[inst.result] = EvaluateGlobal(module, facts, inst);
+      continue;
     }
+    if (inst.type == 0 || inst.place != Place::kModule) continue;
+    const Type& type = module.types[def.type];
+    Fact& fact = facts[inst.result];
+    if (inst.op == Op::OpConstant && !def.Is(Def::kDecorated) && inst.size == 1 &&
+        type.shape == Shape::kScalar) {
+      // Most of a module's globals, which need none of the evaluator's checks.
+      fact.range = Range::Exactly(module.words[inst.at] & type.scalar.mask());
+      fact.known = Known::kConstant;
+    } else {
+      fact = EvaluateGlobal(module, facts, inst);
+      if (!fact.is_constant() || type.shape != Shape::kScalar || def.Is(Def::kDecorated) ||
+          inst.family != Family::kConstant) {
+        continue;
+      }
+    }
+    constants.scalars.Add(def.type, fact.range.first, inst.result);
   }
   constants.leaf_count = facts.leaves.size();
   return constants;

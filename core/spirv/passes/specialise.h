@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/spirv/module.h"
+#include "core/spirv/passes/constant_pool.h"
 #include "core/spirv/passes/facts.h"
 #include "foldry/v1/options.pb.h"
 
@@ -14,6 +15,7 @@ namespace foldry::spirv {
 
 // What holds of a module's constants whatever the options.
 struct Constants {
+  ScalarIndex scalars;
   uint32_t leaf_count = 0;         // in Facts::leaves
   std::vector<InstIndex> special;  // the constants and types that depend on specialisation
 };

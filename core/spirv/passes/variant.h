@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/spirv/module.h"
-#include "core/spirv/passes/constant_pool.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
 #include "core/spirv/passes/lower.h"
@@ -20,7 +19,6 @@ struct Analyses {
   Bodies bodies;
   Dependencies dependencies;
   Constants constants;
-  ScalarIndex scalars;
   std::vector<InstIndex> root_candidates;
 };
 

@@ -46,7 +46,7 @@ class AccessTracer {
       if (std::exchange(scanned_[function], 1) != 0) continue;
       ScanFunction(module_.functions[function]);
     }
-    while (!walks_.empty()) {
+    while (walks_.size() != 0) {
       Walk walk = walks_.back();
       walks_.pop_back();
       while (Step(walk)) ++walk.steps;
@@ -66,8 +66,9 @@ class AccessTracer {
 
   // 0 for a constant that folding made.
   Id Resolve(Id id) const {
-    if (view_.replacement.empty() || view_.replacement[id] == 0) return id;
-    return view_.replacement[id] < module_.defs.size() ? view_.replacement[id] : 0;
+    const Id replacement = id < view_.replacement.size() ? view_.replacement[id] : 0;
+    if (replacement == 0) return id;
+    return replacement < view_.replacement.size() ? replacement : 0;
   }
   Id Operand(const Inst& inst, uint32_t position) const {
     return position < inst.ids ? Resolve(module_.words[inst.at + position]) : 0;
@@ -85,43 +86,50 @@ class AccessTracer {
 
   void NoteUse(Id id) {
     const Def& def = module_.defs[id];
-    usage_.flags[def.Is(Def::kVariable) ? def.index : 0] |= Usage::kUsed;
+    if (def.Is(Def::kVariable)) usage_.flags[def.index] |= Usage::kUsed;
     if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
   }
 
-  // A function's instructions are in one piece, whichever order its blocks are in.
   void ScanFunction(const Function& function) {
-    InstIndex limit = function.header;
-    for (const BlockIndex block : function.blocks) {
-      limit = std::max(limit, module_.blocks[block].insts.limit);
-    }
+    const InstIndex limit = function.limit;
     // Which instructions matter is too irregular to branch on.
     std::array<InstIndex, 256> chosen;  // NOLINT: filled before it is read
-    const CodeView view = view_;
+    const Mark* const kept = view_.kept.data();
     const Inst* const insts = module_.insts.data();
     for (size_t index = function.parameters().limit; index < limit;) {
       size_t count = 0;
       for (const size_t stop = std::min<size_t>(limit, index + chosen.size()); index < stop;
            ++index) {
         chosen[count] = index;
-        count += size_t{view.Has(index)} & size_t{insts[index].access != Access::kNone};
+        count += kept[index] & (insts[index].access != Access::kNone ? 1 : 0);
       }
       for (size_t i = 0; i < count; ++i) Scan(module_.insts[chosen[i]]);
     }
   }
 
   void Scan(const Inst& inst) {
-    if (inst.Is(Inst::kDebug)) return;
     if (inst.op == Op::OpPhi && !module_.TypeOf(inst.result).refers) return;
-    if (inst.op == Op::OpAccessChain && !inst.Is(Inst::kUnknown)) return NoteUse(Operand(inst, 0));
+    if (inst.flags != 0 || (inst.op != Op::OpAccessChain && inst.op != Op::OpLoad)) {
+      return ScanAnyAccess(inst);
+    }
+    const Id pointer = Resolve(module_.words[inst.at]);
+    NoteUse(pointer);
+    if (inst.op == Op::OpLoad) StartLoad(pointer);
+  }
+
+  void StartLoad(Id pointer) {
+    // Loading an image gives a reference to it, and reads no texel.
+    if (module_.TypeOf(pointer).storage != StorageClass::UniformConstant)
+      Start(pointer, Usage::kLoaded);
+  }
+
+  [[gnu::noinline]] void ScanAnyAccess(const Inst& inst) {
+    if (inst.Is(Inst::kDebug)) return;
     ForEachInput(inst, [this](Id id) { NoteUse(id); });
     const Id first = Operand(inst, 0);
     switch (inst.access) {
       case Access::kLoad:
-        // Loading an image gives a reference to it, and reads no texel.
-        if (module_.TypeOf(first).storage != StorageClass::UniformConstant)
-          Start(first, Usage::kLoaded);
-        return;
+        return StartLoad(first);
       case Access::kStore:
         Start(first, kWrites);
         return NoteStoredReference(first, Operand(inst, 1));
@@ -140,7 +148,7 @@ class AccessTracer {
     }
   }
 
-  void ScanReference(const Inst& inst, Id first) {
+  [[gnu::noinline]] void ScanReference(const Inst& inst, Id first) {
     if (inst.op == Op::OpArrayLength) {
       const auto members = module_.types.MembersOf(module_.types[module_.TypeOf(first).element]);
       if (const uint32_t index = module_.words[inst.at + 1]; index < members.size()) {
@@ -161,7 +169,7 @@ class AccessTracer {
     }
   }
 
-  void ScanOther(const Inst& inst, Id first) {
+  [[gnu::noinline]] void ScanOther(const Inst& inst, Id first) {
     if (inst.op == Op::OpCopyMemory || inst.op == Op::OpCopyMemorySized) {
       const bool sized = inst.op == Op::OpCopyMemorySized;
       Start(first, kWrites, sized);
@@ -314,11 +322,11 @@ class AccessTracer {
   }
 
   const Module& module_;
-  const CodeView& view_;
+  const CodeView view_;
   Usage usage_;
   std::vector<FunctionIndex> functions_;
-  std::vector<uint8_t> scanned_;
-  std::vector<Walk> walks_;
+  std::vector<Mark> scanned_;
+  PlainVector<Walk> walks_;
   // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
   absl::flat_hash_map<Id, std::vector<Id>> sources_;
   absl::flat_hash_set<std::tuple<Id, uint8_t, uint32_t, uint32_t>> walked_;

@@ -9,14 +9,14 @@
 
 namespace foldry::spirv {
 
-// The part of a module that a signature describes. Empty tables stand for the module as it was
-// read.
+// The part of a module that a signature describes. For the module as it was read, all is kept and
+// the other tables are empty.
 struct CodeView {
-  absl::Span<const uint8_t> kept;    // by instruction
+  absl::Span<const Mark> kept;    // by instruction
   absl::Span<const Id> replacement;  // by id
-  absl::Span<const uint8_t> edges;   // those that may be taken
+  absl::Span<const Mark> edges;   // those that may be taken
 
-  bool Has(InstIndex index) const { return kept.empty() || kept[index] != 0; }
+  bool Has(InstIndex index) const { return kept[index] != 0; }
 };
 
 struct Usage {
@@ -27,7 +27,7 @@ struct Usage {
     uint32_t count;  // may run past the last field
   };
 
-  std::vector<uint8_t> flags;  // by a variable's instruction
+  std::vector<Mark> flags;  // by a variable's instruction
   std::vector<FieldRange> fields;
   bool untraced = false;
 };

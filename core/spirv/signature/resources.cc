@@ -17,10 +17,15 @@ constexpr int64_t kBytesPerStep = 128;
 
 class Unpacker {
  public:
-  Unpacker(const Module& module, Resources& found) : module_(module), found_(found) {}
+  Unpacker(const Module& module, Resources& found) : module_(module), found_(found) {
+    path_.reserve(128);
+    dimensions_.reserve(8);
+    stack_.reserve(8);
+  }
 
   void Unpack(Resource& block) {
     const size_t dimensions_before = found_.dimensions.size();
+    const size_t paths_before = found_.paths.size();
     block.fields.first = found_.fields.size();
     path_ = block.name;
     dimensions_.clear();
@@ -32,6 +37,7 @@ class Unpacker {
     if (budget_ < 0) {
       found_.fields.resize(block.fields.first);
       found_.dimensions.resize(dimensions_before);
+      found_.paths.resize(paths_before);
       found_.fields_omitted = true;
     }
     block.fields.limit = found_.fields.size();
@@ -63,7 +69,11 @@ class Unpacker {
     dimensions_.resize(place.dimension_count);
     const absl::string_view name = module_.StringAt(module_.insts[member.name], 2);
     path_ += '.';
-    path_ += name.empty() ? absl::StrCat(index) : Printable(name);
+    if (name.empty()) {
+      absl::StrAppend(&path_, index);
+    } else {
+      path_ += Printable(name);
+    }
     place.offset += member.offset;
     place.last_offset += member.offset;
     place.non_writable |= member.non_writable;
@@ -80,7 +90,9 @@ class Unpacker {
     }
     const uint32_t first = found_.dimensions.size();
     found_.dimensions.insert(found_.dimensions.end(), dimensions_.begin(), dimensions_.end());
-    found_.fields.push_back({path_,
+    const auto path_start = static_cast<uint32_t>(found_.paths.size());
+    found_.paths += path_;
+    found_.fields.push_back({{path_start, static_cast<uint32_t>(found_.paths.size())},
                              place.type,
                              place.offset,
                              place.first_leaf,
@@ -196,6 +208,7 @@ Resources FindResources(const Module& module) {
   found.list.reserve(module.variables.size());
   found.fields.reserve(64);
   found.dimensions.reserve(64);
+  found.paths.reserve(1000);
   Unpacker unpacker(module, found);
   for (const InstIndex index : module.variables) {
     const Inst& inst = module.insts[index];

@@ -17,7 +17,7 @@ struct Dimension {
 };
 
 struct Field {
-  std::string path;
+  Indices path;  // in Resources::paths
   TypeIndex type = 0;
   uint64_t offset = 0;
   uint32_t first_leaf = kAbsent;  // in the block; absent where leaves cannot be counted
@@ -42,8 +42,13 @@ struct Resources {
   std::vector<Resource> list;  // push constants, then descriptors by set and binding
   std::vector<Field> fields;
   std::vector<Dimension> dimensions;
+  std::string paths;
   bool depend_on_variant = false;  // some array's length is specialised
   bool fields_omitted = false;     // there were too many to list
+
+  absl::string_view PathOf(const Field& field) const {
+    return {paths.data() + field.path.first, field.path.size()};
+  }
 };
 
 bool HoldsResources(spv::StorageClass storage);

@@ -1,15 +1,14 @@
 #include "core/spirv/signature/signature.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/base/wire_writer.h"
 #include "core/scalar/text.h"
 #include "foldry/v1/signature.pb.h"
-#include "google/protobuf/arena.h"
 
 namespace foldry::spirv {
 namespace {
@@ -36,6 +35,8 @@ std::string StageTypeName(const Types& types, const Type* type) {
   return absl::StrCat(ScalarName(*type), lanes, arrays);
 }
 
+bool IsPushed(const Resource& resource) { return resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT; }
+
 // An instruction that we do not know counts as a write, but only some kinds can be written.
 uint8_t PossibleFlags(v1::ResourceKind kind) {
   const bool writable =
@@ -44,48 +45,47 @@ uint8_t PossibleFlags(v1::ResourceKind kind) {
   return writable ? 0xFF : Usage::kUsed | Usage::kLoaded;
 }
 
-template <typename Message>
-void SetAccess(uint8_t flags, Message& message) {
-  message.set_loaded((flags & Usage::kLoaded) != 0);
-  message.set_stored((flags & Usage::kStored) != 0);
-  message.set_atomic((flags & Usage::kAtomic) != 0);
-  message.set_output((flags & Usage::kChanged) != 0);
-}
-
+// Fields are written in the order of their numbers, as protobuf writes them.
 class SignatureCollector {
  public:
-  SignatureCollector(const SignatureInput& input, v1::Signature& signature)
-      : input_(input), module_(input.module), resources_(input.resources), signature_(signature) {}
+  explicit SignatureCollector(const SignatureInput& input)
+      : input_(input), module_(input.module), resources_(input.resources) {}
 
-  void Run() {
+  std::string Run() {
+    using Signature = v1::Signature;
     std::vector<FunctionIndex> functions;
+    functions.reserve(2 * module_.functions.size());
     for (FunctionIndex function = 1; function < module_.functions.size(); ++function) {
       if (input_.view.Has(module_.functions[function].header)) functions.push_back(function);
     }
     // Whatever stays of a folded module with one entry point, that entry point uses.
     const bool one_user =
-        functions.size() == 1 || (!input_.view.kept.empty() && input_.entries.size() == 1 &&
+        functions.size() == 1 || (!input_.view.replacement.empty() && input_.entries.size() == 1 &&
                                   !module_.Has(spv::Capability::Linkage));
     const Usage all = TraceAccesses(module_, input_.view, std::move(functions));
-    AddResources(all);
     for (const EntryPoint* entry : input_.entries) {
-      if (one_user) {
-        AddEntryPoint(*entry, all);
-      } else {
-        AddEntryPoint(*entry, TraceAccesses(module_, input_.view, {entry->function}));
-      }
+      out_.Nested(Signature::kEntryPointsFieldNumber, [&] {
+        if (one_user) return WriteEntryPoint(*entry, all);
+        WriteEntryPoint(*entry, TraceAccesses(module_, input_.view, {entry->function}));
+      });
     }
-    AddSpecConstants();
+    const std::vector<int32_t> field_uses = CountFieldUses(all);
+    WriteResources(Signature::kResourcesFieldNumber, all, field_uses);
+    WriteSpecConstants();
+    WriteResources(Signature::kPushConstantsFieldNumber, all, field_uses);
     for (const spv::Capability capability : module_.capabilities) {
-      signature_.add_capabilities(
-          EnumerantName(NamedKind::kCapability, static_cast<uint32_t>(capability)));
+      out_.RepeatedText(Signature::kCapabilitiesFieldNumber,
+                        EnumerantName(NamedKind::kCapability, static_cast<uint32_t>(capability)));
     }
     for (const InstIndex index : module_.extensions) {
-      signature_.add_extensions(Printable(module_.StringAt(module_.insts[index], 0)));
+      out_.RepeatedText(Signature::kExtensionsFieldNumber,
+                        Printable(module_.StringAt(module_.insts[index], 0)));
     }
-    signature_.set_spirv_version(absl::StrCat("1.", (module_.version() >> 8) & 0xFF));
-    signature_.set_instruction_count(input_.instruction_count);
-    signature_.set_untraced_access(all.untraced);
+    out_.Text(Signature::kSpirvVersionFieldNumber,
+              absl::StrCat("1.", (module_.version() >> 8) & 0xFF));
+    out_.Integer(Signature::kInstructionCountFieldNumber, input_.instruction_count);
+    out_.Bool(Signature::kUntracedAccessFieldNumber, all.untraced);
+    return out_.Finish();
   }
 
  private:
@@ -109,71 +109,86 @@ class SignatureCollector {
     return steps;
   }
 
-  void AddResources(const Usage& usage) {
-    const std::vector<int32_t> field_uses = CountFieldUses(usage);
+  template <typename Message>
+  void WriteAccess(uint8_t flags) {
+    out_.Bool(Message::kLoadedFieldNumber, (flags & Usage::kLoaded) != 0);
+    out_.Bool(Message::kStoredFieldNumber, (flags & Usage::kStored) != 0);
+    out_.Bool(Message::kAtomicFieldNumber, (flags & Usage::kAtomic) != 0);
+    out_.Bool(Message::kOutputFieldNumber, (flags & Usage::kChanged) != 0);
+  }
+
+  // The descriptors or the push constants, as `list` says.
+  void WriteResources(int list, const Usage& usage, const std::vector<int32_t>& field_uses) {
+    using Message = v1::Resource;
     for (const Resource& resource : resources_.list) {
-      if (!input_.view.Has(InstOf(resource))) continue;
-      v1::Resource& message = resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT
-                                  ? *signature_.add_push_constants()
-                                  : *signature_.add_resources();
-      message.set_set(resource.set);
-      message.set_binding(resource.binding);
-      message.set_name(resource.name);
-      message.set_kind(resource.kind);
-      message.set_array_size(resource.array_size);
-      message.set_size(Clamp(resource.size));
-      message.set_used(FlagsOf(resource, usage) != 0);
-      SetAccess(FlagsOf(resource, usage), message);
-      for (const uint32_t index : resource.fields) {
-        AddField(resources_.fields[index], field_uses[index] > 0, *message.add_fields());
+      if (!input_.view.Has(InstOf(resource)) ||
+          IsPushed(resource) != (list == v1::Signature::kPushConstantsFieldNumber)) {
+        continue;
       }
+      out_.Nested(list, [&] {
+        out_.Integer(Message::kSetFieldNumber, resource.set);
+        out_.Integer(Message::kBindingFieldNumber, resource.binding);
+        out_.Text(Message::kNameFieldNumber, resource.name);
+        out_.Integer(Message::kKindFieldNumber, resource.kind);
+        out_.Integer(Message::kArraySizeFieldNumber, resource.array_size);
+        out_.Bool(Message::kUsedFieldNumber, FlagsOf(resource, usage) != 0);
+        WriteAccess<Message>(FlagsOf(resource, usage));
+        out_.Integer(Message::kSizeFieldNumber, Clamp(resource.size));
+        for (const uint32_t index : resource.fields) {
+          out_.Nested(Message::kFieldsFieldNumber,
+                      [&] { WriteField(resources_.fields[index], field_uses[index] > 0); });
+        }
+      });
     }
   }
 
-  void AddField(const Field& field, bool used, v1::Field& message) const {
-    message.set_path(field.path);
-    message.set_type(ScalarName(module_.types[field.type]));
-    message.set_offset(Clamp(field.offset));
-    message.set_size(module_.types[field.type].size);
-    message.set_used(used);
+  void WriteField(const Field& field, bool used) {
+    const Type& type = module_.types[field.type];
+    out_.Text(v1::Field::kPathFieldNumber, resources_.PathOf(field));
+    out_.Text(v1::Field::kTypeFieldNumber, ScalarName(type));
+    out_.Integer(v1::Field::kOffsetFieldNumber, Clamp(field.offset));
+    out_.Integer(v1::Field::kSizeFieldNumber, type.size);
     for (const uint32_t index : field.dimensions) {
-      v1::Dimension& dimension = *message.add_dimensions();
-      dimension.set_count(resources_.dimensions[index].count);
-      dimension.set_stride(resources_.dimensions[index].stride);
+      out_.Nested(v1::Field::kDimensionsFieldNumber, [&] {
+        out_.Integer(v1::Dimension::kCountFieldNumber, resources_.dimensions[index].count);
+        out_.Integer(v1::Dimension::kStrideFieldNumber, resources_.dimensions[index].stride);
+      });
     }
+    out_.Bool(v1::Field::kUsedFieldNumber, used);
   }
 
-  void AddEntryPoint(const EntryPoint& entry, const Usage& usage) {
-    v1::EntryPoint& message = *signature_.add_entry_points();
-    message.set_name(Printable(entry.name));
-    message.set_stage(
-        EnumerantName(NamedKind::kExecutionModel, static_cast<uint32_t>(entry.model)));
+  void WriteEntryPoint(const EntryPoint& entry, const Usage& usage) {
+    using Message = v1::EntryPoint;
+    out_.Text(Message::kNameFieldNumber, Printable(entry.name));
+    out_.Text(Message::kStageFieldNumber,
+              EnumerantName(NamedKind::kExecutionModel, static_cast<uint32_t>(entry.model)));
     if (const auto size = WorkgroupSize(module_, input_.facts, entry)) {
-      message.mutable_workgroup_size()->Add(size->begin(), size->end());
+      out_.Nested(Message::kWorkgroupSizeFieldNumber, [&] {
+        for (const uint32_t extent : *size) out_.Varint(extent);
+      });
     }
     uint32_t position = 0;
+    uint32_t pushed_size = 0;
     for (const Resource& resource : resources_.list) {
       if (!input_.view.Has(InstOf(resource))) continue;
       const uint8_t flags = FlagsOf(resource, usage);
-      if (resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT) {
-        if (flags != 0) message.set_push_constant_size(Clamp(resource.size));
+      if (IsPushed(resource)) {
+        if (flags != 0) pushed_size = Clamp(resource.size);
         continue;
       }
       if (flags != 0) {
-        v1::ResourceUse& use = *message.add_resources();
-        use.set_resource(position);
-        SetAccess(flags, use);
+        out_.Nested(Message::kResourcesFieldNumber, [&] {
+          out_.Integer(v1::ResourceUse::kResourceFieldNumber, position);
+          WriteAccess<v1::ResourceUse>(flags);
+        });
       }
       ++position;
     }
-    message.set_workgroup_memory_size(Clamp(WorkgroupMemory(usage)));
-    message.set_untraced_access(usage.untraced);
-    module_.ForEachId(module_.insts[entry.inst], [&](Id id) {
-      if (!module_.defs[id].Is(Def::kVariable)) return;
-      const spv::StorageClass storage = module_.TypeOf(id).storage;
-      if (storage == spv::StorageClass::Input) AddStageVariable(id, *message.mutable_inputs());
-      if (storage == spv::StorageClass::Output) AddStageVariable(id, *message.mutable_outputs());
-    });
+    out_.Integer(Message::kPushConstantSizeFieldNumber, pushed_size);
+    out_.Integer(Message::kWorkgroupMemorySizeFieldNumber, Clamp(WorkgroupMemory(usage)));
+    WriteStageVariables(Message::kInputsFieldNumber, entry, spv::StorageClass::Input);
+    WriteStageVariables(Message::kOutputsFieldNumber, entry, spv::StorageClass::Output);
+    out_.Bool(Message::kUntracedAccessFieldNumber, usage.untraced);
   }
 
   uint64_t WorkgroupMemory(const Usage& usage) const {
@@ -192,13 +207,24 @@ class SignatureCollector {
     return plain + aliased;
   }
 
-  void AddStageVariable(Id id, google::protobuf::RepeatedPtrField<v1::StageVariable>& list) const {
-    const auto add = [&](absl::string_view name, TypeIndex type, uint32_t built_in) {
-      v1::StageVariable* message = list.Add();
-      message->set_name(Printable(name));
-      message->set_type(StageTypeName(module_.types, &module_.types[type]));
-      if (built_in != kAbsent) message->set_built_in(EnumerantName(NamedKind::kBuiltIn, built_in));
-      return message;
+  void WriteStageVariables(int list, const EntryPoint& entry, spv::StorageClass storage) {
+    module_.ForEachId(module_.insts[entry.inst], [&](Id id) {
+      if (module_.defs[id].Is(Def::kVariable) && module_.TypeOf(id).storage == storage)
+        WriteStageVariable(list, id);
+    });
+  }
+
+  void WriteStageVariable(int list, Id id) {
+    using Message = v1::StageVariable;
+    const auto write = [&](absl::string_view name, TypeIndex type, uint32_t location,
+                           uint32_t built_in) {
+      out_.Nested(list, [&] {
+        out_.Text(Message::kNameFieldNumber, Printable(name));
+        out_.Text(Message::kTypeFieldNumber, StageTypeName(module_.types, &module_.types[type]));
+        if (location != kAbsent) out_.OptionalInteger(Message::kLocationFieldNumber, location);
+        if (built_in == kAbsent) return;
+        out_.Text(Message::kBuiltInFieldNumber, EnumerantName(NamedKind::kBuiltIn, built_in));
+      });
     };
     const TypeIndex content = module_.TypeOf(id).element;
     const Type* block = &module_.types[content];
@@ -206,47 +232,45 @@ class SignatureCollector {
     const absl::Span<const Member> members = module_.types.MembersOf(*block);
     if (!members.empty() && members[0].built_in != kAbsent) {
       for (const Member& member : members) {
-        add(module_.StringAt(module_.insts[member.name], 2), member.type, member.built_in);
+        write(module_.StringAt(module_.insts[member.name], 2), member.type, kAbsent, member.built_in);
       }
       return;
     }
     const Annotation& annotation = module_.AnnotationOf(id);
-    v1::StageVariable* message = add(module_.NameOf(id), content, annotation.built_in);
-    if (annotation.location != kAbsent) message->set_location(annotation.location);
+    write(module_.NameOf(id), content, annotation.location, annotation.built_in);
   }
 
-  void AddSpecConstants() {
+  void WriteSpecConstants() {
     std::vector<std::pair<uint32_t, const SpecValue*>> open;
     for (const SpecValue& value : input_.spec_values) {
       if (value.open) open.emplace_back(value.spec_id, &value);
     }
     std::sort(open.begin(), open.end());
-    for (const auto& [spec_id, value] : open) {
+    for (const auto& by_spec_id : open) {
+      const SpecValue* value = by_spec_id.second;
       const Type& type = module_.TypeOf(value->id);
-      v1::SpecConstant& message = *signature_.add_spec_constants();
-      message.set_id(spec_id);
-      message.set_name(Printable(module_.NameOf(value->id)));
-      message.set_type(ScalarName(type));
-      message.set_default_value(type.shape == Shape::kScalar
-                                    ? scalar::Format(type.scalar, value->bits)
-                                    : absl::StrCat("0x", absl::Hex(value->bits)));
+      const std::string text = type.shape == Shape::kScalar
+                                   ? scalar::Format(type.scalar, value->bits)
+                                   : absl::StrCat("0x", absl::Hex(value->bits));
+      out_.Nested(v1::Signature::kSpecConstantsFieldNumber, [&] {
+        out_.Integer(v1::SpecConstant::kIdFieldNumber, value->spec_id);
+        out_.Text(v1::SpecConstant::kNameFieldNumber, Printable(module_.NameOf(value->id)));
+        out_.Text(v1::SpecConstant::kTypeFieldNumber, ScalarName(type));
+        out_.Text(v1::SpecConstant::kDefaultValueFieldNumber, text);
+      });
     }
   }
 
   const SignatureInput& input_;
   const Module& module_;
   const Resources& resources_;
-  v1::Signature& signature_;
+  WireWriter out_{4096};
 };
 
 }  // namespace
 
 std::string CollectSignature(const SignatureInput& input) {
-  alignas(std::max_align_t) std::array<char, 32 << 10> first_block;  // NOLINT: the arena fills it
-  google::protobuf::Arena arena(first_block.data(), first_block.size());
-  auto* signature = google::protobuf::Arena::CreateMessage<v1::Signature>(&arena);
-  SignatureCollector(input, *signature).Run();
-  return signature->SerializeAsString();
+  return SignatureCollector(input).Run();
 }
 
 }  // namespace foldry::spirv

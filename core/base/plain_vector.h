@@ -1,0 +1,79 @@
+// A vector of plain values for the engine's hottest loops. Unlike std::vector it can grow without
+// clearing what it adds, and its size is a field, not a difference of pointers.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace foldry {
+
+template <typename Value>
+class PlainVector {
+  static_assert(std::is_trivially_copyable_v<Value>);
+
+ public:
+  PlainVector() = default;
+  PlainVector(PlainVector&& other) noexcept { *this = std::move(other); }
+  PlainVector& operator=(PlainVector&& other) noexcept {
+    std::swap(values_, other.values_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+    return *this;
+  }
+  ~PlainVector() { std::allocator<Value>().deallocate(values_, capacity_); }
+
+  size_t size() const { return size_; }
+  Value* data() { return values_; }
+  const Value* data() const { return values_; }
+  Value* begin() { return values_; }
+  Value* end() { return values_ + size_; }
+  const Value* begin() const { return values_; }
+  const Value* end() const { return values_ + size_; }
+  // Through a span, which checks the index where the standard library's assertions are on.
+  Value& operator[](size_t index) { return std::span(values_, size_)[index]; }
+  const Value& operator[](size_t index) const { return std::span(values_, size_)[index]; }
+  Value& back() { return (*this)[size_ - 1]; }
+
+  void reserve(size_t capacity) {
+    if (capacity > capacity_) Move(capacity);
+  }
+
+  // Adds `count` values that the caller must set, and returns the first.
+  Value* Extend(size_t count) {
+    const size_t first = size_;
+    if (first + count > capacity_) [[unlikely]] {
+      Move(2 * (first + count));
+    }
+    size_ = first + count;
+    return values_ + first;
+  }
+  // `value` must not be one of this vector's own.
+  void push_back(const Value& value) { *Extend(1) = value; }
+  void pop_back() { --size_; }
+  void clear() { size_ = 0; }
+  void resize(size_t size, Value value = {}) {
+    if (const size_t old_size = size_; size > old_size) {
+      std::fill_n(Extend(size - old_size), size - old_size, value);
+    }
+    size_ = size;
+  }
+
+ private:
+  [[gnu::noinline]] void Move(size_t capacity) {
+    Value* const moved = std::allocator<Value>().allocate(capacity);
+    std::copy_n(values_, size_, moved);
+    std::allocator<Value>().deallocate(values_, capacity_);
+    values_ = moved;
+    capacity_ = capacity;
+  }
+
+  Value* values_ = nullptr;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
+}  // namespace foldry
