@@ -11,7 +11,7 @@ namespace {
 class ControlFlowAnalysis {
  public:
   explicit ControlFlowAnalysis(Module& module)
-      : module_(module), 
+      : module_(module),
         blocks_(module.blocks.data()),
         marks_(module.blocks.size()),
         depths_(module.blocks.size()) {
@@ -242,7 +242,7 @@ class ControlFlowAnalysis {
   Module& module_;
   Block* const blocks_;
   std::vector<uint32_t> marks_;
-  std::vector<uint32_t> depths_;  // by block: 1 outside all constructs
+  std::vector<uint32_t> depths_;     // by block: 1 outside all constructs
   std::vector<BlockIndex> targets_;  // parallel to Module::out_edges
   std::vector<Visit> stack_;
 };

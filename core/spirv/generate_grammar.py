@@ -180,7 +180,11 @@ def generate(grammar: Entry) -> str:
     return "".join(
         [
             array("OpInfo", "kOps", instructions),
-            array("uint16_t", "kRowOf", [str(row_of.get(i, unknown_row)) for i in range(max(row_of) + 2)]),
+            array(
+                "uint16_t",
+                "kRowOf",
+                [str(row_of.get(i, unknown_row)) for i in range(max(row_of) + 2)],
+            ),
             f"constexpr uint32_t kCoreOpcodes = {CORE_OPCODES};\n",
             array("Operand", "kOperands", tables.operands),
             array("Enumerant", "kEnumerants", enumerants),

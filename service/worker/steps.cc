@@ -30,10 +30,8 @@ class StepRun {
     return Reply{.head = std::string(AsBytes(Sha256(form ? *form : source.bytes)))};
   }
 
-  absl::StatusOr<Reply> Inspect(HeldSource& source) {
-    FOLDRY_RETURN_IF_ERROR(Read(source));
-    FOLDRY_ASSIGN_OR_RETURN(const std::string signature, source.read->Inspect());
-    Lap("signature");
+  absl::StatusOr<Reply> Inspect(const HeldSource& source) {
+    FOLDRY_ASSIGN_OR_RETURN(const std::string signature, SignatureOf(source.bytes));
     return Finish("", signature);
   }
 
@@ -74,13 +72,10 @@ class StepRun {
       warning.set_message(
           wire::ValidText(absl::StrCat("spirv-opt: ", run.standard_error), kMaxDiagnosticBytes));
     }
-    HeldSource optimised;
-    FOLDRY_ASSIGN_OR_RETURN(optimised.bytes, tools::ModuleOf(std::move(run)));
-    FOLDRY_RETURN_IF_ERROR(Validate(optimised.bytes, "spirv-opt's output"));
-    FOLDRY_RETURN_IF_ERROR(Read(optimised));
-    FOLDRY_ASSIGN_OR_RETURN(const std::string signature, optimised.read->Inspect());
-    Lap("signature");
-    return Finish(std::move(optimised.bytes), signature);
+    FOLDRY_ASSIGN_OR_RETURN(std::string optimised, tools::ModuleOf(std::move(run)));
+    FOLDRY_RETURN_IF_ERROR(Validate(optimised, "spirv-opt's output"));
+    FOLDRY_ASSIGN_OR_RETURN(const std::string signature, SignatureOf(optimised));
+    return Finish(std::move(optimised), signature);
   }
 
  private:
@@ -98,6 +93,13 @@ class StepRun {
                               Source::Read(source.bytes, [&](const char* pass) { Lap(pass); }));
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::string> SignatureOf(absl::string_view source) {
+    absl::StatusOr<std::string> signature =
+        foldry::Inspect(source, [&](const char* pass) { Lap(pass); });
+    Lap("signature");
+    return signature;
   }
 
   absl::Status Validate(absl::string_view module, absl::string_view what) {

@@ -63,7 +63,7 @@ std::vector<uint32_t> RunPeer(const std::vector<uint32_t>& module,
 std::vector<v1::Options> VariantsOf(const std::string& module) {
   const std::unique_ptr<Source> source = Source::Read(module, IgnorePass).value();
   v1::Signature signature;
-  signature.ParseFromString(source->Inspect().value());
+  signature.ParseFromString(Inspect(module, IgnorePass).value());
   std::vector<v1::Options> variants;
   for (const v1::SpecConstant& constant : signature.spec_constants()) {
     const std::string& old = constant.default_value();

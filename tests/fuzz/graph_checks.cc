@@ -83,7 +83,7 @@ void CheckGraph(absl::string_view bytes) {
 
   const auto untimed = [](const char*) {};
   const std::unique_ptr<Source> source = Source::Read(bytes, untimed).value();
-  source->Inspect().value();
+  Inspect(bytes, untimed).value();
   v1::Options options;
   options.set_fuse(true);
   for (const v1::Emit emit : {v1::EMIT_GRAPH, v1::EMIT_SPIRV, v1::EMIT_C}) {

@@ -53,7 +53,7 @@ void CompileVariants(absl::string_view module) {
   if (!source.ok()) return;
   v1::Signature signature;
   // A signature that does not parse, as with a name that is not UTF-8, would fail every client.
-  if (!signature.ParseFromString((*source)->Inspect().value_or(""))) std::abort();
+  if (!signature.ParseFromString(Inspect(module, IgnorePass).value_or(""))) std::abort();
   uint32_t seed = 0;
   std::memcpy(&seed, module.data() + sizeof seed * kGeneratorWord, sizeof seed);
   std::minstd_rand random(seed);

@@ -13,7 +13,7 @@ using Lines = std::vector<std::string>;
 
 v1::GraphSignature Inspected(absl::string_view text) {
   v1::Signature signature;
-  signature.ParseFromString(Source::Read(text, [](const char*) {}).value()->Inspect().value());
+  signature.ParseFromString(Inspect(text, [](const char*) {}).value());
   return signature.graph();
 }
 

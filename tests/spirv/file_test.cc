@@ -82,7 +82,8 @@ class CaseRun {
   absl::StatusOr<Output> Act(const SourceOr& source, const v1::Options& options) const {
     FOLDRY_RETURN_IF_ERROR(source.status());
     if (case_.action.name == "COMPILE") return (*source)->Compile(options, IgnorePass);
-    FOLDRY_ASSIGN_OR_RETURN(std::string signature, (*source)->Inspect());
+    FOLDRY_ASSIGN_OR_RETURN(std::string signature,
+                            Inspect(SwapDisguises(file_.module, file_.disguises), IgnorePass));
     return Output{.signature = std::move(signature)};
   }
 
@@ -119,10 +120,10 @@ class CaseRun {
       Fail(case_.action, "a fresh reading, in the other byte order, gives another result");
     }
 
-    const SourceOr reread = Source::Read(output_.artifact, IgnorePass);
+    const absl::StatusOr<std::string> reread = Inspect(output_.artifact, IgnorePass);
     ASSERT_TRUE(reread.ok()) << reread.status();
     v1::Signature inspected;
-    ASSERT_TRUE(inspected.ParseFromString((*reread)->Inspect().value_or("")));
+    ASSERT_TRUE(inspected.ParseFromString(*reread));
     // Without names in the artifact, only the result's own signature can still give them.
     if (!options.strip_debug()) {
       EXPECT_EQ(absl::StrJoin(SignatureLines(inspected), "\n"),

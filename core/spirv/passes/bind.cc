@@ -66,8 +66,7 @@ class Binder {
       if (!descriptor) continue;
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
-        const auto indices =
-            Match(resources_.PathOf(field).substr(resource.name.size()), rest);
+        const auto indices = Match(resources_.PathOf(field).substr(resource.name.size()), rest);
         if (!indices || indices->size() != field.dimensions.size()) continue;
         found = true;
         const absl::Status status = BindScalar(resource, *descriptor, field, *indices, text);

@@ -99,7 +99,8 @@ bool WidthsFit(S op, scalar::Type result, scalar::Type a, scalar::Type b) {
   return result.width == a.width && (IsShift(op) || a.width == b.width);
 }
 
-[[gnu::noinline]] Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
+[[gnu::noinline]] Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op,
+                                      Id a, Id b) {
   const scalar::Type result = module.TypeOf(inst.result).scalar;
   const scalar::Type a_type = module.TypeOf(a).scalar;
   const scalar::Type b_type = module.TypeOf(b).scalar;

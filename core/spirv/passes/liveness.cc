@@ -12,9 +12,9 @@ namespace foldry::spirv {
 namespace {
 
 // They need more, or less, than their operands.
-constexpr OpSet kSpecialNeeds = {Op::OpPhi,    Op::OpBranch,   Op::OpBranchConditional,
-                                 Op::OpSwitch, Op::OpLoad,     Op::OpCopyMemory,
-                                 Op::OpUDiv,   Op::OpUMod,     Op::OpFunction,
+constexpr OpSet kSpecialNeeds = {Op::OpPhi,       Op::OpBranch,        Op::OpBranchConditional,
+                                 Op::OpSwitch,    Op::OpLoad,          Op::OpCopyMemory,
+                                 Op::OpUDiv,      Op::OpUMod,          Op::OpFunction,
                                  Op::OpTypeArray, Op::OpSpecConstantOp};
 
 class Marker {
@@ -49,8 +49,7 @@ class Marker {
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
-        if (!variant_.options.strip_debug() || !insts_[index].Is(Inst::kDebug))
-          KeepEffect(index);
+        if (!variant_.options.strip_debug() || !insts_[index].Is(Inst::kDebug)) KeepEffect(index);
       });
       // It may never end.
       if (plans_[block].repeats) NoteEffectIn(module_.blocks[block].function);

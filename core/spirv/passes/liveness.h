@@ -11,7 +11,7 @@
 namespace foldry::spirv {
 
 struct Live {
-  std::vector<Mark> kept;    // by instruction; plain branches are left to the block plans
+  std::vector<Mark> kept;       // by instruction; plain branches are left to the block plans
   std::vector<Id> replacement;  // by id: what a kept instruction's operand becomes
   // Divisions and remainders by a power of two: the shift count or the mask, by instruction.
   absl::flat_hash_map<InstIndex, Id> reduced;

@@ -209,9 +209,10 @@ class Lowering {
     const Promotion::Pointer* target = promotion_.Find(to);
     const Promotion::Pointer* source = promotion_.Find(from);
     if (target == nullptr && source == nullptr) return false;
-    const Id value = source != nullptr
-                         ? Load(*source)
-                         : builder_.Add(builder_.Make(Op::OpLoad, target->type, {value_of_[from]}, 1));
+    const Id value =
+        source != nullptr
+            ? Load(*source)
+            : builder_.Add(builder_.Make(Op::OpLoad, target->type, {value_of_[from]}, 1));
     if (target != nullptr) {
       Store(*target, value, true);
     } else {

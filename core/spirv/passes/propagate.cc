@@ -29,8 +29,7 @@ class Propagator {
         facts_(facts),
         memory_(module, dependencies, facts),
         pending_(module.insts.size()),
-        reach_{std::vector<Mark>(module.blocks.size()),
-               std::vector<Mark>(module.edges.size())} {
+        reach_{std::vector<Mark>(module.blocks.size()), std::vector<Mark>(module.edges.size())} {
     reach_.blocks[0] = 1;
   }
 
@@ -171,7 +170,8 @@ class Propagator {
     RevisitLoads();
   }
 
-  // Most facts are the first for their id, and neither name another id nor need a decoration's care.
+  // Most facts are the first for their id, and neither name another id nor need a decoration's
+  // care.
   [[gnu::always_inline]] void Update(InstIndex index, const Inst& inst, Fact&& fact) {
     Fact& current = facts_[inst.result];
     if (current.visits != 0 || fact.same_as != 0 || module_.defs[inst.result].Is(kNeedsCare)) {

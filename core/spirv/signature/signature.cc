@@ -232,7 +232,8 @@ class SignatureCollector {
     const absl::Span<const Member> members = module_.types.MembersOf(*block);
     if (!members.empty() && members[0].built_in != kAbsent) {
       for (const Member& member : members) {
-        write(module_.StringAt(module_.insts[member.name], 2), member.type, kAbsent, member.built_in);
+        write(module_.StringAt(module_.insts[member.name], 2), member.type, kAbsent,
+              member.built_in);
       }
       return;
     }
