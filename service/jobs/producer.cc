@@ -11,6 +11,9 @@
 namespace foldry::jobs {
 namespace {
 
+// A module of this size compiles in about a millisecond.
+constexpr size_t kBriefSourceBytes = size_t{128} << 10;
+
 // Only a shortcut: a module is its own canonical form, and a worker would say so.
 bool StartsAsModule(absl::string_view source) {
   return absl::StartsWith(source, "\x03\x02\x23\x07") ||
@@ -51,6 +54,15 @@ Answer Producer::Produce(pool::Worker& worker, const Job& job, const JobTools& t
     return {reply.ok() ? absl::InternalError("the worker's reply is no digest") : reply.status()};
   }
   return Once(context, keys_.OfGraph(task, tools, *form), [&] { return Compile(context); });
+}
+
+std::optional<pool::Request> Producer::BriefRequest(const Job& job) {
+  const Task& task = *job.task;
+  if (task.is_spirv_opt || task.validates || !task.then.empty() ||
+      job.source->size() > kBriefSourceBytes || !StartsAsModule(*job.source)) {
+    return std::nullopt;
+  }
+  return pool::Request{.task = task.canonical, .source = job.source};
 }
 
 Answer Producer::Compile(const Context& context) {

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
@@ -22,6 +23,9 @@ class Producer {
 
   // With `afresh`, no step is taken from a cache. The caller stores the answer under the job's key.
   Answer Produce(pool::Worker& worker, const Job& job, const JobTools& tools, bool afresh);
+
+  // The only call that Produce makes for this job, if that is sure to be brief.
+  static std::optional<pool::Request> BriefRequest(const Job& job);
 
  private:
   struct Context;

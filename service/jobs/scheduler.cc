@@ -32,6 +32,7 @@ Answer SourceMissing() {
 struct Scheduler::Flight final : pool::Work {
   explicit Flight(Scheduler& owner) : scheduler(owner) {}
   void Run(pool::Worker& worker) override { scheduler.Run(*this, worker); }
+  std::optional<pool::Request> BriefRequest() const override { return Producer::BriefRequest(job); }
 
   Scheduler& scheduler;
   Job job;

@@ -1,5 +1,6 @@
 #include "service/pool/pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@ namespace {
 // How far into a client's queue a worker looks for a source that it holds, and how often the first
 // in the queue may be passed over for that.
 constexpr int kAffinityReach = 64;
+
+// Under load a worker gets several brief jobs at once, and so need not wait for each.
+constexpr size_t kMostInGroup = 8;
 
 constexpr std::chrono::milliseconds kIdleCheckPeriod(250);
 
@@ -33,7 +37,7 @@ Pool::~Pool() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
     for (Seat& seat : seats_) {
-      if (seat.running != nullptr) seat.running->cancelled_ = true;
+      for (const auto& work : seat.group) work->cancelled_ = true;
       seat.wake.notify_one();
     }
   }
@@ -98,26 +102,66 @@ void Pool::Dequeue(Work& work) {
   }
 }
 
+bool Pool::Seat::IsOn(const SourcePtr& source) const {
+  return std::any_of(group.begin(), group.end(),
+                     [&](const auto& work) { return work->source_ == source; });
+}
+
 // Best is a variant of a source that this worker holds; next, a source that no other is on.
 std::shared_ptr<Work> Pool::Choose(const Seat& seat, const Queue& queue) const {
   if (queue.front()->times_passed_over_++ >= kAffinityReach) return queue.front();
   const auto reach = queue.begin() + std::min<ptrdiff_t>(std::ssize(queue), kAffinityReach);
-  auto chosen = std::find_if(queue.begin(), reach,
-                             [&](const auto& work) { return seat.worker.Holds(work->source_); });
+  auto chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
+    return seat.worker.Holds(work->source_) || seat.IsOn(work->source_);
+  });
   if (chosen == reach) {
     chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
-      return std::none_of(seats_.begin(), seats_.end(), [&](const Seat& other) {
-        return other.running != nullptr && other.running->source_ == work->source_;
-      });
+      return std::none_of(seats_.begin(), seats_.end(), [&](const Seat& other) { return other.IsOn(work->source_); });
     });
   }
   return chosen == reach ? queue.front() : *chosen;
 }
 
+bool Pool::Claim(Seat& seat, bool only_brief) {
+  const ClientId client = turns_.front();
+  std::shared_ptr<Work> work = Choose(seat, queues_[client]);
+  if (only_brief && !work->BriefRequest()) return false;
+  turns_.pop_front();
+  turns_.push_back(client);
+  Dequeue(*work);
+  work->started_ = true;
+  seat.group.push_back(std::move(work));
+  return true;
+}
+
+// Only this thread changes the group, so it may read it without the lock.
+void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
+  if (seat.group.size() > 1) {
+    lock.unlock();
+    for (const auto& work : seat.group) {
+      if (!seat.worker.SendAhead(*work->BriefRequest())) break;
+    }
+    lock.lock();
+  }
+  while (!seat.group.empty()) {
+    std::shared_ptr<Work> work = seat.group.front();
+    lock.unlock();
+    seat.worker.BeginJob(work->cancelled_);
+    work->Run(seat.worker);
+    lock.lock();
+    seat.group.erase(seat.group.begin());
+  }
+}
+
 void Pool::Drive(Seat& seat) {
+  // Neither this thread nor its process, which inherits the policy, preempts another on waking.
+  // That would cost both their caches, for every job.
+  const sched_param no_priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
+  for (bool was_busy = false; !stopping_;) {
     if (turns_.empty()) {
+      was_busy = false;
       if (keep_full_) {
         lock.unlock();
         // A job tries again, and reports the failure.
@@ -130,26 +174,25 @@ void Pool::Drive(Seat& seat) {
       std::erase(idle_, &seat);
       continue;
     }
-    const ClientId client = turns_.front();
-    turns_.pop_front();
-    turns_.push_back(client);
-    std::shared_ptr<Work> work = Choose(seat, queues_[client]);
-    Dequeue(*work);
-    work->started_ = true;
-    seat.running = work;
-
-    lock.unlock();
-    seat.worker.BeginJob(work->cancelled_);
-    work->Run(seat.worker);
-    lock.lock();
-    seat.running = nullptr;
+    Claim(seat, /*only_brief=*/false);
+    // Only after a job has shown that the process answers, and while enough is left for the others.
+    if (std::exchange(was_busy, true) && seat.group.front()->BriefRequest()) {
+      while (seat.group.size() < kMostInGroup && queued_ > size_ &&
+             Claim(seat, /*only_brief=*/true)) {
+      }
+    }
+    RunGroup(seat, lock);
   }
 }
 
 Pool::Load Pool::CurrentLoad() const {
   const std::lock_guard lock(mutex_);
   Load load{.workers = size_, .queued = queued_};
-  for (const Seat& seat : seats_) load.busy += seat.running != nullptr ? 1 : 0;
+  for (const Seat& seat : seats_) {
+    if (seat.group.empty()) continue;
+    ++load.busy;
+    load.queued += seat.group.size() - 1;
+  }
   return load;
 }
 

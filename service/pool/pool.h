@@ -8,6 +8,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Work {
 
   // Called at most once, on the worker's thread.
   virtual void Run(Worker& worker) = 0;
+
+  // The one call that Run makes, if that is sure to be brief. Such work may go to a worker in a
+  // group. The request's text must last as long as the work.
+  virtual std::optional<Request> BriefRequest() const { return std::nullopt; }
 
  private:
   friend class Pool;
@@ -70,9 +75,12 @@ class Pool {
     Seat(const Program& program, Limits limits, metrics::Metrics& metrics)
         : worker(program, limits, metrics) {}
 
+    bool IsOn(const SourcePtr& source) const;
+
     // Other threads look at it only while the seat is idle.
     Worker worker;
-    std::shared_ptr<Work> running;
+    // The first runs, and the others follow it.
+    std::vector<std::shared_ptr<Work>> group;
     std::condition_variable wake;
     std::thread thread;
   };
@@ -81,6 +89,9 @@ class Pool {
   void Drive(Seat& seat);
   // These need the lock.
   void AddSeat();
+  // Moves the work whose turn it is to the seat's group, unless it must be brief and is not.
+  bool Claim(Seat& seat, bool only_brief);
+  void RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock);
   std::shared_ptr<Work> Choose(const Seat& seat, const Queue& queue) const;
   void Dequeue(Work& work);
 

@@ -11,7 +11,6 @@
 
 #include "core/base/status.h"
 #include "service/base/log.h"
-#include "service/worker/socket.h"
 
 namespace foldry::pool {
 namespace {
@@ -22,6 +21,9 @@ constexpr int kPollMilliseconds = 20;
 
 // The sources that a worker keeps beside the current one. Their analyses are many times as large.
 constexpr size_t kSpareSourceBytes = size_t{256} << 10;
+
+// A request's header, and what the kernel charges to the socket for its own books.
+constexpr size_t kBytesPerRequest = 2048;
 
 constexpr uint64_t kMaxReplyBytes = uint64_t{1} << 30;
 
@@ -54,6 +56,11 @@ absl::Status Worker::EnsureRunning() {
     const int bytes = 4 << 20;
     setsockopt(end, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
   }
+  // Linux reports twice the room that there is for data.
+  int granted = 0;
+  socklen_t size = sizeof granted;
+  getsockopt(socket_.get(), SOL_SOCKET, SO_SNDBUF, &granted, &size);
+  socket_room_ = granted / 2;
   FOLDRY_ASSIGN_OR_RETURN(pid_, program_.Spawn(theirs.get(), limits_.job_memory_bytes));
   return absl::OkStatus();
 }
@@ -68,6 +75,7 @@ int Worker::Stop() {
   pid_ = 0;
   socket_ = UniqueFd();
   slots_ = {};
+  requests_ahead_ = 0;
   return status;
 }
 
@@ -129,21 +137,39 @@ void Worker::PlaceSource(const SourcePtr& source, worker::RequestHeader& header)
   }
 }
 
-std::optional<absl::StatusOr<std::string>> Worker::Exchange(const Request& request) {
+bool Worker::Send(const Request& request, worker::Wait wait) {
   worker::RequestHeader header{.step = request.step,
                                .task_size = request.task.size(),
                                .spirv_opt_size = request.spirv_opt.size(),
                                .spirv_val_size = request.spirv_val.size()};
   PlaceSource(request.source, header);
   const absl::string_view source(request.source->data(), header.source_size);
-  const auto wait = [this](short events) { return Await(events); };
+  return worker::SendAll(
+      socket_.get(),
+      {worker::BytesOf(header), request.task, request.spirv_opt, request.spirv_val, source}, wait);
+}
 
+// It must never block: the process may itself be blocked on replies that we have yet to read.
+bool Worker::SendAhead(const Request& request) {
+  if (requests_ahead_ == 0) {
+    bytes_ahead_ = 0;
+    if (!EnsureRunning().ok()) return false;
+  }
+  bytes_ahead_ += kBytesPerRequest + request.task.size() + request.spirv_opt.size() +
+                  request.spirv_val.size() + (Holds(request.source) ? 0 : request.source->size());
+  if (bytes_ahead_ > socket_room_) return false;
+  if (!Send(request, [](short) { return false; })) {
+    Report(metrics::Counter::kWorkersCrashed, DescribeExit(Stop()));
+    return false;
+  }
+  ++requests_ahead_;
+  return true;
+}
+
+std::optional<absl::StatusOr<std::string>> Worker::Receive() {
+  const auto wait = [this](short events) { return Await(events); };
   worker::ReplyHeader reply;
-  if (!worker::SendAll(
-          socket_.get(),
-          {worker::BytesOf(header), request.task, request.spirv_opt, request.spirv_val, source},
-          wait) ||
-      !Await(POLLIN) || !worker::ReceiveAll(socket_.get(), {worker::SpanOf(reply)}, wait) ||
+  if (!worker::ReceiveAll(socket_.get(), {worker::SpanOf(reply)}, wait) ||
       reply.magic != worker::kMagic) {
     return std::nullopt;
   }
@@ -160,9 +186,15 @@ std::optional<absl::StatusOr<std::string>> Worker::Exchange(const Request& reque
 absl::StatusOr<std::string> Worker::Call(const Request& request) {
   std::string ending;
   for (int attempt = 0; attempt < 2; ++attempt) {
-    FOLDRY_RETURN_IF_ERROR(CheckJob());
-    FOLDRY_RETURN_IF_ERROR(EnsureRunning());
-    if (auto reply = Exchange(request)) return *std::move(reply);
+    bool sent = requests_ahead_ > 0;
+    if (sent) {
+      --requests_ahead_;
+    } else {
+      FOLDRY_RETURN_IF_ERROR(CheckJob());
+      FOLDRY_RETURN_IF_ERROR(EnsureRunning());
+      sent = Send(request, [this](short events) { return Await(events); }) && Await(POLLIN);
+    }
+    if (auto reply = sent ? Receive() : std::nullopt) return *std::move(reply);
 
     const int status = Stop();
     if (WIFEXITED(status) && WEXITSTATUS(status) == worker::kOutOfMemoryStatus) {

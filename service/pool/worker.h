@@ -17,6 +17,7 @@
 #include "service/metrics/metrics.h"
 #include "service/pool/program.h"
 #include "service/worker/protocol.h"
+#include "service/worker/socket.h"
 
 namespace foldry::pool {
 
@@ -52,6 +53,11 @@ class Worker {
   // CANCELLED or DEADLINE_EXCEEDED once the job must end.
   absl::Status CheckJob() const;
 
+  // Sends a request that a later Call will make, so that the process can go from one to the next
+  // without waiting for us. The calls must come in the same order. Returns false, and sends
+  // nothing, if the socket may not have room.
+  bool SendAhead(const Request& request);
+
   // Returns the worker's reply. A request that crashes the process is tried once more.
   absl::StatusOr<std::string> Call(const Request& request);
 
@@ -66,8 +72,9 @@ class Worker {
 
   // Chooses the source's slot and what else the process keeps.
   void PlaceSource(const SourcePtr& source, worker::RequestHeader& header);
+  bool Send(const Request& request, worker::Wait wait);
   // Empty if the process broke off or had to be given up.
-  std::optional<absl::StatusOr<std::string>> Exchange(const Request& request);
+  std::optional<absl::StatusOr<std::string>> Receive();
   bool Await(short events) const;
   // Returns the wait status.
   int Stop();
@@ -81,6 +88,10 @@ class Worker {
   UniqueFd socket_;
   std::array<Slot, worker::kSlots> slots_;
   uint64_t uses_ = 0;
+  // What the socket takes without blocking, and the requests in it that await their calls.
+  size_t socket_room_ = 0;
+  size_t bytes_ahead_ = 0;
+  size_t requests_ahead_ = 0;
 
   const std::atomic<bool>* cancelled_ = nullptr;
   Clock::time_point deadline_;

@@ -63,7 +63,7 @@ int Serve() {
   RequestHeader header;
   Request request;
   std::string task;
-  while (AwaitPool(POLLIN) && ReceiveAll(kSocket, {SpanOf(header)}, AwaitPool)) {
+  while (ReceiveAll(kSocket, {SpanOf(header)}, AwaitPool)) {
     if (header.magic != kMagic || header.slot >= kSlots) {
       std::fputs("foldry-worker: it is not of the same release as foldry; reinstall\n", stderr);
       return 1;
