@@ -3,13 +3,13 @@ include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, below the prefix")
 include(GNUInstallDirs)
 
-# `foldry` looks for its worker here, from its own folder.
+# `foldry` looks for its worker and its module here, from its own folder.
 cmake_path(SET worker_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../libexec/foldry)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Foldry)
 set(staging ${PROJECT_BINARY_DIR}/package)
 
 install(TARGETS foldry)
-install(TARGETS foldry-worker DESTINATION ${worker_folder})
+install(TARGETS foldry-worker foldry-metrics DESTINATION ${worker_folder})
 cmake_path(GET CMAKE_INSTALL_BINDIR FILENAME bin_name)
 file(MAKE_DIRECTORY ${staging})
 file(CREATE_LINK ../../../${bin_name}/foldry ${staging}/spirv-opt SYMBOLIC)

@@ -118,4 +118,13 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view byte
   return WriteFileAtomically(std::filesystem::path(path).parent_path() / target, bytes);
 }
 
+std::string OwnFolder() {
+  std::error_code error;
+  return std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+}
+
+std::vector<std::string> CompanionPaths(const std::string& folder, absl::string_view name) {
+  return {absl::StrCat(folder, "/", name), absl::StrCat(folder, "/../libexec/foldry/", name)};
+}
+
 }  // namespace foldry

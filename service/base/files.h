@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -44,5 +45,12 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view byte
 
 // The text of `errno`.
 std::string ErrnoText();
+
+// The folder of the running program.
+std::string OwnFolder();
+
+// Where a file that comes with Foldry stands, in a build and in an installation, if `foldry` is in
+// `folder`.
+std::vector<std::string> CompanionPaths(const std::string& folder, absl::string_view name);
 
 }  // namespace foldry

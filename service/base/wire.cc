@@ -5,6 +5,7 @@
 #include <google/protobuf/stubs/common.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -21,33 +22,48 @@ void AppendTagged(std::string& message, int number, WireFormatLite::WireType typ
   message.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
 }
 
+// A CodedInputStream takes longer to set up than most of our messages take to read.
+bool TakeVarint(const char*& next, const char* end, uint64_t& value) {
+  value = 0;
+  for (int shift = 0; next != end && shift < 64; shift += 7) {
+    const auto byte = static_cast<uint8_t>(*next++);
+    value |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return true;
+  }
+  return false;
+}
+
+// For the wire types that none of our fields has.
+[[gnu::cold]] bool SkipValue(const char*& next, const char* end, uint32_t tag) {
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(next),
+                                               std::min<ptrdiff_t>(end - next, INT_MAX));
+  if (!WireFormatLite::SkipField(&input, tag)) return false;
+  next += input.CurrentPosition();
+  return true;
+}
+
 }  // namespace
 
-bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit, int end) {
-  if (message.size() > INT_MAX) return false;
-  const int size = static_cast<int>(message.size());
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(message.data()),
-                                               size);
-  while (input.CurrentPosition() < size) {
-    const int start = input.CurrentPosition();
-    const uint32_t tag = input.ReadTag();
-    Field field{.number = WireFormatLite::GetTagFieldNumber(tag)};
-    if (field.number == 0) return false;
-    if (field.number == end) return true;
-    const WireFormatLite::WireType type = WireFormatLite::GetTagWireType(tag);
-    if (type == WireFormatLite::WIRETYPE_VARINT) {
-      if (!input.ReadVarint64(&field.integer)) return false;
-    } else if (type == WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
-      int length = 0;
-      if (!input.ReadVarintSizeAsInt(&length) || !input.Skip(length)) return false;
-      field.bytes = message.substr(input.CurrentPosition() - length, length);
-    } else if (!WireFormatLite::SkipField(&input, tag)) {
-      return false;
-    }
-    field.raw = message.substr(start, input.CurrentPosition() - start);
-    visit(field);
+bool TakeField(absl::string_view& message, Field& field) {
+  const char* next = message.data();
+  const char* const end = next + message.size();
+  uint64_t tag = 0;
+  if (!TakeVarint(next, end, tag) || tag > UINT32_MAX) return false;
+  field = {.number = WireFormatLite::GetTagFieldNumber(tag)};
+  const WireFormatLite::WireType type = WireFormatLite::GetTagWireType(tag);
+  if (type == WireFormatLite::WIRETYPE_VARINT) {
+    if (!TakeVarint(next, end, field.integer)) return false;
+  } else if (type == WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
+    uint64_t size = 0;
+    if (!TakeVarint(next, end, size) || size > static_cast<uint64_t>(end - next)) return false;
+    field.bytes = {next, size};
+    next += size;
+  } else if (!SkipValue(next, end, tag)) {
+    return false;
   }
-  return true;
+  field.raw = {message.data(), static_cast<size_t>(next - message.data())};
+  message.remove_prefix(field.raw.size());
+  return field.number != 0;
 }
 
 void AppendInteger(std::string& message, int number, uint64_t value) {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 
 namespace foldry::wire {
@@ -22,9 +21,18 @@ struct Field {
   absl::string_view raw;
 };
 
+// Takes the first field off a message. Returns false if it is malformed.
+bool TakeField(absl::string_view& message, Field& field);
+
 // Returns false if the message is malformed. It stops before a field with the number `end`.
-bool ForEachField(absl::string_view message, absl::FunctionRef<void(const Field&)> visit,
-                  int end = 0);
+template <typename Visit>
+bool ForEachField(absl::string_view message, Visit visit, int end = 0) {
+  for (Field field; !message.empty(); visit(field)) {
+    if (!TakeField(message, field)) return false;
+    if (field.number == end) break;
+  }
+  return true;
+}
 
 void AppendInteger(std::string& message, int number, uint64_t value);
 void AppendBytes(std::string& message, int number, absl::string_view bytes);

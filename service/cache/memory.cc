@@ -1,9 +1,9 @@
 #include "service/cache/memory.h"
 
-#include <iterator>
 #include <list>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 
@@ -13,39 +13,45 @@ namespace {
 // A list node, a table slot, a string and its control block: many small values must fill it too.
 constexpr uint64_t kBookkeepingBytes = 192;
 
-// One lock, held for a probe and a splice. Shards would split the quota, and so refuse large
-// values.
+// An eviction spares at most this many entries, which bounds the time for which it holds the lock.
+constexpr int kMostSpared = 4096;
+
+// Entries leave oldest first, but one that has been hit goes round again. So a hit only sets a flag
+// in the slot that it has just read, where moving up a list would miss the processor's cache thrice.
+// There is one lock. Shards would split the quota, and so refuse large values.
 class MemoryStore final : public Store {
  public:
-  explicit MemoryStore(uint64_t capacity) : stats_{.tier = Tier::kMemory, .capacity = capacity} {}
+  MemoryStore(uint64_t capacity, Appraise appraise) : appraise_(appraise), stats_{.tier = Tier::kMemory, .capacity = capacity} {}
 
   std::optional<Hit> Get(const Digest& key) override {
     const std::lock_guard lock(mutex_);
-    const auto found = index_.find(key);
-    if (found == index_.end()) return std::nullopt;
-    recent_first_.splice(recent_first_.begin(), recent_first_, found->second);
-    return Hit{found->second->value, Tier::kMemory};
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return std::nullopt;
+    found->second.was_hit = true;
+    return Hit{found->second.value, Tier::kMemory, found->second.worth};
   }
 
   void Put(const Digest& key, Value value) override {
     const uint64_t cost = Cost(value);
-    // Nodes are allocated before the lock is taken, and freed after it is released.
-    Entries added;
-    Entries removed;
-    added.push_back({key, std::move(value)});
-
+    const float worth = appraise_ != nullptr ? appraise_(*value) : 0;
+    // Values are freed after the lock is released.
+    std::vector<Value> removed;
     const std::lock_guard lock(mutex_);
-    if (const auto found = index_.find(key); found != index_.end()) Remove(found->second, removed);
+    if (const auto found = entries_.find(key); found != entries_.end()) Remove(found, removed);
     if (cost > stats_.capacity) {
       ++stats_.dropped_writes;
       return;
     }
-    while (stats_.bytes + cost > stats_.capacity) {
-      Remove(std::prev(recent_first_.end()), removed);
-      ++stats_.evictions;
+    for (int spared = 0; stats_.bytes + cost > stats_.capacity;) {
+      const auto oldest = entries_.find(oldest_first_.front());
+      if (std::exchange(oldest->second.was_hit, false) && ++spared <= kMostSpared) {
+        oldest_first_.splice(oldest_first_.end(), oldest_first_, oldest_first_.begin());
+      } else {
+        Remove(oldest, removed);
+        ++stats_.evictions;
+      }
     }
-    recent_first_.splice(recent_first_.begin(), added);
-    index_.emplace(key, recent_first_.begin());
+    entries_.emplace(key, Entry{std::move(value), oldest_first_.insert(oldest_first_.end(), key), worth});
     stats_.bytes += cost;
     ++stats_.entries;
   }
@@ -57,30 +63,34 @@ class MemoryStore final : public Store {
 
  private:
   struct Entry {
-    Digest key;
     Value value;
+    std::list<Digest>::iterator place;
+    float worth = 0;
+    bool was_hit = false;
   };
-  using Entries = std::list<Entry>;
+  using Entries = absl::flat_hash_map<Digest, Entry>;
 
   static uint64_t Cost(const Value& value) { return value->capacity() + kBookkeepingBytes; }
 
-  void Remove(Entries::iterator entry, Entries& removed) {
-    stats_.bytes -= Cost(entry->value);
+  void Remove(Entries::iterator entry, std::vector<Value>& removed) {
+    stats_.bytes -= Cost(entry->second.value);
     --stats_.entries;
-    index_.erase(entry->key);
-    removed.splice(removed.end(), recent_first_, entry);
+    removed.push_back(std::move(entry->second.value));
+    oldest_first_.erase(entry->second.place);
+    entries_.erase(entry);
   }
 
+  const Appraise appraise_;
   mutable std::mutex mutex_;
-  Entries recent_first_;
-  absl::flat_hash_map<Digest, Entries::iterator> index_;
+  Entries entries_;
+  std::list<Digest> oldest_first_;
   TierStats stats_;
 };
 
 }  // namespace
 
-std::shared_ptr<Store> NewMemoryStore(uint64_t capacity_bytes) {
-  return std::make_shared<MemoryStore>(capacity_bytes);
+std::shared_ptr<Store> NewMemoryStore(uint64_t capacity_bytes, Appraise appraise) {
+  return std::make_shared<MemoryStore>(capacity_bytes, appraise);
 }
 
 }  // namespace foldry::cache

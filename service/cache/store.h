@@ -22,6 +22,8 @@ enum class Tier : uint8_t { kMemory, kDisk, kShared };
 struct Hit {
   Value value;
   Tier tier;
+  // Of a memory hit; see memory.h.
+  double worth = 0;
 };
 
 // The state of one tier. Counts run from the start of this process.

@@ -12,6 +12,7 @@ target_link_options(foldry PRIVATE -Wl,--wrap=${registrar})
 # CLI11 takes as long to compile as all the rest.
 set_source_files_properties(flags.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+add_dependencies(foldry foldry-metrics)
 option(FOLDRY_WORKER "Build foldry-worker whenever foldry is built" ON)
 if(FOLDRY_WORKER)
   add_dependencies(foldry foldry-worker)

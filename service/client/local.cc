@@ -96,7 +96,7 @@ absl::Status Local::Run(Feed& feed) {
     }
     const bool uses_cache = !(*task)->no_cache;
     FOLDRY_ASSIGN_OR_RETURN(jobs::Scheduler * scheduler, SchedulerFor(uses_cache));
-    jobs::Job job{*task, uses_cache ? feed.Hash(*item) : Digest{}, request.source};
+    const jobs::Job job{*task, uses_cache ? feed.Hash(*item) : Digest{}, request.source};
 
     const size_t bytes = item->variant == 0 ? request.source->size() : 0;
     window.Enter(bytes, scheduler->workers());
@@ -106,7 +106,7 @@ absl::Status Local::Run(Feed& feed) {
       window.Leave(bytes);
     };
     jobs::Scheduler::Ticket ticket;
-    if (const auto answer = scheduler->Submit(std::move(job), ticket, done)) done(*answer);
+    if (const auto answer = scheduler->Submit(job, ticket, done)) done(*answer);
   }
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "service/base/result.h"
 #include "service/cache/decorators.h"
 #include "service/cache/memory.h"
 
@@ -10,7 +11,8 @@ namespace {
 
 std::optional<Answer> ToAnswer(std::optional<cache::Hit> hit) {
   if (!hit) return std::nullopt;
-  return Answer{.result = std::move(hit->value), .tier = ToProto(hit->tier)};
+  const double saved = hit->tier == cache::Tier::kMemory ? hit->worth : CompileSeconds(*hit->value);
+  return Answer{.result = std::move(hit->value), .tier = ToProto(hit->tier), .saved_seconds = saved};
 }
 
 }  // namespace
@@ -29,7 +31,7 @@ v1::Tier ToProto(cache::Tier tier) {
 
 Caches::Caches(uint64_t memory_bytes, const std::vector<std::shared_ptr<cache::Store>>& slow,
                metrics::Metrics& metrics)
-    : memory_(cache::NewMemoryStore(memory_bytes)), has_slow_tiers_(!slow.empty()) {
+    : memory_(cache::NewMemoryStore(memory_bytes, CompileSeconds)), has_slow_tiers_(!slow.empty()) {
   const auto meter = [&metrics](cache::Tier tier, bool hit, std::chrono::nanoseconds took) {
     metrics.Lookup(ToProto(tier), hit, std::chrono::duration<double>(took).count());
   };

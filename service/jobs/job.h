@@ -32,6 +32,8 @@ struct Answer {
   // A serialized v1::Result without id and tier, if the status is OK.
   cache::Value result;
   v1::Tier tier = v1::TIER_UNSPECIFIED;
+  // Of a hit: the time that its compile took.
+  double saved_seconds = 0;
 };
 
 }  // namespace foldry::jobs

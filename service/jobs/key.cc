@@ -1,35 +1,38 @@
 #include "service/jobs/key.h"
 
+#include <array>
+
 namespace foldry::jobs {
 
 Keys::Keys(const Digest& build_id, absl::string_view server_namespace) {
-  prefix_.AddField("foldry key 1").Add(AsBytes(build_id)).AddField(server_namespace);
+  // One whole block, which is hashed here and not for each key.
+  prefix_.Add(AsBytes(build_id)).Add(AsBytes(Sha256(server_namespace)));
 }
 
 Digest Keys::OfJob(const Task& task, const JobTools& tools, const Digest& source) const {
-  return Of('j', task, task.canonical, tools, source);
+  return Of('j', task.digest, tools, source);
 }
 
 Digest Keys::OfGraph(const Task& task, const JobTools& tools, const Digest& form) const {
-  return Of('g', task, task.canonical, tools, form);
+  return Of('g', task.digest, tools, form);
 }
 
 Digest Keys::OfThen(const Task& task, const JobTools& tools, const Digest& folded) const {
-  return Of('t', task, "", tools, folded);
+  return Of('t', Hasher().AddField(task.then).AddField(task.cache_namespace).Finish(), tools, folded);
 }
 
 Digest Keys::OfSource(const Task& task, const Digest& source) const {
   return Hasher().Add(AsBytes(source)).Add(task.cache_namespace).Finish();
 }
 
-Digest Keys::Of(char kind, const Task& task, absl::string_view canonical, const JobTools& tools,
-                const Digest& input) const {
+Digest Keys::Of(char kind, const Digest& task, const JobTools& tools, const Digest& input) const {
+  const std::array<char, 3> shape = {kind, tools.spirv_opt != nullptr, tools.spirv_val != nullptr};
   Hasher hasher = prefix_;
-  hasher.Add({&kind, 1}).AddField(task.cache_namespace).AddField(canonical).AddField(task.then);
+  hasher.Add(AsBytes(task)).Add(AsBytes(input)).Add({shape.data(), shape.size()});
   for (const tools::Snapshot* tool : {tools.spirv_opt.get(), tools.spirv_val.get()}) {
-    hasher.AddField(tool == nullptr ? "" : AsBytes(tool->digest));
+    if (tool != nullptr) hasher.Add(AsBytes(tool->digest));
   }
-  return hasher.Add(AsBytes(input)).Finish();
+  return hasher.Finish();
 }
 
 }  // namespace foldry::jobs

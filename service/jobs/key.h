@@ -22,8 +22,7 @@ class Keys {
   Digest OfSource(const Task& task, const Digest& source) const;
 
  private:
-  Digest Of(char kind, const Task& task, absl::string_view canonical, const JobTools& tools,
-            const Digest& input) const;
+  Digest Of(char kind, const Digest& task, const JobTools& tools, const Digest& input) const;
 
   Hasher prefix_;
 };

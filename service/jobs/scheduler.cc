@@ -100,24 +100,26 @@ void Scheduler::KeepSource(Job& job) {
   }
 }
 
-std::optional<Answer> Scheduler::Submit(Job job, Ticket& ticket, Callback done) {
+std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket, absl::FunctionRef<Callback()> make_callback) {
   const Clock::time_point start = Clock::now();
   const auto at_once = [&](Answer answer) {
     Count(answer, start);
     return answer;
   };
-  absl::StatusOr<JobTools> tools = toolbox_.For(*job.task);
+  absl::StatusOr<JobTools> tools = toolbox_.For(*given.task);
   if (!tools.ok()) return at_once({tools.status()});
 
-  const bool keyed = !job.task->no_cache;
+  const bool keyed = !given.task->no_cache;
   Digest key{};
   std::optional<Answer> hit;
   if (keyed) {
-    key = keys_.OfJob(*job.task, *tools, job.digest);
-    hit = job.has_missed ? caches_.PeekMemory(key) : caches_.FromMemory(key);
+    key = keys_.OfJob(*given.task, *tools, given.digest);
+    hit = given.has_missed ? caches_.PeekMemory(key) : caches_.FromMemory(key);
     if (hit && config_.verify_share == 0) return at_once(*std::move(hit));
   }
+  Job job = given;
   KeepSource(job);
+  Callback done = make_callback();
 
   std::unique_lock lock(mutex_);
   if (hit && !MustVerify(key)) return at_once(*std::move(hit));
@@ -296,7 +298,7 @@ void Scheduler::Count(const Answer& answer, Clock::time_point start) {
   if (!answer.status.ok()) return;
   metrics_.Add(metrics::Counter::kResultBytes, static_cast<double>(answer.result->size()));
   if (answer.tier != v1::TIER_COMPILED) {
-    metrics_.Add(metrics::Counter::kSavedSeconds, CompileSeconds(*answer.result));
+    metrics_.Add(metrics::Counter::kSavedSeconds, answer.saved_seconds);
   }
 }
 

@@ -15,6 +15,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "service/jobs/caches.h"
 #include "service/jobs/job.h"
@@ -67,7 +68,10 @@ class Scheduler {
 
   // Never blocks for long. Returns the answer if it is at hand. Otherwise sets `ticket`, and calls
   // `done` later, on another thread that holds no lock of ours.
-  std::optional<Answer> Submit(Job job, Ticket& ticket, Callback done);
+  template <typename Done>
+  std::optional<Answer> Submit(const Job& job, Ticket& ticket, const Done& done) {
+    return Start(job, ticket, [&done] { return Callback(done); });
+  }
 
   // The job's callback is dropped, unless it is already being called. The compile goes on while
   // another job waits for it.
@@ -96,6 +100,9 @@ class Scheduler {
   Scheduler(Config config, pool::Program program, const Digest& build_id,
             metrics::Metrics& metrics);
 
+  // A hit needs no callback, which would take an allocation.
+  std::optional<Answer> Start(const Job& given, Ticket& ticket,
+                              absl::FunctionRef<Callback()> make_callback);
   void KeepSource(Job& job);
   void Count(const Answer& answer, Clock::time_point start);
   void LookUp();

@@ -70,6 +70,11 @@ absl::StatusOr<std::shared_ptr<const Task>> Task::From(v1::Job job) {
     }
   }
   task->canonical = wire::SerializeInOrder(job);
+  task->digest = Hasher()
+                     .AddField(task->canonical)
+                     .AddField(task->then)
+                     .AddField(task->cache_namespace)
+                     .Finish();
   return task;
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "foldry/v1/service.pb.h"
+#include "service/cache/digest.h"
 
 namespace foldry::jobs {
 
@@ -19,6 +20,8 @@ struct Task {
   // The same for the part that follows folding, or empty if the job has no `then`.
   std::string then;
   std::string cache_namespace;
+  // Of those three, so that a key need not hash them for each job.
+  Digest digest{};
   bool no_cache = false;
   bool is_spirv_opt = false;
   bool validates = false;

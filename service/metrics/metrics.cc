@@ -1,18 +1,20 @@
 #include "service/metrics/metrics.h"
 
+#include <dlfcn.h>
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <unistd.h>
 
 #include <array>
-#include <exception>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "core/base/status.h"
+#include "service/base/files.h"
+#include "service/metrics/exposer.h"
 
 namespace foldry::metrics {
 namespace {
@@ -87,6 +89,19 @@ class FreshRegistry : public prometheus::Registry {
   std::function<void()> refresh_;
   mutable std::mutex mutex_;
 };
+
+absl::StatusOr<decltype(&FoldryExposeMetrics)> LoadExposer() {
+  std::string cause = "it is neither beside this program nor in ../libexec/foldry";
+  for (const std::string& path : CompanionPaths(OwnFolder(), "foldry-metrics.so")) {
+    if (access(path.c_str(), F_OK) != 0) continue;
+    void* const module = dlopen(path.c_str(), RTLD_NOW);
+    if (void* const entry = module != nullptr ? dlsym(module, "FoldryExposeMetrics") : nullptr) {
+      return reinterpret_cast<decltype(&FoldryExposeMetrics)>(entry);
+    }
+    cause = dlerror();
+  }
+  return Invalid("--metrics needs foldry-metrics.so, but ", cause, "; install Foldry again");
+}
 
 }  // namespace
 
@@ -231,16 +246,10 @@ void Metrics::SetBuild(const std::string& version, const std::string& build_id) 
 
 absl::StatusOr<int> Metrics::Serve(const std::string& address, std::function<void()> refresh) {
   state_->registry->SetRefresh(std::move(refresh));
-  // Never destroyed, since its web server takes two seconds to stop.
-  static prometheus::Exposer* exposer = nullptr;
-  try {
-    exposer = new prometheus::Exposer(address);
-  } catch (const std::exception&) {
-    return Invalid("cannot serve metrics on ", address,
-                   ": the port is taken or the address is not this machine's; change --metrics");
-  }
-  exposer->RegisterCollectable(state_->registry);
-  return exposer->GetListeningPorts().at(0);
+  FOLDRY_ASSIGN_OR_RETURN(const auto expose, LoadExposer());
+  if (const int port = expose(address.c_str(), state_->registry); port != 0) return port;
+  return Invalid("cannot serve metrics on ", address,
+                 ": the port is taken or the address is not this machine's; change --metrics");
 }
 
 void Metrics::StopRefreshing() { state_->registry->SetRefresh(nullptr); }

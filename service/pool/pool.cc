@@ -156,8 +156,9 @@ void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
 void Pool::Drive(Seat& seat) {
   // Neither this thread nor its process, which inherits the policy, preempts another on waking.
   // That would cost both their caches, for every job.
-  const sched_param no_priority{};
-  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  if (const sched_param none{}; sched_getscheduler(0) == SCHED_OTHER) {
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &none);
+  }
   std::unique_lock lock(mutex_);
   for (bool was_busy = false; !stopping_;) {
     if (turns_.empty()) {

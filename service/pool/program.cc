@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -22,9 +21,7 @@ namespace {
 constexpr int kProgramFd = 3;
 
 std::vector<std::string> Candidates() {
-  std::error_code error;
-  const std::string own = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-  std::vector<std::string> folders = {own};
+  std::vector<std::string> folders = {OwnFolder()};
   if (const char* path = std::getenv("PATH")) {
     for (const absl::string_view folder : absl::StrSplit(path, ':', absl::SkipEmpty())) {
       folders.emplace_back(folder);
@@ -32,8 +29,7 @@ std::vector<std::string> Candidates() {
   }
   std::vector<std::string> files;
   for (const std::string& folder : folders) {
-    files.push_back(folder + "/foldry-worker");
-    files.push_back(folder + "/../libexec/foldry/foldry-worker");
+    for (const std::string& file : CompanionPaths(folder, "foldry-worker")) files.push_back(file);
   }
   return files;
 }

@@ -11,6 +11,15 @@ constexpr size_t kMinSharedBytes = 1024;
 
 using Owner = std::shared_ptr<const std::string>;
 
+// A slice of `bytes` that shares the reference count of `keeper`, as a part of that one would. A
+// count of its own would take two allocations.
+grpc::Slice SliceKeptBy(const grpc::Slice& keeper, absl::string_view bytes) {
+  grpc_slice slice = keeper.c_slice();
+  slice.data.refcounted.bytes = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
+  slice.data.refcounted.length = bytes.size();
+  return {slice, grpc::Slice::STEAL_REF};
+}
+
 }  // namespace
 
 void Outbox::Push(std::string head, absl::string_view body, Owner owner) {
@@ -21,6 +30,10 @@ void Outbox::Push(std::string head, absl::string_view body, Owner owner) {
 grpc::ByteBuffer Outbox::Take() {
   std::vector<grpc::Slice> slices;
   slices.reserve(2 * pieces_.size() + 1);
+  auto* const owners = new std::vector<Owner>();
+  owners->reserve(pieces_.size());
+  const grpc::Slice keeper(
+      owners, sizeof *owners, [](void* all) { delete static_cast<std::vector<Owner>*>(all); });
   std::string copied;
   size_t taken = 0;
   for (; !pieces_.empty(); pieces_.pop_front()) {
@@ -35,9 +48,8 @@ grpc::ByteBuffer Outbox::Take() {
     }
     slices.emplace_back(copied);
     copied.clear();
-    slices.emplace_back(
-        const_cast<char*>(piece.body.data()), piece.body.size(),
-        [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(std::move(piece.owner)));
+    slices.push_back(SliceKeptBy(keeper, piece.body));
+    owners->push_back(std::move(piece.owner));
   }
   if (!copied.empty() || slices.empty()) slices.emplace_back(copied);
   bytes_ -= taken;
