@@ -1,5 +1,6 @@
 #include "service/cache/memory.h"
 
+#include <algorithm>
 #include <list>
 #include <mutex>
 #include <utility>
@@ -17,18 +18,28 @@ constexpr uint64_t kBookkeepingBytes = 192;
 constexpr int kMostSpared = 4096;
 
 // Entries leave oldest first, but one that has been hit goes round again. So a hit only sets a flag
-// in the slot that it has just read, where moving up a list would miss the processor's cache thrice.
-// There is one lock. Shards would split the quota, and so refuse large values.
+// in the slot that it has just read, where moving up a list would miss the processor's cache
+// thrice. There is one lock. Shards would split the quota, and so refuse large values.
 class MemoryStore final : public Store {
  public:
-  MemoryStore(uint64_t capacity, Appraise appraise) : appraise_(appraise), stats_{.tier = Tier::kMemory, .capacity = capacity} {}
+  MemoryStore(uint64_t capacity, Appraise appraise)
+      : appraise_(appraise), stats_{.tier = Tier::kMemory, .capacity = capacity} {}
 
   std::optional<Hit> Get(const Digest& key) override {
     const std::lock_guard lock(mutex_);
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return std::nullopt;
-    found->second.was_hit = true;
-    return Hit{found->second.value, Tier::kMemory, found->second.worth};
+    return HitOf(Find(key));
+  }
+
+  // Each step is taken for all keys, so that their waits for memory overlap.
+  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
+    std::vector<const Entry*> found(keys.size());
+    std::vector<std::optional<Hit>> hits(keys.size());
+    const std::lock_guard lock(mutex_);
+    for (const Digest& key : keys) entries_.prefetch(key);
+    std::transform(keys.begin(), keys.end(), found.begin(),
+                   [this](const Digest& key) { return Find(key); });
+    std::transform(found.begin(), found.end(), hits.begin(), HitOf);
+    return hits;
   }
 
   void Put(const Digest& key, Value value) override {
@@ -51,7 +62,8 @@ class MemoryStore final : public Store {
         ++stats_.evictions;
       }
     }
-    entries_.emplace(key, Entry{std::move(value), oldest_first_.insert(oldest_first_.end(), key), worth});
+    entries_.emplace(
+        key, Entry{std::move(value), oldest_first_.insert(oldest_first_.end(), key), worth});
     stats_.bytes += cost;
     ++stats_.entries;
   }
@@ -71,6 +83,20 @@ class MemoryStore final : public Store {
   using Entries = absl::flat_hash_map<Digest, Entry>;
 
   static uint64_t Cost(const Value& value) { return value->capacity() + kBookkeepingBytes; }
+
+  const Entry* Find(const Digest& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    found->second.was_hit = true;
+    // Its count of references lies just before it.
+    __builtin_prefetch(reinterpret_cast<const char*>(found->second.value.get()) - sizeof(void*));
+    return &found->second;
+  }
+
+  static std::optional<Hit> HitOf(const Entry* entry) {
+    if (entry == nullptr) return std::nullopt;
+    return Hit{entry->value, Tier::kMemory, entry->worth};
+  }
 
   void Remove(Entries::iterator entry, std::vector<Value>& removed) {
     stats_.bytes -= Cost(entry->second.value);

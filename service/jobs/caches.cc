@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "service/base/clock.h"
 #include "service/base/result.h"
 #include "service/cache/decorators.h"
 #include "service/cache/memory.h"
@@ -12,7 +13,8 @@ namespace {
 std::optional<Answer> ToAnswer(std::optional<cache::Hit> hit) {
   if (!hit) return std::nullopt;
   const double saved = hit->tier == cache::Tier::kMemory ? hit->worth : CompileSeconds(*hit->value);
-  return Answer{.result = std::move(hit->value), .tier = ToProto(hit->tier), .saved_seconds = saved};
+  return Answer{
+      .result = std::move(hit->value), .tier = ToProto(hit->tier), .saved_seconds = saved};
 }
 
 }  // namespace
@@ -31,7 +33,9 @@ v1::Tier ToProto(cache::Tier tier) {
 
 Caches::Caches(uint64_t memory_bytes, const std::vector<std::shared_ptr<cache::Store>>& slow,
                metrics::Metrics& metrics)
-    : memory_(cache::NewMemoryStore(memory_bytes, CompileSeconds)), has_slow_tiers_(!slow.empty()) {
+    : metrics_(metrics),
+      memory_(cache::NewMemoryStore(memory_bytes, CompileSeconds)),
+      has_slow_tiers_(!slow.empty()) {
   const auto meter = [&metrics](cache::Tier tier, bool hit, std::chrono::nanoseconds took) {
     metrics.Lookup(ToProto(tier), hit, std::chrono::duration<double>(took).count());
   };
@@ -46,6 +50,18 @@ std::optional<Answer> Caches::FromMemory(const Digest& key) {
 }
 
 std::optional<Answer> Caches::PeekMemory(const Digest& key) { return ToAnswer(memory_->Get(key)); }
+
+std::vector<std::optional<Answer>> Caches::HitsInMemory(absl::Span<const Digest> keys) {
+  const Clock::time_point start = Clock::now();
+  std::vector<std::optional<cache::Hit>> hits = memory_->GetMany(keys);
+  const double seconds_each = SecondsSince(start) / static_cast<double>(keys.size());
+  std::vector<std::optional<Answer>> answers(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (hits[i]) metrics_.Lookup(v1::TIER_MEMORY, true, seconds_each);
+    answers[i] = ToAnswer(std::move(hits[i]));
+  }
+  return answers;
+}
 
 std::vector<std::optional<Answer>> Caches::FromSlowTiers(absl::Span<const Digest> keys) {
   std::vector<std::optional<Answer>> answers;

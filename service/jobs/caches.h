@@ -24,9 +24,11 @@ class Caches {
 
   bool has_slow_tiers() const { return has_slow_tiers_; }
 
-  // These two never block. A peek is a second look for one job, and is not counted.
+  // These three never block. A peek is a second look for one job, and is not counted.
   std::optional<Answer> FromMemory(const Digest& key);
   std::optional<Answer> PeekMemory(const Digest& key);
+  // Counts only the hits, since FromMemory will be asked for the others.
+  std::vector<std::optional<Answer>> HitsInMemory(absl::Span<const Digest> keys);
   // Blocks for a bounded time, and copies hits into memory.
   std::vector<std::optional<Answer>> FromSlowTiers(absl::Span<const Digest> keys);
 
@@ -36,6 +38,7 @@ class Caches {
   std::vector<cache::TierStats> Stats() const;
 
  private:
+  metrics::Metrics& metrics_;
   std::shared_ptr<cache::Store> memory_;
   std::shared_ptr<cache::Store> metered_memory_;
   std::shared_ptr<cache::Store> slow_;

@@ -18,7 +18,8 @@ Digest Keys::OfGraph(const Task& task, const JobTools& tools, const Digest& form
 }
 
 Digest Keys::OfThen(const Task& task, const JobTools& tools, const Digest& folded) const {
-  return Of('t', Hasher().AddField(task.then).AddField(task.cache_namespace).Finish(), tools, folded);
+  return Of('t', Hasher().AddField(task.then).AddField(task.cache_namespace).Finish(), tools,
+            folded);
 }
 
 Digest Keys::OfSource(const Task& task, const Digest& source) const {

@@ -100,10 +100,11 @@ void Scheduler::KeepSource(Job& job) {
   }
 }
 
-std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket, absl::FunctionRef<Callback()> make_callback) {
+std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
+                                       absl::FunctionRef<Callback()> make_callback) {
   const Clock::time_point start = Clock::now();
   const auto at_once = [&](Answer answer) {
-    Count(answer, start);
+    Count(answer, SecondsSince(start));
     return answer;
   };
   absl::StatusOr<JobTools> tools = toolbox_.For(*given.task);
@@ -165,6 +166,25 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket, absl::F
   lock.unlock();
   if (wakes) lookups_wanted_.notify_one();
   return std::nullopt;
+}
+
+std::vector<std::optional<Answer>> Scheduler::AnswerHits(absl::Span<const Job> jobs) {
+  if (config_.verify_share > 0) return std::vector<std::optional<Answer>>(jobs.size());
+  const Clock::time_point start = Clock::now();
+  // A job without a key looks for one of zeros, which no entry has.
+  std::vector<Digest> keys(jobs.size());
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    const Task& task = *jobs[i].task;
+    if (task.no_cache) continue;
+    const absl::StatusOr<JobTools> tools = toolbox_.For(task);
+    if (tools.ok()) keys[i] = keys_.OfJob(task, *tools, jobs[i].digest);
+  }
+  std::vector<std::optional<Answer>> answers = caches_.HitsInMemory(keys);
+  const double seconds = SecondsSince(start);
+  for (const std::optional<Answer>& answer : answers) {
+    if (answer) Count(*answer, seconds);
+  }
+  return answers;
 }
 
 bool Scheduler::MustVerify(const Digest& key) {
@@ -269,7 +289,7 @@ void Scheduler::Land(Flight& flight, const Answer& answer) {
 
 void Scheduler::Deliver(const std::vector<Waiter>& waiters, const Answer& answer) {
   for (const Waiter& waiter : waiters) {
-    Count(answer, waiter.start);
+    Count(answer, SecondsSince(waiter.start));
     waiter.done(answer);
   }
 }
@@ -292,9 +312,9 @@ void Scheduler::Cancel(const Ticket& ticket) {
   }
 }
 
-void Scheduler::Count(const Answer& answer, Clock::time_point start) {
+void Scheduler::Count(const Answer& answer, double seconds) {
   if (absl::IsNotFound(answer.status)) return;
-  metrics_.JobEnded(answer.status.code(), answer.tier, SecondsSince(start));
+  metrics_.JobEnded(answer.status.code(), answer.tier, seconds);
   if (!answer.status.ok()) return;
   metrics_.Add(metrics::Counter::kResultBytes, static_cast<double>(answer.result->size()));
   if (answer.tier != v1::TIER_COMPILED) {

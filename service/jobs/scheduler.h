@@ -73,6 +73,10 @@ class Scheduler {
     return Start(job, ticket, [&done] { return Callback(done); });
   }
 
+  // Answers the jobs that memory can, for less than it costs to submit each. The rest have not
+  // been started.
+  std::vector<std::optional<Answer>> AnswerHits(absl::Span<const Job> jobs);
+
   // The job's callback is dropped, unless it is already being called. The compile goes on while
   // another job waits for it.
   void Cancel(const Ticket& ticket);
@@ -104,7 +108,7 @@ class Scheduler {
   std::optional<Answer> Start(const Job& given, Ticket& ticket,
                               absl::FunctionRef<Callback()> make_callback);
   void KeepSource(Job& job);
-  void Count(const Answer& answer, Clock::time_point start);
+  void Count(const Answer& answer, double seconds);
   void LookUp();
   void Run(Flight& flight, pool::Worker& worker);
   Answer Verify(const Flight& flight, const Answer& cached, const Answer& fresh);

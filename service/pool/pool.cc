@@ -116,7 +116,8 @@ std::shared_ptr<Work> Pool::Choose(const Seat& seat, const Queue& queue) const {
   });
   if (chosen == reach) {
     chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
-      return std::none_of(seats_.begin(), seats_.end(), [&](const Seat& other) { return other.IsOn(work->source_); });
+      return std::none_of(seats_.begin(), seats_.end(),
+                          [&](const Seat& other) { return other.IsOn(work->source_); });
     });
   }
   return chosen == reach ? queue.front() : *chosen;

@@ -20,6 +20,7 @@ namespace foldry::rpc {
 namespace {
 
 constexpr size_t kMinRunningJobs = 128;
+constexpr size_t kJobsPerLookup = 16;
 constexpr uint64_t kMaxBytesAhead = uint64_t{32} << 20;
 
 // A write costs about as much as a compile. So while more results are about to come, the first
@@ -175,23 +176,35 @@ class BatchCall final : public Call {
     PushBatchResult(outbox_, id, {status});
   }
 
-  void StartNextOfMessage() {
-    DecodedJob decoded = decoder_.Decode(unstarted_.front());
-    unstarted_.pop_front();
-    if (decoded.status.ok() && charge_ == nullptr) decoded.status = QueueIsFull(host_);
-    if (!decoded.status.ok()) {
-      Refuse(decoded.id, decoded.status);
-      return;
+  void StartNextOfMessage(size_t count) {
+    std::vector<uint64_t> ids;
+    std::vector<jobs::Job> jobs;
+    ids.reserve(count);
+    jobs.reserve(count);
+    for (; count > 0; --count, unstarted_.pop_front()) {
+      DecodedJob decoded = decoder_.Decode(unstarted_.front());
+      if (decoded.status.ok() && charge_ == nullptr) decoded.status = QueueIsFull(host_);
+      if (!decoded.status.ok()) {
+        Refuse(decoded.id, decoded.status);
+        continue;
+      }
+      if (const jobs::SourcePtr& source = decoded.job.source) {
+        host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(source->size()));
+      }
+      ids.push_back(decoded.id);
+      jobs.push_back(std::move(decoded.job));
     }
-    Entry entry{decoded.id, std::move(decoded.job), charge_};
-    entry.job.client = reinterpret_cast<uintptr_t>(this);
-    if (entry.job.source == nullptr) {
-      UseOffered(entry);
-    } else {
-      host_.metrics.Add(metrics::Counter::kSourceBytes,
-                        static_cast<double>(entry.job.source->size()));
+    const std::vector<std::optional<jobs::Answer>> hits = host_.scheduler.AnswerHits(jobs);
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      if (hits[i]) {
+        PushBatchResult(outbox_, ids[i], *hits[i]);
+        continue;
+      }
+      Entry entry{ids[i], std::move(jobs[i]), charge_};
+      entry.job.client = reinterpret_cast<uintptr_t>(this);
+      if (entry.job.source == nullptr) UseOffered(entry);
+      Submit(std::move(entry));
     }
-    Submit(std::move(entry));
   }
 
   void Submit(Entry entry) {
@@ -249,7 +262,7 @@ class BatchCall final : public Call {
     const size_t window = std::max<size_t>(kMinRunningJobs, size_t{4} * host_.scheduler.workers());
     while (HasJobsToStart() && running_.size() < window && outbox_.bytes() < kMessageBytes) {
       if (ready_.empty()) {
-        StartNextOfMessage();
+        StartNextOfMessage(std::min({kJobsPerLookup, unstarted_.size(), window - running_.size()}));
       } else {
         Entry entry = std::move(ready_.front());
         ready_.pop_front();

@@ -32,8 +32,8 @@ grpc::ByteBuffer Outbox::Take() {
   slices.reserve(2 * pieces_.size() + 1);
   auto* const owners = new std::vector<Owner>();
   owners->reserve(pieces_.size());
-  const grpc::Slice keeper(
-      owners, sizeof *owners, [](void* all) { delete static_cast<std::vector<Owner>*>(all); });
+  const grpc::Slice keeper(owners, sizeof *owners,
+                           [](void* all) { delete static_cast<std::vector<Owner>*>(all); });
   std::string copied;
   size_t taken = 0;
   for (; !pieces_.empty(); pieces_.pop_front()) {

@@ -84,8 +84,7 @@ class CompileCall final : public UnaryCall {
       const std::lock_guard lock(mutex_);
       if (!finished_) Answer(answer);
     };
-    if (auto answer = host_.scheduler.Submit(decoded.job, ticket_, done))
-      Answer(*answer);
+    if (auto answer = host_.scheduler.Submit(decoded.job, ticket_, done)) Answer(*answer);
     return absl::OkStatus();
   }
 
