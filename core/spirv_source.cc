@@ -11,7 +11,6 @@
 #include "core/spirv/errors.h"
 #include "core/spirv/passes/bind.h"
 #include "core/spirv/passes/liveness.h"
-#include "core/spirv/passes/roots.h"
 #include "core/spirv/passes/variant.h"
 #include "core/spirv/reader.h"
 #include "core/spirv/signature/signature.h"
@@ -41,10 +40,8 @@ absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, Pa
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
   Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
-  std::vector<InstIndex> root_candidates = FindRootCandidates(module);
   done("analyse");
-  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
-                  std::move(root_candidates)};
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants)};
 }
 
 class SpirvSource final : public Source {
@@ -61,8 +58,8 @@ class SpirvSource final : public Source {
 
     FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
     FOLDRY_ASSIGN_OR_RETURN(SpecValues values,
-                            ChooseSpecValues(module_, analyses.constants, options));
-    Specialise(module_, analyses.constants, values, OpenConstants::kUnknown, *facts_);
+                            ChooseSpecValues(module_, options));
+    Specialise(module_, values, OpenConstants::kUnknown, *facts_);
     Variant variant{options, std::move(entries), std::move(values), *facts_};
     // Array lengths and the workgroup size are known only now.
     FOLDRY_RETURN_IF_ERROR(
@@ -93,9 +90,9 @@ class SpirvSource final : public Source {
     const SpecValues& chosen = variant.spec_values;
     if (std::any_of(chosen.begin(), chosen.end(),
                     [](const SpecValue& value) { return value.open; })) {
-      Specialise(module_, analyses.constants, chosen, OpenConstants::kAtDefaults, variant.facts);
+      Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
     }
-    const CodeView view{live.kept, live.replacement, variant.reach.edges};
+    const CodeView view{absl::MakeConstSpan(analyses.bodies.notable), live.kept, live.replacement, variant.reach.edges};
     const Resources& resources = CurrentResources();
     Output output{std::move(written.bytes),
                   CollectSignature({module_, view, variant.entries, chosen, variant.facts,
@@ -138,13 +135,17 @@ absl::StatusOr<std::string> Inspect(Module& module) {
   v1::Options options;
   options.add_keep_spec("all");
   Facts facts(module);
-  const Constants constants = EvaluatePlainConstants(module, facts);
+  EvaluatePlainConstants(module, facts);
   FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
-  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, constants, options));
-  Specialise(module, constants, values, OpenConstants::kAtDefaults, facts);
+  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
+  Specialise(module, values, OpenConstants::kAtDefaults, facts);
   const std::vector<Mark> all(module.insts.size(), 1);
+  std::vector<InstIndex> notable;
+  for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
+    if (module.insts[index].is_notable()) notable.push_back(index);
+  }
   return CollectSignature(
-      {module, {all}, entries, values, facts, FindResources(module), module.instruction_count});
+      {module, {notable, all}, entries, values, facts, FindResources(module), module.instruction_count});
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "core/base/plain_vector.h"
 
@@ -17,11 +16,15 @@ class DenseMultimap {
   explicit DenseMultimap(size_t keys, size_t expected_values = 0) { Reset(keys, expected_values); }
 
   void Reset(size_t keys, size_t expected_values = 0) {
-    heads_.assign(keys, 0);
+    heads_.clear();
+    heads_.reserve(keys + keys / 4 + 16);
+    heads_.ExtendWithZeros(keys);
     nodes_.clear();
     nodes_.reserve(expected_values + 1);
     nodes_.push_back({});
   }
+
+  void AddKey() { heads_.push_back(0); }
 
   void Add(uint32_t key, Value value) {
     nodes_.push_back({value, std::exchange(heads_[key], nodes_.size())});
@@ -51,7 +54,7 @@ class DenseMultimap {
     uint32_t next;
   };
 
-  std::vector<uint32_t> heads_;
+  PlainVector<uint32_t> heads_;
   PlainVector<Node> nodes_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -27,6 +28,8 @@ class PlainVector {
   ~PlainVector() { std::allocator<Value>().deallocate(values_, capacity_); }
 
   size_t size() const { return size_; }
+  // How many more it can take without moving.
+  size_t spare() const { return capacity_ - size_; }
   Value* data() { return values_; }
   const Value* data() const { return values_; }
   Value* begin() { return values_; }
@@ -50,6 +53,10 @@ class PlainVector {
     }
     size_ = first + count;
     return values_ + first;
+  }
+  // For values whose default is all zeros, which a loop would store more slowly.
+  void ExtendWithZeros(size_t count) {
+    std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));
   }
   // `value` must not be one of this vector's own.
   void push_back(const Value& value) { *Extend(1) = value; }

@@ -13,6 +13,7 @@ foldry_library(foldry_spirv
     decorations.cc
     function_writer.cc
     grammar.cc
+    modes.cc
     module.cc
     operands.cc
     passes/bind.cc

@@ -13,13 +13,13 @@
 namespace foldry::spirv {
 namespace {
 
-constexpr uint32_t kAllFloatWidths = 16 | 32 | 64;
-
 class DeclarationReader {
  public:
   explicit DeclarationReader(Module& module) : module_(module) {
     module.types.Reserve(96);
     module.variables.reserve(32);
+    module.special.reserve(128);
+    module.statements.reserve(128);
     module.capabilities.reserve(16);
   }
 
@@ -28,21 +28,33 @@ class DeclarationReader {
     const Inst* const insts = module_.insts.data();
     for (const InstIndex index : module_.globals) {
       const Inst& inst = insts[index];
-      if (inst.family == Family::kAnnotation) continue;
+      if (inst.family == Family::kAnnotation && !inst.Is(Inst::kUnknown)) continue;
       if (inst.type != 0 ? !ReadValue(index, inst) : !Read(index, inst)) {
         return Malformed(Describe(inst.op).name, " %", inst.result,
                          " uses a type or an id that is not declared before it");
       }
+      Sort(index, inst);
     }
     ReadMemberDecorations(module_);
     if (!has_memory_model_)
       return Malformed("there is no OpMemoryModel, as if the file were truncated");
     module_.structured =
         module_.Has(spv::Capability::Shader) || !module_.Has(spv::Capability::Kernel);
-    return ReadEntryPoints();
+    return absl::OkStatus();
   }
 
  private:
+  // So that later passes need not look at every global.
+  void Sort(InstIndex index, const Inst& inst) {
+    const Def& def = module_.defs[inst.result];
+    if (def.Is(Def::kSpecial)) module_.special.push_back(index);
+    const bool is_plain =
+        inst.family == Family::kConstant || (inst.family == Family::kType && def.Is(Def::kType));
+    if (!is_plain || inst.Is(Inst::kUnknown) || def.Is(Def::kOpaque | Def::kLinked)) {
+      module_.statements.push_back(index);
+    }
+  }
+
   [[gnu::noinline]] bool Read(InstIndex index, const Inst& inst) {
     switch (inst.op) {
       case Op::OpCapability:
@@ -59,10 +71,6 @@ class DeclarationReader {
         return true;
       case Op::OpEntryPoint:
         module_.entry_points.push_back({.inst = index});
-        return true;
-      case Op::OpExecutionMode:
-      case Op::OpExecutionModeId:
-        modes_.push_back(index);
         return true;
       case Op::OpTypeForwardPointer:
         DeclarePointer(module_.words[inst.at], module_.words[inst.at + 1]);
@@ -222,72 +230,8 @@ class DeclarationReader {
     return true;
   }
 
-  absl::Status ReadEntryPoints() {
-    const bool linked = module_.Has(spv::Capability::Linkage);
-    if (module_.entry_points.empty() && !linked && module_.trailer.empty()) {
-      return Malformed("there is no entry point, as if the file were truncated");
-    }
-    std::vector<InstIndex> local_size(module_.functions.size());
-    std::vector<uint32_t> keeps_denormals(module_.functions.size());
-    for (const InstIndex index : modes_) {
-      const Inst& inst = module_.insts[index];
-      const FunctionIndex function = module_.FunctionOf(module_.words[inst.at]);
-      if (IsLocalSize(inst)) local_size[function] = index;
-      ReadFloatControl(inst, keeps_denormals[function]);
-    }
-    FloatControls& controls = module_.float_controls;
-    // Whoever links this module chooses its modes.
-    if (linked) controls.unknown_rounding = controls.flushes_denormals = kAllFloatWidths;
-    controls.keeps_denormals = linked ? 0 : kAllFloatWidths;
-    for (EntryPoint& entry : module_.entry_points) {
-      const Inst& inst = module_.insts[entry.inst];
-      const Id function = module_.words[inst.at + 1];
-      entry.function = function < module_.defs.size() ? module_.FunctionOf(function) : 0;
-      if (module_.functions[entry.function].blocks.size() == 0) {
-        return Malformed("an entry point's function is missing, as if the file were truncated");
-      }
-      entry.model = spv::ExecutionModel{module_.words[inst.at]};
-      entry.name = std::string(module_.StringAt(inst, 2));
-      entry.first_interface = std::min<uint32_t>(3 + entry.name.size() / 4, inst.size);
-      entry.local_size = local_size[entry.function];
-      controls.keeps_denormals &= keeps_denormals[entry.function];
-      module_.ForEachId(inst, [&](Id id) {
-        if (module_.defs[id].Is(Def::kVariable)) --module_.uses[id];
-      });
-    }
-    return absl::OkStatus();
-  }
-
-  bool IsLocalSize(const Inst& inst) const {
-    const spv::ExecutionMode mode{module_.words[inst.at + 1]};
-    return mode == spv::ExecutionMode::LocalSize || mode == spv::ExecutionMode::LocalSizeId;
-  }
-
-  void ReadFloatControl(const Inst& inst, uint32_t& keeps_denormals) {
-    FloatControls& controls = module_.float_controls;
-    const uint32_t width = inst.size > 2 ? module_.words[inst.at + 2] & kAllFloatWidths : 0;
-    switch (spv::ExecutionMode{module_.words[inst.at + 1]}) {
-      case spv::ExecutionMode::DenormPreserve:
-        keeps_denormals |= width;
-        break;
-      case spv::ExecutionMode::DenormFlushToZero:
-        controls.flushes_denormals |= width;
-        break;
-      case spv::ExecutionMode::RoundingModeRTZ:
-      case spv::ExecutionMode::RoundingModeRTPINTEL:
-      case spv::ExecutionMode::RoundingModeRTNINTEL:
-        controls.unknown_rounding |= width;
-        break;
-      default:
-        if (inst.Is(Inst::kUnknown)) {
-          controls.unknown_rounding = controls.flushes_denormals = kAllFloatWidths;
-        }
-    }
-  }
-
   Module& module_;
   bool has_memory_model_ = false;
-  std::vector<InstIndex> modes_;
 };
 
 }  // namespace

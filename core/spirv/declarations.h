@@ -7,7 +7,8 @@
 
 namespace foldry::spirv {
 
-// Fills in capabilities, entry points, annotations, types, and the types of global values.
+// Fills in capabilities, annotations, types, and the types of global values. It needs nothing from
+// the functions.
 absl::Status ReadDeclarations(Module& module);
 
 // Whether an extended instruction set holds only debug information.

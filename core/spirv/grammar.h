@@ -36,7 +36,6 @@ enum class Place : uint8_t {
   kFunction,
   kParameter,
   kFunctionEnd,
-  kNowhere,  // of no opcode
 };
 
 // The groups of opcodes that passes treat alike.

@@ -74,6 +74,12 @@ struct Inst {
   Place place = Place::kAnywhere;
 
   bool Is(uint8_t any_of) const { return (flags & any_of) != 0; }
+  // Debug information whose operands are all understood.
+  bool is_plain_debug() const { return (flags & (kDebug | kUnknown)) == kDebug; }
+  // It may take a pointer or a handle, has an effect beyond control flow, or is not understood.
+  bool is_notable() const {
+    return access != Access::kNone || (flags & (family == Family::kFlow ? kUnknown : kEffect)) != 0;
+  }
 };
 
 // What is known of an id.
@@ -179,7 +185,7 @@ struct Module {
   std::vector<uint32_t> words;
   std::vector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
   PlainVector<Inst> insts;
-  std::vector<Def> defs;
+  PlainVector<Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
   std::vector<uint32_t> uses;
   std::vector<Annotation> annotations = {Annotation{}};
@@ -190,6 +196,8 @@ struct Module {
 
   Indices globals;                      // all instructions before the first function
   Indices annotating;                   // the part of them that holds all names and decorations
+  std::vector<InstIndex> special;       // the types and constants that Def::kSpecial marks
+  std::vector<InstIndex> statements;    // all but the plain annotations, types and constants
   std::vector<InstIndex> added_undefs;  // they follow the globals
   std::vector<InstIndex> trailer;       // what stands between and after functions
   std::vector<InstIndex> variables;     // of module scope

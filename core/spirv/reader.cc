@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "core/spirv/declarations.h"
 #include "core/spirv/errors.h"
+#include "core/spirv/modes.h"
 #include "core/spirv/operands.h"
 #include "core/spirv/unknowns.h"
 
@@ -45,17 +46,18 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
 // ids that are used and not defined.
 constexpr uint32_t kDefined = uint32_t{1} << 31;
 
+TypeIndex TypeNamed(const Def& def) { return def.Is(Def::kType) ? def.type : 0; }
+
 class Reader {
  public:
   // With `renumber`, ids are handed out afresh so that tables stay in step with the input's size.
-  Reader(Module& module, bool renumber) : module_(module), bound_(module.words[3]) {
-    const uint32_t plain_ids = renumber ? 0 : std::max(bound_, 1U) - 1;
-    const size_t most_ids = renumber ? module.words.size() : plain_ids + 1;
-    module.defs.reserve(most_ids + most_ids / 4 + 64);  // with room for the phis to come
-    module.defs.resize(plain_ids + 1);
-    module.uses.reserve(most_ids);
-    module.uses.resize(plain_ids + 1);
-    ids_ = {this, module.defs.data(), module.uses.data(), plain_ids};
+  Reader(Module& module, bool renumber)
+      : module_(module),
+        bound_(module.words[3]),
+        plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
+    module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
+    module.defs.ExtendWithZeros(plain_ids_ + 1);
+    module.uses.resize(plain_ids_ + 1);
     module.insts.reserve(module.words.size() / 2);
     module.insts.push_back({});
     module.blocks.reserve(module.words.size() / 32);
@@ -64,47 +66,13 @@ class Reader {
     module.functions.emplace_back();
   }
 
-  // An instruction is built at the end of the list, and taken off again if it does not belong.
-  [[gnu::noinline]] absl::Status Run() {
-    const uint32_t end = module_.words.size();
-    const Ids ids = ids_;
-    for (uint32_t at = kHeaderWords; at != end;) {
-      uint32_t* const words = module_.words.data() + at;
-      const uint32_t count = words[0] >> 16;
-      const auto op = static_cast<Op>(words[0] & 0xFFFF);
-      const OpInfo& info = Describe(op);
-      if (count < info.least_words || at + count > end) return LengthFault(at);
-      const uint32_t fixed = info.fixed_words;
-      const uint32_t size = count - fixed;
-      const uint32_t leading_ids = std::min<uint32_t>(size, info.leading_ids);
-      Inst& inst = *module_.insts.Extend(1);
-      inst = {.op = op,
-              .at = at + fixed,
-              .size = static_cast<uint16_t>(size),
-              .ids = static_cast<uint16_t>(leading_ids),
-              .block = block_,
-              .line = line_,
-              .flags = info.flags,
-              .access = info.access,
-              .family = info.family,
-              .place = info.place};
-      at += count;
-      uint32_t* const operands = words + fixed;
-      for (uint32_t* id = operands; id != operands + leading_ids; ++id) ids.Use(*id);
-      if (fixed != 1) {
-        if (fixed == 3) inst.type = ids.Use(operands[-2]);
-        inst.result = ids.Check(operands[-1]);
-      }
-      if (inst.size >= info.tail_from) ReadTail(inst, info);
-      if (info.place != usual_place_) {
-        PlaceInstruction(inst);
-      } else if (inst.result != 0) {
-        ids.Define(inst.result, Newest(), usual_flags_);
-      }
-      if (fault_ != nullptr) return Fault(at - count);
-    }
+  absl::Status Run() {
+    FOLDRY_RETURN_IF_ERROR(ReadUntil(Op::OpFunction));
+    module_.globals = {1, Newest() + 1};
+    // Then each value in a function gets its type as it is read.
+    if (unknown_.empty()) FOLDRY_RETURN_IF_ERROR(Declare());
+    FOLDRY_RETURN_IF_ERROR(ReadUntil(Op::Max));
     if (state_ != State::kOutside) return Malformed("the file is truncated inside a function");
-    if (module_.functions.size() == 1) module_.globals = {1, Newest() + 1};
     module_.instruction_count += Newest() + 1 - module_.globals.limit - module_.trailer.size();
     return absl::OkStatus();
   }
@@ -114,13 +82,15 @@ class Reader {
   // What can be settled only once every known definition has been seen.
   absl::Status Finish() {
     for (const InstIndex index : unknown_) GuessResult(module_, index);
-    FOLDRY_RETURN_IF_ERROR(ReadDeclarations(module_));
+    if (!declared_) FOLDRY_RETURN_IF_ERROR(Declare());
+    if (!unknown_.empty()) {
+      for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
+        module_.defs[inst.result].type = TypeNamed(module_.defs[inst.type]);
+      }
+    }
+    FOLDRY_RETURN_IF_ERROR(ReadEntryPoints(module_));
     for (const InstIndex index : switches_) FOLDRY_RETURN_IF_ERROR(ReadCases(module_.insts[index]));
     for (const InstIndex index : unknown_) PinMaybeIds(module_, module_.insts[index]);
-    Def* const defs = module_.defs.data();
-    for (const Inst& inst : absl::MakeSpan(module_.insts).subspan(module_.globals.limit)) {
-      if (defs[inst.type].Is(Def::kType)) defs[inst.result].type = defs[inst.type].type;
-    }
     uint32_t undefined = 0;
     for (uint32_t& uses : module_.uses) {
       undefined |= static_cast<int32_t>(uses) > 0 ? 1 : 0;
@@ -132,31 +102,159 @@ class Reader {
  private:
   enum class State : uint8_t { kOutside, kParameters, kInBlock, kBetweenBlocks };
 
-  // The tables by id, which never move. The main loop keeps a copy of this in registers.
-  struct Ids {
-    // Returns an id that indexes the tables, which is 0 after a fault.
-    Id Check(uint32_t& word) const {
-      return word - 1 < plain ? word : word = reader->Renumber(word);
-    }
+  absl::Status Declare() {
+    declared_ = true;
+    return ReadDeclarations(module_);
+  }
 
-    Id Use(uint32_t& word) const {
-      const Id id = Check(word);
-      ++uses[id];
-      return id;
+  absl::Status ReadUntil(Op stop) {
+    for (uint32_t count = 0;; at_ += count) {
+      if (state_ == State::kInBlock) {
+        ReadUsual<Place::kAnywhere>();
+      } else if (module_.functions.size() == 1) {
+        ReadUsual<Place::kModule>();
+      }
+      if (at_ == module_.words.size()) return absl::OkStatus();
+      const auto op = static_cast<Op>(module_.words[at_] & 0xFFFF);
+      if (op == stop) return absl::OkStatus();
+      count = module_.words[at_] >> 16;
+      if (count == 0) return Malformed("an instruction of no words at word ", at_);
+      if (count > module_.words.size() - at_) return Malformed("the file is truncated at word ", at_);
+      ReadAny(Describe(op), &module_.words[at_], count);
+      if (fault_ != nullptr) return Fault(at_);
     }
+  }
 
-    void Define(Id id, uint32_t index, uint32_t flags) const {
-      if (defs[id].index != 0) reader->fault_ = "defines an id for the second time";
-      defs[id].index = index;
-      defs[id].flags = flags;
-      uses[id] |= kDefined;
+  // Sets all but the type, the result and the tail.
+  void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word) const {
+    const uint32_t size = (first_word >> 16) - info.fixed_words;
+    inst = {.op = static_cast<Op>(first_word & 0xFFFF),
+            .at = at + info.fixed_words,
+            .size = static_cast<uint16_t>(size),
+            .ids = static_cast<uint16_t>(std::min<uint32_t>(size, info.leading_ids)),
+            .block = block_,
+            .line = line_,
+            .flags = info.flags,
+            .access = info.access,
+            .family = info.family,
+            .place = info.place};
+  }
+
+  // Does what ReadAny does for most instructions, with all its state in registers. It stops at any
+  // other, and at a fault, which ReadAny then finds again.
+  template <Place kUsual>
+  [[gnu::noinline]] void ReadUsual() {
+    const uint32_t* const words = module_.words.data();
+    uint32_t* const uses = module_.uses.data();
+    Def* const defs = module_.defs.data();
+    const uint32_t plain_ids = plain_ids_;
+    // Each of them takes two words or more, so the list need not grow.
+    const uint32_t end = std::min(module_.words.size(), at_ + 2 * module_.insts.spare());
+    Inst* next = module_.insts.end();
+    InstIndex index = module_.insts.size();
+    uint32_t at = at_;
+    while (at != end) {
+      const uint32_t count = words[at] >> 16;
+      const OpInfo& info = Describe(static_cast<Op>(words[at] & 0xFFFF));
+      if (count < info.least_words || at + count > end) break;
+      const uint32_t* const operands = words + at + info.fixed_words;
+      const uint32_t size = count - info.fixed_words;
+      if (size >= info.tail_from && !EndsInPlainEnumerant(info, {operands, size})) break;
+      const bool is_usual = info.place == kUsual;
+      if (!is_usual && (kUsual == Place::kModule || !IsUsualFlow(info, at, end))) break;
+      Inst& inst = *next;
+      Begin(inst, info, at, words[at]);
+      const uint32_t* id = operands;
+      const uint32_t* const ids_end = operands + inst.ids;
+      for (; id != ids_end && *id - 1 < plain_ids; ++id) ++uses[*id];
+      if (id != ids_end) break;
+      if (info.fixed_words != 1) {
+        const Id result = operands[-1];
+        if (result - 1 >= plain_ids || defs[result].index != 0) break;
+        if (info.fixed_words == 3) {
+          const Id type = operands[-2];
+          if (type - 1 >= plain_ids) break;
+          ++uses[type];
+          inst.type = type;
+          if (kUsual != Place::kModule) defs[result].type = TypeNamed(defs[type]);
+        }
+        inst.result = result;
+        defs[result].index = index;
+        if (kUsual != Place::kModule) defs[result].flags |= Def::kLocal;
+        uses[result] |= kDefined;
+      } else if (count == 1) {
+        break;
+      }
+      at += count;
+      if (!is_usual) {
+        ++module_.instruction_count;
+        if (info.place == Place::kMerge) {
+          module_.blocks.back().merge_at = at - count;
+          continue;
+        }
+        NextBlock(words[at + 1], index + 1);
+        at += 2;
+      }
+      ++next;
+      ++index;
     }
+    module_.insts.Extend(index - module_.insts.size());
+    at_ = at;
+  }
 
-    Reader* reader;
-    Def* defs;
-    uint32_t* uses;
-    uint32_t plain;  // the ids up to this keep their numbers
-  };
+  // A block's first merge instruction, or a plain terminator that a new label follows.
+  bool IsUsualFlow(const OpInfo& info, uint32_t at, uint32_t end) const {
+    if (info.place == Place::kMerge) return module_.blocks.back().merge_at == 0;
+    const uint32_t* const words = module_.words.data();
+    const uint32_t next = at + (words[at] >> 16);
+    return info.place == Place::kTerminator && static_cast<Op>(words[at] & 0xFFFF) != Op::OpSwitch &&
+           next + 2 <= end && words[next] == FirstWord(Op::OpLabel, 2) &&
+           words[next + 1] - 1 < plain_ids_ && module_.defs[words[next + 1]].index == 0;
+  }
+
+  void NextBlock(Id label, InstIndex first) {
+    Block& last = module_.blocks.back();
+    last.insts.limit = first;
+    const FunctionIndex function = last.function;
+    line_ = 0;
+    module_.blocks.push_back({.label = label, .function = function, .insts = {first, 0}});
+    Define(label, ++block_, Def::kLabel);
+  }
+
+  // The instruction is built at the end of the list, and taken off again if it does not belong.
+  void ReadAny(const OpInfo& info, uint32_t* words, uint32_t count) {
+    if (count < info.least_words) {
+      fault_ = "has too few operands";
+      return;
+    }
+    Inst& inst = *module_.insts.Extend(1);
+    Begin(inst, info, at_, words[0]);
+    uint32_t* const operands = words + info.fixed_words;
+    if (info.fixed_words == 3) inst.type = Use(operands[-2]);
+    if (info.fixed_words != 1) inst.result = CheckId(operands[-1]);
+    for (uint32_t i = 0; i < inst.ids; ++i) Use(operands[i]);
+    if (inst.size >= info.tail_from && !EndsInPlainEnumerant(info, {operands, inst.size})) {
+      ReadTail(inst, info);
+    }
+    PlaceInstruction(inst);
+  }
+
+  // Returns an id that indexes `defs`, which is 0 after a fault.
+  Id CheckId(uint32_t& word) { return word - 1 < plain_ids_ ? word : word = Renumber(word); }
+
+  Id Use(uint32_t& word) {
+    const Id id = CheckId(word);
+    ++module_.uses[id];
+    return id;
+  }
+
+  void Define(Id id, uint32_t index, uint32_t flags) {
+    Def& def = module_.defs[id];
+    if (def.index != 0) fault_ = "defines an id for the second time";
+    def.index = index;
+    def.flags |= flags;
+    module_.uses[id] |= kDefined;
+  }
 
   // What a declaration or a call lacks would be missing from the signature too.
   absl::Status FindUndefined() {
@@ -182,14 +280,6 @@ class Reader {
     return Malformed(name != nullptr ? name : "the instruction", " at word ", at, " ", fault_);
   }
 
-  [[gnu::cold]] absl::Status LengthFault(uint32_t at) {
-    const uint32_t count = module_.words[at] >> 16;
-    if (count == 0) return Malformed("an instruction of no words at word ", at);
-    if (count > module_.words.size() - at) return Malformed("the file is truncated at word ", at);
-    fault_ = "has too few operands";
-    return Fault(at);
-  }
-
   [[gnu::cold, gnu::noinline]] Id Renumber(Id id) {
     if (id >= bound_ || id == 0) {
       fault_ = "has an id outside the header's bound";
@@ -197,17 +287,13 @@ class Reader {
     }
     const auto [entry, added] = numbers_.try_emplace(id, module_.defs.size());
     if (added) {
-      module_.defs.emplace_back();
+      module_.defs.push_back({});
       module_.uses.emplace_back();
     }
     return entry->second;
   }
 
   void ReadTail(Inst& inst, const OpInfo& info) {
-    if (!EndsInPlainEnumerant(info, {module_.OperandsOf(inst), inst.size})) WalkTail(inst, info);
-  }
-
-  [[gnu::noinline]] void WalkTail(Inst& inst, const OpInfo& info) {
     if (info.name == nullptr) {
       NoteUnknown(module_, absl::StrCat("opcode ", static_cast<uint32_t>(inst.op)));
       MarkUnknownOperands(module_, inst, 0);
@@ -220,7 +306,7 @@ class Reader {
     const Inst tail = {.at = inst.at + inst.ids,
                        .size = static_cast<uint16_t>(inst.size - inst.ids),
                        .flags = inst.flags};
-    module_.ForEachIdPosition(tail, [&](uint32_t i) { ids_.Use(module_.words[tail.at + i]); });
+    module_.ForEachIdPosition(tail, [&](uint32_t i) { Use(module_.words[tail.at + i]); });
     if (inst.Is(Inst::kUnknown) && info.place != Place::kMerge && info.place != Place::kLabel) {
       unknown_.push_back(Newest());
     }
@@ -249,7 +335,9 @@ class Reader {
   InstIndex Newest() const { return module_.insts.size() - 1; }
 
   void Keep(const Inst& inst, uint32_t flags) {
-    if (inst.result != 0) ids_.Define(inst.result, Newest(), flags);
+    if (inst.result == 0) return;
+    Define(inst.result, Newest(), flags);
+    if (declared_) module_.defs[inst.result].type = TypeNamed(module_.defs[inst.type]);
   }
 
   // For what a function's count of instructions includes, and the list does not.
@@ -277,8 +365,9 @@ class Reader {
         if (state_ != State::kInBlock) return PlaceGlobal(inst, Def::kUndef);
         return Keep(inst, Def::kLocal | Def::kUndef);
       case Place::kAnywhere:
+        if (state_ == State::kInBlock) return Keep(inst, Def::kLocal);
+        [[fallthrough]];
       case Place::kModule:
-      case Place::kNowhere:
         if (!inst.Is(Inst::kDebug) || state_ == State::kOutside) return PlaceGlobal(inst, 0);
         // spirv-opt leaves debug scopes and lines between blocks, where they describe nothing.
         if (inst.Is(Inst::kUnknown)) unknown_.pop_back();
@@ -307,7 +396,9 @@ class Reader {
         Drop();
         EndBlockAtUnknownTerminator();
         Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks);
+        if (state_ == State::kOutside) return;
         module_.functions.back().limit = module_.insts.size();
+        if (state_ != State::kParameters) module_.functions.back().blocks.limit = block_ + 1;
         state_ = State::kOutside;
         block_ = 0;
         return;
@@ -326,9 +417,6 @@ class Reader {
   // The header and the parameters belong to the first block, which a declaration has too, unused.
   void BeginFunction(Inst& inst) {
     if (!Expect(state_ == State::kOutside)) return;
-    if (module_.functions.size() == 1) module_.globals = {1, Newest()};
-    usual_place_ = Place::kNowhere;
-    usual_flags_ = Def::kLocal;
     inst.block = block_ = module_.blocks.size();
     module_.blocks.push_back({.function = static_cast<FunctionIndex>(module_.functions.size())});
     module_.functions.push_back({.header = Newest(), .blocks = {block_, block_}});
@@ -348,16 +436,13 @@ class Reader {
     block.label = label;
     block.function = module_.functions.size() - 1;
     block.insts.first = module_.insts.size();
-    ++module_.functions.back().blocks.limit;
-    ids_.Define(label, block_, Def::kLabel);
+    Define(label, block_, Def::kLabel);
     state_ = State::kInBlock;
-    usual_place_ = Place::kAnywhere;
   }
 
   void EndBlock() {
     module_.blocks.back().insts.limit = module_.insts.size();
     state_ = State::kBetweenBlocks;
-    usual_place_ = Place::kNowhere;
     line_ = 0;
   }
 
@@ -370,22 +455,18 @@ class Reader {
 
   // The width of a case's literal is that of the selector's type.
   absl::Status ReadCases(const Inst& inst) {
-    Def& selector = module_.defs[module_.words[inst.at]];
-    if (selector.Is(Def::kLocal))
-      selector.type = module_.defs[module_.insts[selector.index].type].type;
     const uint32_t step = module_.CaseLiteralWords(inst) + 1;
     if ((inst.size - 2) % step != 0) fault_ = "has a case without a label";
-    for (uint32_t i = 1 + step; i < inst.size; i += step) ids_.Use(module_.words[inst.at + i]);
+    for (uint32_t i = 1 + step; i < inst.size; i += step) Use(module_.words[inst.at + i]);
     return fault_ != nullptr ? Fault(inst.at - 1) : absl::OkStatus();
   }
 
   Module& module_;
   const uint32_t bound_;
-  Ids ids_{};
+  const uint32_t plain_ids_;  // the ids up to this keep their numbers
   absl::flat_hash_map<Id, Id> numbers_;
-  // Most instructions stand where the one before did, and only define an id with these flags.
-  Place usual_place_ = Place::kModule;
-  uint32_t usual_flags_ = 0;
+  uint32_t at_ = kHeaderWords;
+  bool declared_ = false;
   uint32_t line_ = 0;
   BlockIndex block_ = 0;
   State state_ = State::kOutside;

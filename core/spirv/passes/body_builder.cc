@@ -72,13 +72,20 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 
 }  // namespace
 
-BodyBuilder::BodyBuilder(Module& module)
+BodyBuilder::BodyBuilder(Module& module, Bodies& bodies)
     : module_(module),
+      bodies_(bodies),
       recent_(std::bit_ceil(module.insts.size() + 1)),
-      recent_shift_(1 + std::countl_zero(recent_.size())) {}
+      recent_shift_(1 + std::countl_zero(recent_.size())) {
+  const size_t input_size = module.insts.size() - module.globals.limit;
+  bodies.users.Reset(module.defs.size(), 2 * input_size);
+  bodies.notable.reserve(input_size / 2);
+  phis_.reserve(128);
+}
 
 Id BodyBuilder::NewId(TypeIndex type, uint32_t flags) {
   module_.defs.push_back({.type = type, .flags = flags});
+  bodies_.users.AddKey();
   return module_.defs.size() - 1;
 }
 
@@ -131,8 +138,52 @@ Id BodyBuilder::FindOrRemember(const Inst& inst) {
       module_.Dominates(earlier.block, inst.block)) {
     return earlier.result;
   }
-  entry = module_.insts.size();
+  entry = module_.insts.size() - 1;
   return 0;
+}
+
+void BodyBuilder::NoteUses(InstIndex index, const Inst& inst) {
+  const uint32_t* const words = module_.OperandsOf(inst);
+  if (inst.Is(Inst::kMixed | Inst::kDebug)) [[unlikely]] {
+    if (!inst.is_plain_debug()) module_.ForEachId(inst, [&](Id id) { bodies_.users.Add(id, index); });
+    return;
+  }
+  bodies_.users.AddToEach({words, inst.ids}, index);
+}
+
+void BodyBuilder::Keep(const Inst& inst) {
+  const InstIndex index = module_.insts.size() - 1;
+  if (inst.result != 0) module_.defs[inst.result].index = index;
+  if (inst.is_notable()) bodies_.notable.push_back(index);
+}
+
+Id BodyBuilder::ShareOrKeep(const Inst& inst) {
+  if (const Id earlier = IsRepeatable(inst) ? FindOrRemember(inst) : 0) {
+    module_.insts.pop_back();
+    return earlier;
+  }
+  Keep(inst);
+  NoteUses(module_.insts.size() - 1, inst);
+  return inst.result;
+}
+
+Id BodyBuilder::Add(const Inst& inst) { return ShareOrKeep(*module_.insts.Extend(1) = inst); }
+
+Id BodyBuilder::AddAgain(InstIndex index) {
+  Inst* const added = module_.insts.Extend(1);
+  return ShareOrKeep(*added = module_.insts[index]);
+}
+
+void BodyBuilder::Append(const Inst& inst) {
+  module_.insts.push_back(inst);
+  Keep(inst);
+  NoteUses(module_.insts.size() - 1, inst);
+}
+
+void BodyBuilder::AppendPhi(const Inst& phi) {
+  phis_.push_back(module_.insts.size());
+  module_.insts.push_back(phi);
+  Keep(phi);
 }
 
 Id BodyBuilder::Extract(TypeIndex type, Id composite, absl::Span<const uint32_t> path, Id result) {
@@ -163,7 +214,8 @@ Id BodyBuilder::Undef(TypeIndex type) {
 void BodyBuilder::Finish() {
   for (const Inst& undef : undefs_) {
     module_.added_undefs.push_back(module_.insts.size());
-    Append(undef);
+    module_.defs[undef.result].index = module_.insts.size();
+    module_.insts.push_back(undef);
   }
 }
 

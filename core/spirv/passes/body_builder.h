@@ -7,13 +7,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "core/spirv/module.h"
+#include "core/spirv/passes/bodies.h"
 
 namespace foldry::spirv {
 
 // Blocks must be built in the preorder of their dominator tree.
 class BodyBuilder {
  public:
-  explicit BodyBuilder(Module& module);
+  BodyBuilder(Module& module, Bodies& bodies);
 
   // Where the instructions that are made next belong.
   void MoveTo(BlockIndex block, uint32_t line) {
@@ -22,15 +23,21 @@ class BodyBuilder {
   }
 
   // Returns the id that holds the instruction's value, which may be an earlier instruction's.
-  Id Add(const Inst& inst) {
-    if (const Id earlier = IsRepeatable(inst) ? FindOrRemember(inst) : 0) return earlier;
-    Append(inst);
-    return inst.result;
-  }
+  Id Add(const Inst& inst);
+  // The same for one of the input's, whose operands have been renamed.
+  Id AddAgain(InstIndex index);
   // Appends the instruction whatever came before.
-  void Append(const Inst& inst) {
-    if (inst.result != 0) module_.defs[inst.result].index = module_.insts.size();
-    module_.insts.push_back(inst);
+  void Append(const Inst& inst);
+  // The same, though its operands may change until the function ends.
+  void AppendPhi(const Inst& phi);
+  // Calls settle(phi) for each of the function's phis, after which it must be final.
+  template <typename Settle>
+  void EndFunction(Settle settle) {
+    for (const InstIndex phi : phis_) {
+      settle(module_.insts[phi]);
+      NoteUses(phi, module_.insts[phi]);
+    }
+    phis_.clear();
   }
 
   // An instruction that is not yet in the module. The first `ids` operands are ids.
@@ -50,10 +57,16 @@ class BodyBuilder {
  private:
   Id NewId(TypeIndex type, uint32_t flags);
   bool IsRepeatable(const Inst& inst) const;
-  // Returns 0 if no equal instruction dominates this one, which must then be appended.
+  // These take the newest instruction.
+  Id ShareOrKeep(const Inst& inst);
+  void Keep(const Inst& inst);
+  void NoteUses(InstIndex index, const Inst& inst);
+  // Returns 0 if no equal instruction dominates this one.
   Id FindOrRemember(const Inst& inst);
 
   Module& module_;
+  Bodies& bodies_;
+  std::vector<InstIndex> phis_;
   BlockIndex block_ = 0;
   uint32_t line_ = 0;
   // A cache by hash: a collision only costs a repeated instruction.

@@ -16,6 +16,7 @@ class DependencyFinder {
     found_.effects.Reset(module.blocks.size(), module.blocks.size());
     found_.objects.reserve(64);
     leader_.reserve(64);
+    calls_.reserve(16);
     leader_.push_back(0);
     pointers_.reserve(bodies.insts.size() / 4);
     accesses_.reserve(bodies.insts.size() / 3);
@@ -23,16 +24,12 @@ class DependencyFinder {
 
   Dependencies Run() && {
     for (const InstIndex index : module_.variables) AddObject(module_.insts[index]);
-    FindUsers();
+    for (const InstIndex index : bodies_.notable) Classify(index, module_.insts[index]);
     FindEscapes();
     FindTakenFunctions();
-    for (Inst& inst : absl::MakeSpan(module_.insts).first(module_.globals.limit).subspan(1)) {
-      // Nothing else can take the address of a variable or a function.
-      if (inst.family == Family::kOther || inst.op == Op::OpSpecConstantOp ||
-          inst.Is(Inst::kUnknown)) {
-        VisitGlobal(inst);
-      }
-    }
+    // Nothing else can take the address of a variable or a function.
+    for (const InstIndex index : module_.statements) VisitGlobal(module_.insts[index]);
+    for (const InstIndex index : module_.special) VisitGlobal(module_.insts[index]);
     for (const InstIndex index : module_.trailer) VisitGlobal(module_.insts[index]);
     OpenFunctions();
     for (const InstIndex index : calls_) PassArguments(module_.insts[index]);
@@ -77,57 +74,30 @@ class DependencyFinder {
 
   void Escape(Id pointer) { found_.objects[Leader(found_.object_of[pointer])].tracked = false; }
 
-  [[gnu::noinline]] void FindUsers() {
-    found_.users.Reset(module_.defs.size(), 2 * size_t{bodies_.insts.size()});
-    for (const InstIndex index : bodies_.insts) {
-      const Inst& inst = module_.insts[index];
-      if ((inst.flags != 0 || inst.access != Access::kNone) && !Classify(index)) continue;
-      found_.users.AddToEach({module_.OperandsOf(inst), inst.ids}, index);
-    }
-  }
-
-  // Returns whether the instruction counts as a user of its operands.
-  bool Classify(InstIndex index) {
-    Inst& inst = module_.insts[index];
-    if (inst.Is(Inst::kUnknown | Inst::kMixed)) VisitTail(index, inst);
+  void Classify(InstIndex index, Inst& inst) {
+    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
     switch (inst.op) {
       case Op::OpVariable:
       case Op::OpFunctionParameter:
-        AddObject(inst);
-        return true;
+        return AddObject(inst);
       case Op::OpAccessChain:
       case Op::OpInBoundsAccessChain:
       case Op::OpCopyObject:
         if (const ObjectIndex object = found_.object_of[module_.words[inst.at]]; object != 0) {
           SetObject(inst.result, object);
         }
-        return true;
+        return;
       case Op::OpLoad:
       case Op::OpStore:
       case Op::OpCopyMemory:
-        accesses_.push_back(index);
-        return true;
+        return accesses_.push_back(index);
       case Op::OpFunctionCall:
-        calls_.push_back(index);
-        return true;
+        return calls_.push_back(index);
       default:
-        if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown)) {
-          found_.debug_insts.push_back(index);
-          return false;
-        }
+        if (inst.is_plain_debug()) return found_.debug_insts.push_back(index);
         if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow)
           found_.effects.Add(inst.block, index);
-        return inst.op != Op::OpBranch;
     }
-  }
-
-  // The operands after the leading ids.
-  [[gnu::noinline]] void VisitTail(InstIndex index, Inst& inst) {
-    if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown)) return;
-    module_.ForEachIdPosition(inst, [&](size_t i) {
-      if (i >= inst.ids) found_.users.Add(module_.words[inst.at + i], index);
-    });
-    module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });
   }
 
   // Whether the object stays tracked though `user` takes a pointer into it.
@@ -152,7 +122,7 @@ class DependencyFinder {
     for (const Id pointer : pointers_) {
       Object& object = found_.objects[found_.object_of[pointer]];
       if (!object.tracked) continue;
-      found_.users.ForEach(pointer, [&](InstIndex user) {
+      bodies_.users.ForEach(pointer, [&](InstIndex user) {
         object.tracked &= IsPlainUse(module_.insts[user], pointer);
       });
     }
@@ -162,7 +132,7 @@ class DependencyFinder {
     for (const FunctionIndex function : bodies_.callees_first) {
       const Id id = module_.insts[module_.functions[function].header].result;
       InstIndex previous = 0;
-      found_.users.ForEach(id, [&](InstIndex index) {
+      bodies_.users.ForEach(id, [&](InstIndex index) {
         Inst& user = module_.insts[index];
         // A call that also passes the function is listed twice in a row.
         const bool again = std::exchange(previous, index) == index;

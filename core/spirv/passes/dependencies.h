@@ -1,4 +1,4 @@
-// Who uses each value, and who reads and writes each piece of memory.
+// Who reads and writes each piece of memory.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,6 @@ struct Object {
 };
 
 struct Dependencies {
-  DenseMultimap<InstIndex> users;      // by id: in functions
   std::vector<ObjectIndex> object_of;  // by id: of pointers
   std::vector<Object> objects;
   DenseMultimap<InstIndex> loads;      // by object

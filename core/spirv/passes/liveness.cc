@@ -26,7 +26,6 @@ class Marker {
         fact_of_(variant.facts.by_id()),
         stale_{module.globals.limit, analyses.bodies.insts.first},
         dependencies_(analyses.dependencies),
-        root_candidates_(analyses.root_candidates),
         variant_(variant),
         facts_(variant.facts),
         reach_(variant.reach),
@@ -45,7 +44,7 @@ class Marker {
   }
 
   absl::StatusOr<Live> Run() && {
-    for (const InstIndex root : FindRoots(module_, root_candidates_, variant_)) Keep(root);
+    for (const InstIndex root : FindRoots(module_, variant_)) Keep(root);
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
@@ -316,7 +315,6 @@ class Marker {
   const std::span<const Fact> fact_of_;
   const Indices stale_;  // the input's bodies, and what follows its functions
   const Dependencies& dependencies_;
-  const std::vector<InstIndex>& root_candidates_;
   const Variant& variant_;
   const Facts& facts_;
   const Reach& reach_;

@@ -16,17 +16,18 @@ namespace {
 
 using Words = absl::InlinedVector<uint32_t, 18>;
 
+constexpr OpSet kAccesses = {Op::OpAccessChain, Op::OpInBoundsAccessChain, Op::OpLoad, Op::OpStore};
+
 class Lowering {
  public:
-  explicit Lowering(Module& module)
+  Lowering(Module& module, Bodies& bodies)
       : module_(module),
-        builder_(module),
+        builder_(module, bodies),
         promotion_(module),
         value_of_(module.defs.size()),
         input_of_(module.blocks.size()) {
     std::iota(value_of_.begin(), value_of_.end(), 0);
     history_.reserve(128);
-    input_phis_.reserve(64);
   }
 
   absl::Status Lower(Function& function, bool runs_once) {
@@ -39,12 +40,13 @@ class Lowering {
     MakePhis(function);
     current_.assign(promotion_.slot_count(), 0);
     history_.clear();
-    input_phis_.clear();
     for (const BlockIndex block : module_.PreorderOf(function)) {
       FOLDRY_RETURN_IF_ERROR(LowerBlock(function, block));
     }
     // An input's value may come round a loop, and so be replaced after the phi was reached.
-    for (const InstIndex phi : input_phis_) RenameOperands(module_.insts[phi]);
+    builder_.EndFunction([this](const Inst& phi) {
+      if (phi.result < value_of_.size()) RenameOperands(phi);
+    });
     for (const BlockIndex block : function.blocks) {
       if (!module_.blocks[block].reachable) module_.blocks[block].insts = {};
     }
@@ -87,7 +89,7 @@ class Lowering {
       Begin(input);
     } else {
       new_phis_.ForEach(index - function.blocks.first, [&](const NewPhi& phi) {
-        builder_.Append(phi.inst);
+        builder_.AppendPhi(phi.inst);
         Set(phi.slot, phi.inst.result);
       });
     }
@@ -99,14 +101,15 @@ class Lowering {
       phis_end = next + 1;
     }
     for (next = input.first; next < input.limit - 1; ++next) {
-      const Inst inst = module_.insts[next];
-      if (inst.access == Access::kNone && inst.op != Op::OpCompositeExtract) {
-        Copy(inst);
-      } else if (inst.op != Op::OpPhi) {
-        if (!LowerAccess(inst)) Copy(inst);
-      } else if (next >= phis_end) {
-        return Malformed("OpPhi %", inst.result, " is out of place");
+      const Inst& inst = module_.insts[next];
+      if (MayChange(inst)) {
+        if (inst.op == Op::OpPhi) {
+          if (next < phis_end) continue;
+          return Malformed("OpPhi %", inst.result, " is out of place");
+        }
+        if (LowerAccess(Inst{inst})) continue;
       }
+      Copy(next);
     }
     const Inst terminator = module_.insts[next];
     if (!promotion_.phis().empty()) FeedPhis(function, block);
@@ -146,8 +149,7 @@ class Lowering {
       if (owner != phi.result) return Malformed("OpPhi %", phi.result, " lacks an input");
       module_.words[phi.at + edge - edges.first] = value;
     }
-    input_phis_.push_back(module_.insts.size());
-    builder_.Append(phi);
+    builder_.AppendPhi(phi);
     return absl::OkStatus();
   }
 
@@ -167,13 +169,21 @@ class Lowering {
     module_.ForEachIdPosition(inst, [&](size_t i) { words[i] = value_of[words[i]]; });
   }
 
-  [[gnu::flatten]] void Copy(const Inst& inst) {
-    RenameOperands(inst);
-    value_of_[inst.result] = builder_.Add(inst);
+  // A quick test that clears most instructions.
+  bool MayChange(const Inst& inst) const {
+    if (inst.access == Access::kNone) return inst.op == Op::OpCompositeExtract;
+    if (!kAccesses.Has(inst.op)) return true;
+    return promotion_.Find(module_.words[inst.at]) != nullptr;
+  }
+
+  [[gnu::flatten]] void Copy(InstIndex index) {
+    const Id result = module_.insts[index].result;
+    RenameOperands(module_.insts[index]);
+    value_of_[result] = builder_.AddAgain(index);
   }
 
   // Returns false unless the instruction concerns a promoted variable, or a part of a value.
-  bool LowerAccess(const Inst& inst) {
+  [[gnu::noinline]] bool LowerAccess(const Inst& inst) {
     if (inst.op == Op::OpVariable) return true;
     builder_.MoveTo(inst.block, inst.line);
     const uint32_t* words = module_.OperandsOf(inst);
@@ -298,7 +308,6 @@ class Lowering {
   std::vector<std::pair<Id, Id>> input_of_;  // by block: a phi, and its value from there
 
   DenseMultimap<NewPhi> new_phis_;  // by a block's place in its function
-  std::vector<InstIndex> input_phis_;
   std::vector<Id> current_;  // by slot
   std::vector<Change> history_;
   BlockIndex block_ = 0;
@@ -315,7 +324,7 @@ absl::StatusOr<Bodies> LowerFunctions(Module& module) {
   }
   Bodies bodies{.callees_first = std::move(order.callees_first)};
   bodies.insts.first = module.insts.size();
-  Lowering lowering(module);
+  Lowering lowering(module, bodies);
   for (const FunctionIndex function : bodies.callees_first) {
     FOLDRY_RETURN_IF_ERROR(lowering.Lower(module.functions[function], runs_once[function] != 0));
     module.functions[function].limit = module.insts.size();

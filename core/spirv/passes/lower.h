@@ -1,18 +1,11 @@
 // Puts function bodies in the form that every variant starts from.
 #pragma once
 
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "core/spirv/module.h"
+#include "core/spirv/passes/bodies.h"
 
 namespace foldry::spirv {
-
-struct Bodies {
-  // Earlier instructions of functions are left over from the input, and no longer used.
-  Indices insts;
-  std::vector<FunctionIndex> callees_first;
-};
 
 // Appends each function again, callees first and blocks in dominator preorder, so that a value's
 // index is below its users'. On the way, variables become values, repeated values are shared and

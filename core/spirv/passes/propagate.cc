@@ -84,7 +84,7 @@ class Propagator {
   }
 
   void RevisitUsers(Id id) {
-    dependencies_.users.ForEach(id, [this](InstIndex user) { Revisit(user); });
+    bodies_.users.ForEach(id, [this](InstIndex user) { Revisit(user); });
   }
 
   void RevisitLoads() {

@@ -46,6 +46,7 @@ bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
     default:
       break;
   }
+  if (inst.family == Family::kAnnotation) return false;
   const Def& def = module.defs[inst.result];
   if (inst.Is(Inst::kDebug)) return !options.strip_debug();
   if (def.Is(Def::kVariable)) return IsRootVariable(module, inst, options);
@@ -55,23 +56,7 @@ bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
 
 }  // namespace
 
-std::vector<InstIndex> FindRootCandidates(const Module& module) {
-  std::vector<InstIndex> candidates = module.trailer;
-  candidates.reserve(64);
-  for (const InstIndex index : module.globals) {
-    const Inst& inst = module.insts[index];
-    if (inst.family == Family::kOther ||
-        (inst.family != Family::kAnnotation &&
-         (inst.Is(Inst::kUnknown) || module.defs[inst.result].Is(Def::kOpaque | Def::kLinked) ||
-          (inst.family == Family::kType && !module.defs[inst.result].Is(Def::kType))))) {
-      candidates.push_back(index);
-    }
-  }
-  return candidates;
-}
-
-std::vector<InstIndex> FindRoots(const Module& module, absl::Span<const InstIndex> candidates,
-                                 const Variant& variant) {
+std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
   std::vector<InstIndex> roots;
   roots.reserve(64);
   std::vector<Mark> is_entry(module.functions.size());
@@ -94,8 +79,10 @@ std::vector<InstIndex> FindRoots(const Module& module, absl::Span<const InstInde
       roots.push_back(header);
     }
   }
-  for (const InstIndex index : candidates) {
-    if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
+  for (const std::vector<InstIndex>* candidates : {&module.trailer, &module.statements}) {
+    for (const InstIndex index : *candidates) {
+      if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
+    }
   }
   for (const SpecValue& value : variant.spec_values) {
     if (value.open) roots.push_back(value.inst);

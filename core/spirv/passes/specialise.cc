@@ -129,16 +129,11 @@ void Resize(Module& module, const Facts& facts, TypeIndex index) {
 
 Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
   Constants constants{ScalarIndex(module)};
-  constants.special.reserve(64);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
-    if (inst.result == 0) continue;
-    const Def& def = module.defs[inst.result];
-    if (def.Is(Def::kSpecial)) {
-      constants.special.push_back(index);
-      continue;
-    }
     if (inst.type == 0 || inst.place != Place::kModule) continue;
+    const Def& def = module.defs[inst.result];
+    if (def.Is(Def::kSpecial)) continue;
     const Type& type = module.types[def.type];
     Fact& fact = facts[inst.result];
     if (inst.op == Op::OpConstant && !def.Is(Def::kDecorated) && inst.size == 1 &&
@@ -162,15 +157,15 @@ Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
 void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts) {
   for (const InstIndex index : bodies) facts[module.insts[index].result] = {};
   for (const InstIndex index : module.variables) facts[module.insts[index].result] = {};
-  for (const InstIndex index : constants.special) facts[module.insts[index].result] = {};
+  for (const InstIndex index : module.special) facts[module.insts[index].result] = {};
   facts.leaves.resize(constants.leaf_count);
 }
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constants& constants,
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module,
                                             const v1::Options& options) {
   SpecValues values;
   values.reserve(16);
-  for (const InstIndex index : constants.special) {
+  for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
     if (!IsSpecValue(inst.op)) continue;
     const uint64_t truth = inst.op == Op::OpSpecConstantTrue ? 1 : 0;
@@ -183,10 +178,10 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constant
   return values;
 }
 
-void Specialise(Module& module, const Constants& constants, const SpecValues& values,
+void Specialise(Module& module, const SpecValues& values,
                 OpenConstants open, Facts& facts) {
   auto value = values.begin();
-  for (const InstIndex index : constants.special) {
+  for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
     const Type& type = module.TypeOf(inst.result);
     if (module.defs[inst.result].Is(Def::kType)) {

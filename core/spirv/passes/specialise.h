@@ -17,7 +17,6 @@ namespace foldry::spirv {
 struct Constants {
   ScalarIndex scalars;
   uint32_t leaf_count = 0;         // in Facts::leaves
-  std::vector<InstIndex> special;  // the constants and types that depend on specialisation
 };
 
 Constants EvaluatePlainConstants(const Module& module, Facts& facts);
@@ -35,7 +34,7 @@ struct SpecValue {
 // In the module's order.
 using SpecValues = std::vector<SpecValue>;
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Constants& constants,
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module,
                                             const v1::Options& options);
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
@@ -44,7 +43,7 @@ enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts);
 
 // Also sets the lengths of the module's arrays to this variant's.
-void Specialise(Module& module, const Constants& constants, const SpecValues& values,
+void Specialise(Module& module, const SpecValues& values,
                 OpenConstants open, Facts& facts);
 
 // Such as "TILE=0, 3=1": the constants that `id` is computed from.

@@ -1,8 +1,6 @@
 // What the last passes read: the module with its analyses, and what one set of options made of it.
 #pragma once
 
-#include <vector>
-
 #include "core/spirv/module.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
@@ -19,7 +17,6 @@ struct Analyses {
   Bodies bodies;
   Dependencies dependencies;
   Constants constants;
-  std::vector<InstIndex> root_candidates;
 };
 
 struct Variant {

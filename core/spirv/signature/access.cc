@@ -1,7 +1,6 @@
 #include "core/spirv/signature/access.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <utility>
 
@@ -91,19 +90,10 @@ class AccessTracer {
   }
 
   void ScanFunction(const Function& function) {
-    const InstIndex limit = function.limit;
-    // Which instructions matter is too irregular to branch on.
-    std::array<InstIndex, 256> chosen;  // NOLINT: filled before it is read
-    const Mark* const kept = view_.kept.data();
-    const Inst* const insts = module_.insts.data();
-    for (size_t index = function.parameters().limit; index < limit;) {
-      size_t count = 0;
-      for (const size_t stop = std::min<size_t>(limit, index + chosen.size()); index < stop;
-           ++index) {
-        chosen[count] = index;
-        count += kept[index] & (insts[index].access != Access::kNone ? 1 : 0);
-      }
-      for (size_t i = 0; i < count; ++i) Scan(module_.insts[chosen[i]]);
+    const absl::Span<const InstIndex> all = view_.notable;
+    for (const InstIndex* next = std::lower_bound(all.begin(), all.end(), function.parameters().limit);
+         next != all.end() && *next < function.limit; ++next) {
+      if (view_.Has(*next)) Scan(module_.insts[*next]);
     }
   }
 
@@ -124,7 +114,7 @@ class AccessTracer {
   }
 
   [[gnu::noinline]] void ScanAnyAccess(const Inst& inst) {
-    if (inst.Is(Inst::kDebug)) return;
+    if (inst.Is(Inst::kDebug) || inst.access == Access::kNone) return;
     ForEachInput(inst, [this](Id id) { NoteUse(id); });
     const Id first = Operand(inst, 0);
     switch (inst.access) {

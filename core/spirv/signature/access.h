@@ -12,6 +12,7 @@ namespace foldry::spirv {
 // The part of a module that a signature describes. For the module as it was read, all is kept and
 // the other tables are empty.
 struct CodeView {
+  absl::Span<const InstIndex> notable;  // of those in functions, in order
   absl::Span<const Mark> kept;       // by instruction
   absl::Span<const Id> replacement;  // by id
   absl::Span<const Mark> edges;      // those that may be taken
