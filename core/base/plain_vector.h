@@ -28,6 +28,7 @@ class PlainVector {
   ~PlainVector() { std::allocator<Value>().deallocate(values_, capacity_); }
 
   size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
   // How many more it can take without moving.
   size_t spare() const { return capacity_ - size_; }
   Value* data() { return values_; }

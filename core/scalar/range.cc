@@ -63,23 +63,9 @@ Range Shift(Op op, Type type, const Bounds& x, uint64_t least, uint64_t most) {
   return Hull(type, {x.smin >> least, x.smin >> most, x.smax >> least, x.smax >> most});
 }
 
-}  // namespace
-
-Range Union(Type type, Range a, Range b) {
-  // The answer starts where one of the two does.
-  const auto from_start_of = [type](Range leader, Range other) {
-    const Wide end = Wide{(other.first - leader.first) & type.mask()} + other.Span(type);
-    return Wrap(type, leader.first, leader.first + std::max<Wide>(leader.Span(type), end));
-  };
-  return Shorter(type, from_start_of(a, b), from_start_of(b, a));
-}
-
-Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
+// The operations whose bounds may not fit in 64 bits.
+[[gnu::noinline]] Range EvaluateWide(Op op, Type result, Type operand, Range a, Range b) {
   const Range full = Range::Full(result);
-  if (a.is_constant() && b.is_constant()) {
-    const std::optional<Result> folded = Evaluate(op, result, operand, a.first, b.first);
-    return folded ? Range::Exactly(folded->bits) : full;
-  }
   const Wide a_end = Wide{a.first} + a.Span(operand);
   const Wide b_end = Wide{b.first} + b.Span(operand);
   if (op == Op::kAdd) return Wrap(result, Wide{a.first} + b.first, a_end + b_end);
@@ -98,11 +84,6 @@ Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
       return Wrap(result, 0, std::popcount(FillBelow(x.umax)));
     case Op::kMul:
       return Multiply(result, x, y);
-    case Op::kUDiv:
-      return y.umin == 0 ? full : Range{x.umin / y.umax, x.umax / y.umin};
-    case Op::kURem:
-      if (y.umin == 0) return full;
-      return x.umax < y.umin ? a : Range{0, std::min(x.umax, y.umax - 1)};
     case Op::kSDiv:
     case Op::kSRem:
     case Op::kSMod:
@@ -112,8 +93,6 @@ Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
     case Op::kAShr:
       if (b.first > b.last || b.last >= operand.width) return full;
       return Shift(op, result, x, b.first, b.last);
-    case Op::kAnd:
-      return {0, std::min(x.umax, y.umax)};
     case Op::kOr:
       return {std::max(x.umin, y.umin), FillBelow(x.umax | y.umax)};
     case Op::kXor:
@@ -130,10 +109,6 @@ Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
     case Op::kNe:
       if (a.Contains(operand, b.first) || b.Contains(operand, a.first)) return full;
       return Range::Exactly(op == Op::kNe ? 1 : 0);
-    case Op::kULt:
-      return Truth(x.umax < y.umin, x.umin >= y.umax);
-    case Op::kULe:
-      return Truth(x.umax <= y.umin, x.umin > y.umax);
     case Op::kSLt:
       return Truth(x.smax < y.smin, x.smin >= y.smax);
     case Op::kSLe:
@@ -144,6 +119,43 @@ Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
       return op == Op::kUConvert ? Range{x.umin, x.umax} : Wrap(result, x.smin, x.smax);
     default:
       return full;
+  }
+}
+
+}  // namespace
+
+Range Union(Type type, Range a, Range b) {
+  // The answer starts where one of the two does.
+  const auto from_start_of = [type](Range leader, Range other) {
+    const Wide end = Wide{(other.first - leader.first) & type.mask()} + other.Span(type);
+    return Wrap(type, leader.first, leader.first + std::max<Wide>(leader.Span(type), end));
+  };
+  return Shorter(type, from_start_of(a, b), from_start_of(b, a));
+}
+
+Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
+  const Range full = Range::Full(result);
+  if (a.is_constant() && b.is_constant()) {
+    const std::optional<Result> folded = Evaluate(op, result, operand, a.first, b.first);
+    return folded ? Range::Exactly(folded->bits) : full;
+  }
+  // The most common, which need only the unsigned reading.
+  switch (op) {
+    case Op::kUDiv:
+      if (b.UnsignedMin() == 0) return full;
+      return {a.UnsignedMin() / b.UnsignedMax(operand), a.UnsignedMax(operand) / b.UnsignedMin()};
+    case Op::kURem:
+      if (b.UnsignedMin() == 0) return full;
+      if (a.UnsignedMax(operand) < b.UnsignedMin()) return a;
+      return {0, std::min(a.UnsignedMax(operand), b.UnsignedMax(operand) - 1)};
+    case Op::kAnd:
+      return {0, std::min(a.UnsignedMax(operand), b.UnsignedMax(operand))};
+    case Op::kULt:
+      return Truth(a.UnsignedMax(operand) < b.UnsignedMin(), a.UnsignedMin() >= b.UnsignedMax(operand));
+    case Op::kULe:
+      return Truth(a.UnsignedMax(operand) <= b.UnsignedMin(), a.UnsignedMin() > b.UnsignedMax(operand));
+    default:
+      return EvaluateWide(op, result, operand, a, b);
   }
 }
 

@@ -95,15 +95,17 @@ class ControlFlowAnalysis {
   // Reversed, its postorder has each construct in one piece, and the edge by which it first finds
   // a block tells which construct holds that block.
   absl::Status Lay(Function& function) {
-    std::vector<BlockIndex>& layout = module_.layout;
+    PlainVector<BlockIndex>& layout = module_.layout;
     function.layout.first = layout.size();
     // A block is pushed for each time that it is named, and stays once more until it is finished.
-    stack_.resize(targets_.size() - blocks_[function.blocks.first].successors.first +
-                  3 * size_t{function.blocks.size()} + 1);
-    Visit* top = stack_.data();
+    stack_.clear();
+    Visit* top = stack_.Extend(targets_.size() - blocks_[function.blocks.first].successors.first +
+                               3 * size_t{function.blocks.size()} + 1);
     *top++ = {function.blocks.first, 0};
     while (top != stack_.data()) {
-      const auto [index, parent] = *--top;
+      --top;
+      const BlockIndex index = top->block;
+      const BlockIndex parent = top->parent;
       Block& block = blocks_[index];
       if (parent == kAbsent) layout.push_back(index);
       if (block.rank != 0) continue;
@@ -114,9 +116,12 @@ class ControlFlowAnalysis {
         return Invalid("control flow nests deeper than SPIR-V's limit of ", kNestingLimit,
                        "; move the inner part into a function");
       }
-      *top++ = {index, kAbsent};
+      top++->parent = kAbsent;
       const BlockIndex holder = block.merge != 0 ? index : parent;
-      for (const uint32_t i : block.successors) *top++ = {targets_[i], holder};
+      for (const uint32_t i : block.successors) {
+        *top = {targets_[i], holder};
+        top += blocks_[targets_[i]].rank == 0 ? 1 : 0;
+      }
       if (block.continue_target != 0) *top++ = {block.continue_target, index};
       if (block.merge != 0) *top++ = {block.merge, parent};
     }
@@ -150,14 +155,16 @@ class ControlFlowAnalysis {
       count += predecessors.limit;
       predecessors = {first, first};
     }
-    module_.edges.resize(count);
-    module_.out_edges.resize(targets_.size());
+    module_.edges.Extend(count);
+    module_.out_edges.ExtendWithZeros(targets_.size());
     for (const BlockIndex index : module_.layout) {
       Block& block = blocks_[index];
       if (!block.reachable) block.successors = {};
       for (const uint32_t i : block.successors) {
-        module_.out_edges[i] = blocks_[targets_[i]].predecessors.limit++;
-        module_.edges[module_.out_edges[i]] = {index, targets_[i]};
+        const BlockIndex target = targets_[i];
+        const EdgeIndex edge = blocks_[target].predecessors.limit++;
+        module_.out_edges[i] = edge;
+        module_.edges[edge] = {index, target};
       }
     }
     return absl::OkStatus();
@@ -178,6 +185,10 @@ class ControlFlowAnalysis {
       changed = false;
       for (const BlockIndex index : module_.LayoutOf(function)) {
         Block& block = blocks_[index];
+        if (block.predecessors.size() == 1) {
+          block.dominator = module_.edges[block.predecessors.first].from;
+          continue;
+        }
         BlockIndex dominator = 0;
         for (EdgeIndex edge = block.predecessors.limit; edge-- > block.predecessors.first;) {
           const BlockIndex from = module_.edges[edge].from;
@@ -243,8 +254,8 @@ class ControlFlowAnalysis {
   Block* const blocks_;
   std::vector<uint32_t> marks_;
   std::vector<uint32_t> depths_;     // by block: 1 outside all constructs
-  std::vector<BlockIndex> targets_;  // parallel to Module::out_edges
-  std::vector<Visit> stack_;
+  PlainVector<BlockIndex> targets_;  // parallel to Module::out_edges
+  PlainVector<Visit> stack_;
 };
 
 }  // namespace

@@ -182,15 +182,15 @@ struct FloatControls {
 };
 
 struct Module {
-  std::vector<uint32_t> words;
-  std::vector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
+  PlainVector<uint32_t> words;
+  PlainVector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
   PlainVector<Inst> insts;
   PlainVector<Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
   std::vector<uint32_t> uses;
   std::vector<Annotation> annotations = {Annotation{}};
   Types types;
-  std::vector<Block> blocks;
+  PlainVector<Block> blocks;
   std::vector<Function> functions;
   std::vector<EntryPoint> entry_points;
 
@@ -205,9 +205,9 @@ struct Module {
   std::vector<InstIndex> id_decorations;
   Id workgroup_size = 0;  // the constant decorated WorkgroupSize
 
-  std::vector<Edge> edges;
-  std::vector<EdgeIndex> out_edges;
-  std::vector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
+  PlainVector<Edge> edges;
+  PlainVector<EdgeIndex> out_edges;
+  PlainVector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
   std::vector<BlockIndex> preorder;  // of the dominator trees, children by rank
 
   std::vector<spv::Capability> capabilities;

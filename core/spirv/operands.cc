@@ -48,7 +48,7 @@ class OperandWalk {
     if (nested.name == nullptr) return GiveUp(absl::StrCat("opcode ", opcode));
     missing_ = inst_.size - next_ + nested.fixed_words < nested.least_words;
     for (uint32_t i = 0; i < nested.leading_ids && next_ < inst_.size; ++i) TakeId();
-    Take(Operands(nested.first_operand, nested.operand_count));
+    if (nested.operand_count != 0) Take(Operands(nested.first_operand, nested.operand_count));
   }
 
   // NOLINTBEGIN(misc-no-recursion): enumerants nest only as deep as the grammar does.

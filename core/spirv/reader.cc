@@ -23,10 +23,9 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
     return Malformed("the file is truncated, or was copied as text: ", bytes.size(),
                      " bytes are not a header and whole words");
   }
-  std::vector<uint32_t>& words = module.words;
+  PlainVector<uint32_t>& words = module.words;
   words.reserve(bytes.size() / 3);  // with room for what the passes add
-  words.resize(bytes.size() / 4);
-  std::memcpy(words.data(), bytes.data(), bytes.size());
+  std::memcpy(words.Extend(bytes.size() / 4), bytes.data(), bytes.size());
   if (words[0] != spv::MagicNumber) {
     for (uint32_t& word : words) word = __builtin_bswap32(word);
   }
@@ -38,7 +37,7 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
     return Invalid("the id bound ", words[3], " is above the limit of ", kIdLimit,
                    "; run spirv-opt --compact-ids on it");
   }
-  module.word_kinds.resize(words.size());
+  module.word_kinds.ExtendWithZeros(words.size());
   return absl::OkStatus();
 }
 
@@ -61,7 +60,7 @@ class Reader {
     module.insts.reserve(module.words.size() / 2);
     module.insts.push_back({});
     module.blocks.reserve(module.words.size() / 32);
-    module.blocks.emplace_back();
+    module.blocks.push_back({});
     module.functions.reserve(8);
     module.functions.emplace_back();
   }
@@ -126,14 +125,14 @@ class Reader {
   }
 
   // Sets all but the type, the result and the tail.
-  void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word) const {
+  static void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word, BlockIndex block, uint32_t line) {
     const uint32_t size = (first_word >> 16) - info.fixed_words;
     inst = {.op = static_cast<Op>(first_word & 0xFFFF),
             .at = at + info.fixed_words,
             .size = static_cast<uint16_t>(size),
             .ids = static_cast<uint16_t>(std::min<uint32_t>(size, info.leading_ids)),
-            .block = block_,
-            .line = line_,
+            .block = block,
+            .line = line,
             .flags = info.flags,
             .access = info.access,
             .family = info.family,
@@ -153,6 +152,8 @@ class Reader {
     Inst* next = module_.insts.end();
     InstIndex index = module_.insts.size();
     uint32_t at = at_;
+    BlockIndex block = block_;
+    uint32_t line = line_;
     while (at != end) {
       const uint32_t count = words[at] >> 16;
       const OpInfo& info = Describe(static_cast<Op>(words[at] & 0xFFFF));
@@ -163,7 +164,7 @@ class Reader {
       const bool is_usual = info.place == kUsual;
       if (!is_usual && (kUsual == Place::kModule || !IsUsualFlow(info, at, end))) break;
       Inst& inst = *next;
-      Begin(inst, info, at, words[at]);
+      Begin(inst, info, at, words[at], block, line);
       const uint32_t* id = operands;
       const uint32_t* const ids_end = operands + inst.ids;
       for (; id != ids_end && *id - 1 < plain_ids; ++id) ++uses[*id];
@@ -192,7 +193,10 @@ class Reader {
           module_.blocks.back().merge_at = at - count;
           continue;
         }
-        NextBlock(words[at + 1], index + 1);
+        module_.blocks.back().insts.limit = index + 1;
+        AddBlock(words[at + 1], index + 1);
+        ++block;
+        line = 0;
         at += 2;
       }
       ++next;
@@ -200,6 +204,8 @@ class Reader {
     }
     module_.insts.Extend(index - module_.insts.size());
     at_ = at;
+    block_ = block;
+    line_ = line;
   }
 
   // A block's first merge instruction, or a plain terminator that a new label follows.
@@ -212,13 +218,11 @@ class Reader {
            words[next + 1] - 1 < plain_ids_ && module_.defs[words[next + 1]].index == 0;
   }
 
-  void NextBlock(Id label, InstIndex first) {
-    Block& last = module_.blocks.back();
-    last.insts.limit = first;
-    const FunctionIndex function = last.function;
-    line_ = 0;
-    module_.blocks.push_back({.label = label, .function = function, .insts = {first, 0}});
-    Define(label, ++block_, Def::kLabel);
+  // Starts a further block of the function.
+  void AddBlock(Id label, InstIndex first) {
+    const FunctionIndex function = module_.blocks.back().function;
+    Define(label, module_.blocks.size(), Def::kLabel);
+    *module_.blocks.Extend(1) = {.label = label, .function = function, .insts = {first, 0}};
   }
 
   // The instruction is built at the end of the list, and taken off again if it does not belong.
@@ -228,7 +232,7 @@ class Reader {
       return;
     }
     Inst& inst = *module_.insts.Extend(1);
-    Begin(inst, info, at_, words[0]);
+    Begin(inst, info, at_, words[0], block_, line_);
     uint32_t* const operands = words + info.fixed_words;
     if (info.fixed_words == 3) inst.type = Use(operands[-2]);
     if (info.fixed_words != 1) inst.result = CheckId(operands[-1]);
@@ -428,15 +432,15 @@ class Reader {
     Drop();
     EndBlockAtUnknownTerminator();
     if (!Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks)) return;
+    // The first block was made for the function's header.
     if (state_ == State::kBetweenBlocks) {
-      module_.blocks.emplace_back();
+      AddBlock(label, module_.insts.size());
       ++block_;
+    } else {
+      module_.blocks.back().label = label;
+      module_.blocks.back().insts.first = module_.insts.size();
+      Define(label, block_, Def::kLabel);
     }
-    Block& block = module_.blocks.back();
-    block.label = label;
-    block.function = module_.functions.size() - 1;
-    block.insts.first = module_.insts.size();
-    Define(label, block_, Def::kLabel);
     state_ = State::kInBlock;
   }
 

@@ -75,7 +75,7 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 BodyBuilder::BodyBuilder(Module& module, Bodies& bodies)
     : module_(module),
       bodies_(bodies),
-      recent_(std::bit_ceil(module.insts.size() + 1)),
+      recent_(std::bit_ceil(module.insts.size() - module.globals.limit + 1)),
       recent_shift_(1 + std::countl_zero(recent_.size())) {
   const size_t input_size = module.insts.size() - module.globals.limit;
   bodies.users.Reset(module.defs.size(), 2 * input_size);
@@ -84,7 +84,7 @@ BodyBuilder::BodyBuilder(Module& module, Bodies& bodies)
 }
 
 Id BodyBuilder::NewId(TypeIndex type, uint32_t flags) {
-  module_.defs.push_back({.type = type, .flags = flags});
+  *module_.defs.Extend(1) = {.type = type, .flags = flags};
   bodies_.users.AddKey();
   return module_.defs.size() - 1;
 }
@@ -98,7 +98,7 @@ Inst BodyBuilder::MakePhi(TypeIndex type, uint32_t inputs) {
                   .result = type != 0 ? NewId(type, Def::kLocal) : 0,
                   .block = block_,
                   .line = line_};
-  module_.words.resize(module_.words.size() + inputs);
+  for (uint32_t i = 0; i < inputs; ++i) module_.words.push_back(0);
   return inst;
 }
 
@@ -131,14 +131,17 @@ Id BodyBuilder::FindOrRemember(const Inst& inst) {
   const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
                          (uint64_t{words[size / 2]} << 16) + (uint64_t{words[size - 1]} << 24)) *
                         0x9E3779B97F4A7C15;
-  InstIndex& entry = recent_[hash >> recent_shift_];
-  const Inst& earlier = module_.insts[entry];
-  if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == size &&
-      std::equal(words, words + size, module_.OperandsOf(earlier), std::equal_to()) &&
-      module_.Dominates(earlier.block, inst.block)) {
-    return earlier.result;
+  Recent& entry = recent_[hash >> recent_shift_];
+  const auto tag = static_cast<uint32_t>(hash >> 8);
+  if (entry.tag == tag) [[unlikely]] {
+    const Inst& earlier = module_.insts[entry.inst];
+    if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == size &&
+        std::equal(words, words + size, module_.OperandsOf(earlier), std::equal_to()) &&
+        module_.Dominates(earlier.block, inst.block)) {
+      return earlier.result;
+    }
   }
-  entry = module_.insts.size() - 1;
+  entry = {tag, static_cast<InstIndex>(module_.insts.size() - 1)};
   return 0;
 }
 

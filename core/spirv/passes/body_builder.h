@@ -55,6 +55,11 @@ class BodyBuilder {
   void Finish();
 
  private:
+  struct Recent {
+    uint32_t tag;  // more bits of the hash
+    InstIndex inst;
+  };
+
   Id NewId(TypeIndex type, uint32_t flags);
   bool IsRepeatable(const Inst& inst) const;
   // These take the newest instruction.
@@ -70,7 +75,7 @@ class BodyBuilder {
   BlockIndex block_ = 0;
   uint32_t line_ = 0;
   // A cache by hash: a collision only costs a repeated instruction.
-  std::vector<InstIndex> recent_;
+  std::vector<Recent> recent_;
   int recent_shift_;  // takes a hash to a place in it
   absl::flat_hash_map<TypeIndex, Id> undef_of_;
   std::vector<Inst> undefs_;

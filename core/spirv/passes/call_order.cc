@@ -7,7 +7,8 @@ namespace foldry::spirv {
 CallOrder OrderFunctions(Module& module) {
   const uint32_t count = module.functions.size();
   CallOrder order{.is_called = std::vector<Mark>(count)};
-  DenseMultimap<FunctionIndex> callees(count);
+  order.callees_first.reserve(count);
+  DenseMultimap<FunctionIndex> callees(count, module.calls.size());
   for (const InstIndex index : module.calls) {
     const Inst& call = module.insts[index];
     const FunctionIndex callee = module.FunctionOf(module.words[call.at]);
@@ -18,6 +19,7 @@ CallOrder OrderFunctions(Module& module) {
   enum class State : uint8_t { kNew, kEntered, kDone };
   std::vector<State> states(count);
   std::vector<FunctionIndex> stack;
+  stack.reserve(count + module.calls.size());
   for (FunctionIndex function = count; function-- > 1;) stack.push_back(function);
   while (!stack.empty()) {
     const FunctionIndex function = stack.back();

@@ -5,7 +5,9 @@
 namespace foldry::spirv {
 
 ScalarIndex::ScalarIndex(const Module& module)
-    : entries_(std::bit_ceil(module.globals.size() + 1)), mask_(entries_.size() - 1) {}
+    : mask_(std::bit_ceil(module.globals.size() + 1) - 1) {
+  entries_.ExtendWithZeros(mask_ + 1);
+}
 
 void ScalarIndex::Add(TypeIndex type, uint64_t bits, Id id) {
   Entry& entry = entries_[SlotOf(type, bits)];

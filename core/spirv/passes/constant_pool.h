@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/facts.h"
 
@@ -29,7 +30,7 @@ class ScalarIndex {
 
   size_t SlotOf(TypeIndex type, uint64_t bits) const;
 
-  std::vector<Entry> entries_;
+  PlainVector<Entry> entries_;
   size_t mask_;
 };
 

@@ -11,12 +11,12 @@ class DependencyFinder {
  public:
   DependencyFinder(Module& module, const Bodies& bodies) : module_(module), bodies_(bodies) {
     found_.object_of.resize(module.defs.size());
-    found_.objects.emplace_back();
-    found_.calls.Reset(module.functions.size());
+    found_.calls.Reset(module.functions.size(), module.calls.size());
     found_.effects.Reset(module.blocks.size(), module.blocks.size());
-    found_.objects.reserve(64);
+    found_.objects.reserve(32);
+    found_.objects.emplace_back();
     leader_.reserve(64);
-    calls_.reserve(16);
+    calls_.reserve(module.calls.size());
     leader_.push_back(0);
     pointers_.reserve(bodies.insts.size() / 4);
     accesses_.reserve(bodies.insts.size() / 3);
@@ -54,6 +54,8 @@ class DependencyFinder {
     // Workgroup blocks all alias each other.
     const bool has_own_memory = object.is_own || (pointer.storage == StorageClass::Workgroup &&
                                                   !module_.defs[pointee.id].Is(Def::kBlock));
+    // Then nothing depends on which object a pointer leads to.
+    if (!has_own_memory && !module_.has_volatile) return;
     object.tracked = has_own_memory && pointer.element != 0 && !object.is_volatile &&
                      !inst.Is(Inst::kUnknown) && !def.Is(Def::kLinked);
     leader_.push_back(found_.objects.size());
@@ -88,6 +90,9 @@ class DependencyFinder {
         }
         return;
       case Op::OpLoad:
+        if (found_.object_of[module_.words[inst.at]] == 0 && inst.flags == 0 && !module_.has_volatile)
+          return;
+        [[fallthrough]];
       case Op::OpStore:
       case Op::OpCopyMemory:
         return accesses_.push_back(index);

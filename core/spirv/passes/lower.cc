@@ -309,7 +309,7 @@ class Lowering {
 
   DenseMultimap<NewPhi> new_phis_;  // by a block's place in its function
   std::vector<Id> current_;  // by slot
-  std::vector<Change> history_;
+  PlainVector<Change> history_;
   BlockIndex block_ = 0;
 };
 

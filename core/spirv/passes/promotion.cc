@@ -15,8 +15,7 @@ constexpr int64_t kBudgetPerInstruction = 16;
 }  // namespace
 
 Promotion::Promotion(const Module& module)
-    : module_(module), pointer_of_(module.defs.size()), pointers_(1), variables_(1) {
-  variables_[0].rejected = true;
+    : module_(module), pointer_of_(module.defs.size()) {
   pointers_.reserve(128);
   variables_.reserve(64);
   uses_.reserve(256);
@@ -24,6 +23,9 @@ Promotion::Promotion(const Module& module)
   slots_.reserve(64);
   phis_.reserve(64);
   paths_.reserve(64);
+  worklist_.reserve(64);
+  pointers_.push_back({});
+  variables_.push_back({.rejected = true});
   for (const InstIndex index : module.variables) AddVariable(module.insts[index]);
   budget_ = kBaseBudget + kBudgetPerInstruction * static_cast<int64_t>(module.insts.size());
 }

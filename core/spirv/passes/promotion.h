@@ -6,6 +6,7 @@
 
 #include "absl/types/span.h"
 #include "core/base/multimap.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 
 namespace foldry::spirv {
@@ -75,7 +76,7 @@ class Promotion {
     TypeIndex type;
     BlockIndex block;
   };
-  absl::Span<const Phi> phis() const { return phis_; }
+  absl::Span<const Phi> phis() const { return {phis_.data(), phis_.size()}; }
 
  private:
   struct Slot {
@@ -104,18 +105,18 @@ class Promotion {
 
   const Module& module_;
   std::vector<uint32_t> pointer_of_;  // by id
-  std::vector<Pointer> pointers_;
+  PlainVector<Pointer> pointers_;
   std::vector<uint32_t> paths_;
-  std::vector<Variable> variables_;
+  PlainVector<Variable> variables_;
 
   std::vector<uint32_t> listed_;  // the variables that this function uses
-  std::vector<Use> uses_;
-  std::vector<Slot> slots_;
+  PlainVector<Use> uses_;
+  PlainVector<Slot> slots_;
   DenseMultimap<BlockIndex> stores_;     // by slot
   DenseMultimap<BlockIndex> frontiers_;  // by a block's place in its function
   std::vector<SlotIndex> has_phi_;       // likewise: the last slot to get one, plus 1
   std::vector<BlockIndex> worklist_;
-  std::vector<Phi> phis_;
+  PlainVector<Phi> phis_;
   int64_t budget_ = 0;
 };
 

@@ -108,8 +108,8 @@ bool MayJoin(const Module& module, const BlockPlans& plans, BlockIndex head, Blo
 BlockPlans DissolveConstructs(const Module& module, const Reach& reach) {
   BlockPlans plans(module.blocks.size());
   // Inner constructs first.
-  for (auto block = module.layout.rbegin(); block != module.layout.rend(); ++block) {
-    if (reach.blocks[*block] != 0) Decide(module, reach, plans, *block);
+  for (size_t rank = module.layout.size(); rank-- > 0;) {
+    if (reach.blocks[module.layout[rank]] != 0) Decide(module, reach, plans, module.layout[rank]);
   }
   return plans;
 }

@@ -45,7 +45,7 @@ class AccessTracer {
       if (std::exchange(scanned_[function], 1) != 0) continue;
       ScanFunction(module_.functions[function]);
     }
-    while (walks_.size() != 0) {
+    while (!walks_.empty()) {
       Walk walk = walks_.back();
       walks_.pop_back();
       while (Step(walk)) ++walk.steps;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 
 namespace foldry::spirv {
@@ -29,7 +30,7 @@ struct Usage {
   };
 
   std::vector<Mark> flags;  // by a variable's instruction
-  std::vector<FieldRange> fields;
+  PlainVector<FieldRange> fields;
   bool untraced = false;
 };
 
