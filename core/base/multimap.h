@@ -1,8 +1,8 @@
 // Lists of values under dense keys, all in one array.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <span>
 #include <utility>
 
 #include "core/base/plain_vector.h"
@@ -30,7 +30,8 @@ class DenseMultimap {
     nodes_.push_back({value, std::exchange(heads_[key], nodes_.size())});
   }
 
-  void AddToEach(std::span<const uint32_t> keys, Value value) {
+  template <size_t kCount>
+  void AddToEach(const std::array<uint32_t, kCount>& keys, Value value) {
     uint32_t place = nodes_.size();
     Node* node = nodes_.Extend(keys.size());
     for (const uint32_t key : keys) *node++ = {value, std::exchange(heads_[key], place++)};

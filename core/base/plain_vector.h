@@ -46,20 +46,22 @@ class PlainVector {
     if (capacity > capacity_) Move(capacity);
   }
 
+  void MakeRoom(size_t count) {
+    if (size_ + count > capacity_) [[unlikely]] {
+      Move(2 * (size_ + count));
+    }
+  }
+
   // Adds `count` values that the caller must set, and returns the first.
   Value* Extend(size_t count) {
-    const size_t first = size_;
-    if (first + count > capacity_) [[unlikely]] {
-      Move(2 * (first + count));
-    }
-    size_ = first + count;
-    return values_ + first;
+    MakeRoom(count);
+    return values_ + std::exchange(size_, size_ + count);
   }
   // For values whose default is all zeros, which a loop would store more slowly.
   void ExtendWithZeros(size_t count) {
     std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));
   }
-  // `value` must not be one of this vector's own.
+  // If `value` is one of this vector's own, there must be room.
   void push_back(const Value& value) { *Extend(1) = value; }
   void pop_back() { --size_; }
   void clear() { size_ = 0; }

@@ -64,9 +64,10 @@ class WordStream {
     ++instruction_count;
   }
 
+  bool Leaves(uint32_t line) const { return line != line_ && with_lines_; }
   // Puts the next instructions at `line`, as Inst::line gives it.
   void MoveToLine(uint32_t line) {
-    if (line != line_ && with_lines_) WriteLine(line);
+    if (Leaves(line)) WriteLine(line);
   }
   // The end of a block ends its line too.
   void ForgetLine() { line_ = 0; }

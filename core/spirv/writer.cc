@@ -25,6 +25,7 @@ class GlobalWriter {
         WriteDeclaration(index, inst);
       }
     }
+    EndRun();
     out_.MoveToLine(0);
     for (const InstIndex index : module_.added_undefs) {
       if (live_.kept[index] != 0) out_.Copy(module_.insts[index], Op::OpUndef);
@@ -33,6 +34,20 @@ class GlobalWriter {
   }
 
  private:
+  // Most globals are written as they were read, and neighbours among those in one piece.
+  void AddToRun(uint32_t at) {
+    if (at != run_.limit) {
+      EndRun();
+      run_.first = at;
+    }
+    run_.limit = at + (module_.words[at] >> 16);
+  }
+
+  void EndRun() {
+    out_.Append({module_.words.data() + run_.first, run_.size()});
+    run_ = {};
+  }
+
   bool Stays(Id id) const {
     const Def& def = module_.defs[id];
     if (!def.Is(Def::kLabel)) return live_.kept[def.index] != 0;
@@ -70,11 +85,12 @@ class GlobalWriter {
     } else if (inst.op == Op::OpEntryPoint && stays) {
       ++next_entry_;
     }
-    if (stays) out_.CopyVerbatim(inst.at - 1);
+    if (stays) AddToRun(inst.at - 1);
   }
 
   // Writes an instruction that ends in a list, without the items whose ids are gone.
   [[gnu::noinline]] void WriteList(const Inst& inst, uint32_t first, uint32_t item_size) {
+    EndRun();
     const uint32_t* words = module_.OperandsOf(inst);
     scratch_.assign(words, words + first);
     for (uint32_t i = first; i + item_size <= inst.size; i += item_size) {
@@ -84,13 +100,18 @@ class GlobalWriter {
   }
 
   void WriteDeclaration(InstIndex index, const Inst& inst) {
-    out_.MoveToLine(inst.line);
+    if (out_.Leaves(inst.line)) {
+      EndRun();
+      out_.MoveToLine(inst.line);
+    }
     const Def& def = module_.defs[inst.result];
     if (def.Is(Def::kSpecial) && !def.Is(Def::kType)) return WriteSpecial(index, inst);
-    out_.Copy(inst, inst.op);
+    // No global is replaced by another.
+    AddToRun(inst.at - (inst.type != 0 ? 3 : 2));
   }
 
   [[gnu::noinline]] void WriteSpecial(InstIndex index, const Inst& inst) {
+    EndRun();
     const SpecValues& values = variant_.spec_values;
     while (next_value_ < values.size() && values[next_value_].inst < index) ++next_value_;
     if (next_value_ < values.size() && values[next_value_].inst == index) {
@@ -129,6 +150,7 @@ class GlobalWriter {
   WordStream& out_;
   std::vector<Mark> is_open_;  // by instruction: it is still a specialisation constant
   std::vector<uint32_t> scratch_;
+  Indices run_;  // in Module::words
   size_t next_entry_ = 0;
   size_t next_value_ = 0;
 };

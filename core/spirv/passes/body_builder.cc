@@ -10,21 +10,6 @@ namespace foldry::spirv {
 namespace {
 
 constexpr int kMostForwardingSteps = 24;
-constexpr uint32_t kKeepsItsId = Def::kDecorated | Def::kPinned;
-
-// Float arithmetic is left to the driver, whose choice of what to fuse may depend on use counts.
-// clang-format off
-constexpr OpSet kRepeatable = {
-    Op::OpAccessChain, Op::OpCompositeExtract, Op::OpUConvert, Op::OpSConvert, Op::OpBitcast,
-    Op::OpSNegate, Op::OpIAdd, Op::OpISub, Op::OpIMul, Op::OpUDiv, Op::OpSDiv, Op::OpUMod,
-    Op::OpSRem, Op::OpSMod, Op::OpLogicalEqual, Op::OpLogicalNotEqual, Op::OpLogicalOr,
-    Op::OpLogicalAnd, Op::OpLogicalNot, Op::OpIEqual, Op::OpINotEqual, Op::OpUGreaterThan,
-    Op::OpSGreaterThan, Op::OpUGreaterThanEqual, Op::OpSGreaterThanEqual, Op::OpULessThan,
-    Op::OpSLessThan, Op::OpULessThanEqual, Op::OpSLessThanEqual, Op::OpShiftRightLogical,
-    Op::OpShiftRightArithmetic, Op::OpShiftLeftLogical, Op::OpBitwiseOr, Op::OpBitwiseXor,
-    Op::OpBitwiseAnd, Op::OpNot, Op::OpBitFieldInsert, Op::OpBitFieldSExtract,
-    Op::OpBitFieldUExtract, Op::OpBitReverse, Op::OpBitCount};
-// clang-format on
 
 using Path = absl::InlinedVector<uint32_t, 18>;
 
@@ -74,10 +59,10 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 
 BodyBuilder::BodyBuilder(Module& module, Bodies& bodies)
     : module_(module),
-      bodies_(bodies),
-      recent_(std::bit_ceil(module.insts.size() - module.globals.limit + 1)),
-      recent_shift_(1 + std::countl_zero(recent_.size())) {
+      bodies_(bodies) {
   const size_t input_size = module.insts.size() - module.globals.limit;
+  recent_.ExtendWithZeros(std::bit_ceil(input_size + 2));
+  recent_shift_ = 1 + std::countl_zero(recent_.size());
   bodies.users.Reset(module.defs.size(), 2 * input_size);
   bodies.notable.reserve(input_size / 2);
   phis_.reserve(128);
@@ -114,80 +99,38 @@ Inst BodyBuilder::Make(Op op, TypeIndex type, absl::Span<const uint32_t> operand
   return inst;
 }
 
-bool BodyBuilder::IsRepeatable(const Inst& inst) const {
-  if (inst.flags != 0 || module_.defs[inst.result].Is(kKeepsItsId)) return false;
-  if (inst.op != Op::OpLoad) return kRepeatable.Has(inst.op);
-  const spv::StorageClass storage = module_.TypeOf(module_.words[inst.at]).storage;
+bool BodyBuilder::LoadsFixedValue(const Inst& load) const {
+  const spv::StorageClass storage = module_.TypeOf(module_.words[load.at]).storage;
   // HelperInvocation, a boolean, is the one input that changes without being volatile.
   const bool fixed =
       storage == spv::StorageClass::PushConstant ||
-      (storage == spv::StorageClass::Input && module_.TypeOf(inst.result).scalar.is_integer());
+      (storage == spv::StorageClass::Input && module_.TypeOf(load.result).scalar.is_integer());
   return fixed && !module_.has_volatile;
 }
 
-Id BodyBuilder::FindOrRemember(const Inst& inst) {
+[[gnu::noinline]] bool BodyBuilder::MayStandFor(const Inst& earlier, const Inst& inst) const {
   const uint32_t* words = module_.OperandsOf(inst);
-  const size_t size = inst.size;
-  const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
-                         (uint64_t{words[size / 2]} << 16) + (uint64_t{words[size - 1]} << 24)) *
-                        0x9E3779B97F4A7C15;
-  Recent& entry = recent_[hash >> recent_shift_];
-  const auto tag = static_cast<uint32_t>(hash >> 8);
-  if (entry.tag == tag) [[unlikely]] {
-    const Inst& earlier = module_.insts[entry.inst];
-    if (earlier.op == inst.op && earlier.type == inst.type && earlier.size == size &&
-        std::equal(words, words + size, module_.OperandsOf(earlier), std::equal_to()) &&
-        module_.Dominates(earlier.block, inst.block)) {
-      return earlier.result;
-    }
-  }
-  entry = {tag, static_cast<InstIndex>(module_.insts.size() - 1)};
-  return 0;
+  return earlier.op == inst.op && earlier.type == inst.type && earlier.size == inst.size &&
+         std::equal(words, words + inst.size, module_.OperandsOf(earlier), std::equal_to()) &&
+         module_.Dominates(earlier.block, inst.block);
 }
 
 void BodyBuilder::NoteUses(InstIndex index, const Inst& inst) {
-  const uint32_t* const words = module_.OperandsOf(inst);
-  if (inst.Is(Inst::kMixed | Inst::kDebug)) [[unlikely]] {
-    if (!inst.is_plain_debug()) module_.ForEachId(inst, [&](Id id) { bodies_.users.Add(id, index); });
-    return;
-  }
-  bodies_.users.AddToEach({words, inst.ids}, index);
+  if (inst.is_plain_debug()) return;
+  module_.ForEachId(inst, [&](Id id) { bodies_.users.Add(id, index); });
 }
 
-void BodyBuilder::Keep(const Inst& inst) {
-  const InstIndex index = module_.insts.size() - 1;
-  if (inst.result != 0) module_.defs[inst.result].index = index;
-  if (inst.is_notable()) bodies_.notable.push_back(index);
-}
-
-Id BodyBuilder::ShareOrKeep(const Inst& inst) {
-  if (const Id earlier = IsRepeatable(inst) ? FindOrRemember(inst) : 0) {
-    module_.insts.pop_back();
+Id BodyBuilder::Add(const Inst& inst) {
+  if (const Id earlier = FindEarlier(inst, std::span(module_.OperandsOf(inst), inst.size))) {
     return earlier;
   }
-  Keep(inst);
-  NoteUses(module_.insts.size() - 1, inst);
+  Append(inst);
   return inst.result;
 }
 
-Id BodyBuilder::Add(const Inst& inst) { return ShareOrKeep(*module_.insts.Extend(1) = inst); }
+void BodyBuilder::Append(const Inst& inst) { NoteUses(Put(inst), inst); }
 
-Id BodyBuilder::AddAgain(InstIndex index) {
-  Inst* const added = module_.insts.Extend(1);
-  return ShareOrKeep(*added = module_.insts[index]);
-}
-
-void BodyBuilder::Append(const Inst& inst) {
-  module_.insts.push_back(inst);
-  Keep(inst);
-  NoteUses(module_.insts.size() - 1, inst);
-}
-
-void BodyBuilder::AppendPhi(const Inst& phi) {
-  phis_.push_back(module_.insts.size());
-  module_.insts.push_back(phi);
-  Keep(phi);
-}
+void BodyBuilder::AppendPhi(const Inst& phi) { phis_.push_back(Put(phi)); }
 
 Id BodyBuilder::Extract(TypeIndex type, Id composite, absl::Span<const uint32_t> path, Id result) {
   Path rest(path.begin(), path.end());

@@ -11,21 +11,21 @@ namespace {
 
 using S = scalar::Op;
 
-// The operand that the result equals, as 0 or 1, given the ranges of one lane.
-std::optional<int> IdentityOperand(S op, scalar::Type type, Range a, Range b) {
-  const auto either = [&](uint64_t neutral) -> std::optional<int> {
+// The operand that the result equals, given the ranges of one lane: 0, 1 or kNeither.
+constexpr int kNeither = 2;
+int IdentityOperand(S op, scalar::Type type, Range a, Range b) {
+  const auto either = [&](uint64_t neutral) {
     if (b == Range::Exactly(neutral)) return 0;
-    if (a == Range::Exactly(neutral)) return 1;
-    return std::nullopt;
+    return a == Range::Exactly(neutral) ? 1 : kNeither;
   };
-  const auto first_if = [](bool holds) { return holds ? std::optional(0) : std::nullopt; };
-  const auto lower = [&](S less_or_equal, bool wanted) -> std::optional<int> {
+  const auto first_if = [](bool holds) { return holds ? 0 : kNeither; };
+  const auto lower = [&](S less_or_equal, bool wanted) {
     const auto holds = [&](Range x, Range y) {
       return EvaluateRange(less_or_equal, scalar::kBool, type, x, y) == Range::Exactly(1);
     };
     if (holds(a, b)) return wanted ? 0 : 1;
     if (holds(b, a)) return wanted ? 1 : 0;
-    return std::nullopt;
+    return kNeither;
   };
   const auto covers = [&](Range mask, Range value) {
     return mask.is_constant() && (mask.first & (mask.first + 1)) == 0 &&
@@ -36,7 +36,7 @@ std::optional<int> IdentityOperand(S op, scalar::Type type, Range a, Range b) {
     case S::kAdd: case S::kOr: case S::kXor: return either(0);
     case S::kMul: return either(1);
     case S::kAnd: return covers(a, b) ? 1 : first_if(covers(b, a));
-    case S::kEq: return type == scalar::kBool ? either(1) : std::nullopt;
+    case S::kEq: return type == scalar::kBool ? either(1) : kNeither;
     case S::kSub: case S::kShl: case S::kLShr: case S::kAShr: return first_if(b == Range::Exactly(0));
     case S::kUDiv: case S::kSDiv: return first_if(b == Range::Exactly(1));
     case S::kURem: return first_if(a.UnsignedMax(type) < b.UnsignedMin());
@@ -44,7 +44,7 @@ std::optional<int> IdentityOperand(S op, scalar::Type type, Range a, Range b) {
     case S::kUMax: return lower(S::kULe, false);
     case S::kSMin: return lower(S::kSLe, true);
     case S::kSMax: return lower(S::kSLe, false);
-    default: return std::nullopt;
+    default: return kNeither;
   }
   // clang-format on
 }
@@ -108,7 +108,7 @@ bool WidthsFit(S op, scalar::Type result, scalar::Type a, scalar::Type b) {
   Fact fact = MapLanes(module, facts, inst, {a, b}, [&](uint32_t i) {
     const Range x = FromLeaf(a_type, facts.LeafOf(a, i));
     const Range y = FromLeaf(b_type, facts.LeafOf(b, i));
-    identities |= 1U << IdentityOperand(op, a_type, x, y).value_or(2);
+    identities |= 1U << IdentityOperand(op, a_type, x, y);
     return Compute(op, result, a_type, x, y);
   });
   if (identities == 1 || identities == 2) {
@@ -149,8 +149,8 @@ Fact EvaluateKnown(const Module& module, Facts& facts, const Inst& inst, S op, I
     fact = Fact::Scalar(type.scalar, Compute(op, type.scalar, operand, x, y));
   }
   if (fact.is_constant()) return fact;
-  if (const std::optional<int> identity = IdentityOperand(op, operand, x, y)) {
-    const Fact copy = CopyOf(module, facts, inst, *identity == 0 ? a : b);
+  if (const int identity = IdentityOperand(op, operand, x, y); identity != kNeither) {
+    const Fact copy = CopyOf(module, facts, inst, identity == 0 ? a : b);
     if (copy.same_as != 0) return copy;
   }
   if (op == S::kAdd || op == S::kSub) LinkToBase(facts, op, operand, a, b, fact);

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "core/base/plain_vector.h"
 #include "core/scalar/range.h"
 #include "core/spirv/module.h"
 
@@ -47,7 +47,8 @@ struct Fact {
 
 class Facts {
  public:
-  explicit Facts(const Module& module) : module_(&module), of_(module.defs.size()) {
+  explicit Facts(const Module& module) : module_(&module) {
+    of_.ExtendWithZeros(module.defs.size());
     leaves.reserve(1024);
   }
 
@@ -101,7 +102,7 @@ class Facts {
   static constexpr size_t kRoomPerId = 8;
 
   const Module* module_;
-  std::vector<Fact> of_;
+  PlainVector<Fact> of_;
 };
 
 inline Range ToLeaf(scalar::Type type, Range range) {

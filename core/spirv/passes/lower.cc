@@ -1,6 +1,7 @@
 #include "core/spirv/passes/lower.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -107,14 +108,18 @@ class Lowering {
           if (next < phis_end) continue;
           return Malformed("OpPhi %", inst.result, " is out of place");
         }
-        if (LowerAccess(Inst{inst})) continue;
+        if (LowerAccess(next)) continue;
       }
       Copy(next);
     }
-    const Inst terminator = module_.insts[next];
     if (!promotion_.phis().empty()) FeedPhis(function, block);
-    RenameOperands(terminator);
-    builder_.Append(terminator);
+    // Half of them have only a label, which is neither renamed nor followed to its users.
+    if (const Inst& last = module_.insts[next]; last.op == Op::OpBranch && !last.Is(Inst::kUnknown)) {
+      module_.insts.MakeRoom(1);
+      module_.insts.push_back(module_.insts[next]);
+    } else {
+      Copy(next);
+    }
     block.insts.limit = module_.insts.size();
     return absl::OkStatus();
   }
@@ -176,14 +181,41 @@ class Lowering {
     return promotion_.Find(module_.words[inst.at]) != nullptr;
   }
 
-  [[gnu::flatten]] void Copy(InstIndex index) {
+  // Most instructions have a few operands, all ids. Unrolled, those take half as long.
+  [[gnu::always_inline]] void Copy(InstIndex index) {
+    const Inst& inst = module_.insts[index];
+    if (inst.ids != inst.size || inst.Is(Inst::kDebug)) return CopyAny(index);
+    switch (inst.size) {
+      case 1:
+        return CopyWithIds<1>(index);
+      case 2:
+        return CopyWithIds<2>(index);
+      case 3:
+        return CopyWithIds<3>(index);
+      default:
+        return CopyAny(index);
+    }
+  }
+
+  template <size_t kCount>
+  [[gnu::flatten]] void CopyWithIds(InstIndex index) {
     const Id result = module_.insts[index].result;
-    RenameOperands(module_.insts[index]);
-    value_of_[result] = builder_.AddAgain(index);
+    uint32_t* const words = &module_.words[module_.insts[index].at];
+    std::array<Id, kCount> operands{};
+    for (size_t i = 0; i < kCount; ++i) operands[i] = value_of_[words[i]];
+    std::copy(operands.begin(), operands.end(), words);
+    if (const Id earlier = builder_.AddAgain(index, operands)) value_of_[result] = earlier;
+  }
+
+  [[gnu::noinline]] void CopyAny(InstIndex index) {
+    const Inst inst = module_.insts[index];
+    RenameOperands(inst);
+    value_of_[inst.result] = builder_.Add(inst);
   }
 
   // Returns false unless the instruction concerns a promoted variable, or a part of a value.
-  [[gnu::noinline]] bool LowerAccess(const Inst& inst) {
+  [[gnu::noinline]] bool LowerAccess(InstIndex index) {
+    const Inst inst = module_.insts[index];
     if (inst.op == Op::OpVariable) return true;
     builder_.MoveTo(inst.block, inst.line);
     const uint32_t* words = module_.OperandsOf(inst);

@@ -97,7 +97,8 @@ class SignatureCollector {
 
   // By field, as differences: the sum up to a field counts the accesses that cover it.
   std::vector<int32_t> CountFieldUses(const Usage& usage) const {
-    std::vector<Indices> fields_of(module_.globals.limit);
+    PlainVector<Indices> fields_of;
+    fields_of.ExtendWithZeros(module_.globals.limit);
     for (const Resource& resource : resources_.list) fields_of[InstOf(resource)] = resource.fields;
     std::vector<int32_t> steps(resources_.fields.size() + 1);
     for (const Usage::FieldRange& range : usage.fields) {
