@@ -57,8 +57,7 @@ class SpirvSource final : public Source {
     if (!is_first) ForgetVariant(module_, analyses.constants, analyses.bodies.insts, *facts_);
 
     FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
-    FOLDRY_ASSIGN_OR_RETURN(SpecValues values,
-                            ChooseSpecValues(module_, options));
+    FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
     Specialise(module_, values, OpenConstants::kUnknown, *facts_);
     Variant variant{options, std::move(entries), std::move(values), *facts_};
     // Array lengths and the workgroup size are known only now.
@@ -92,7 +91,8 @@ class SpirvSource final : public Source {
                     [](const SpecValue& value) { return value.open; })) {
       Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
     }
-    const CodeView view{absl::MakeConstSpan(analyses.bodies.notable), live.kept, live.replacement, variant.reach.edges};
+    const CodeView view{absl::MakeConstSpan(analyses.bodies.notable), live.kept, live.replacement,
+                        variant.reach.edges};
     const Resources& resources = CurrentResources();
     Output output{std::move(written.bytes),
                   CollectSignature({module_, view, variant.entries, chosen, variant.facts,
@@ -144,8 +144,13 @@ absl::StatusOr<std::string> Inspect(Module& module) {
   for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
     if (module.insts[index].is_notable()) notable.push_back(index);
   }
-  return CollectSignature(
-      {module, {notable, all}, entries, values, facts, FindResources(module), module.instruction_count});
+  return CollectSignature({module,
+                           {notable, all},
+                           entries,
+                           values,
+                           facts,
+                           FindResources(module),
+                           module.instruction_count});
 }
 
 }  // namespace

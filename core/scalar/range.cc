@@ -151,9 +151,11 @@ Range EvaluateRange(Op op, Type result, Type operand, Range a, Range b) {
     case Op::kAnd:
       return {0, std::min(a.UnsignedMax(operand), b.UnsignedMax(operand))};
     case Op::kULt:
-      return Truth(a.UnsignedMax(operand) < b.UnsignedMin(), a.UnsignedMin() >= b.UnsignedMax(operand));
+      return Truth(a.UnsignedMax(operand) < b.UnsignedMin(),
+                   a.UnsignedMin() >= b.UnsignedMax(operand));
     case Op::kULe:
-      return Truth(a.UnsignedMax(operand) <= b.UnsignedMin(), a.UnsignedMin() > b.UnsignedMax(operand));
+      return Truth(a.UnsignedMax(operand) <= b.UnsignedMin(),
+                   a.UnsignedMin() > b.UnsignedMax(operand));
     default:
       return EvaluateWide(op, result, operand, a, b);
   }

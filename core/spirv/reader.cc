@@ -118,14 +118,16 @@ class Reader {
       if (op == stop) return absl::OkStatus();
       count = module_.words[at_] >> 16;
       if (count == 0) return Malformed("an instruction of no words at word ", at_);
-      if (count > module_.words.size() - at_) return Malformed("the file is truncated at word ", at_);
+      if (count > module_.words.size() - at_)
+        return Malformed("the file is truncated at word ", at_);
       ReadAny(Describe(op), &module_.words[at_], count);
       if (fault_ != nullptr) return Fault(at_);
     }
   }
 
   // Sets all but the type, the result and the tail.
-  static void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word, BlockIndex block, uint32_t line) {
+  static void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word,
+                    BlockIndex block, uint32_t line) {
     const uint32_t size = (first_word >> 16) - info.fixed_words;
     inst = {.op = static_cast<Op>(first_word & 0xFFFF),
             .at = at + info.fixed_words,
@@ -213,9 +215,10 @@ class Reader {
     if (info.place == Place::kMerge) return module_.blocks.back().merge_at == 0;
     const uint32_t* const words = module_.words.data();
     const uint32_t next = at + (words[at] >> 16);
-    return info.place == Place::kTerminator && static_cast<Op>(words[at] & 0xFFFF) != Op::OpSwitch &&
-           next + 2 <= end && words[next] == FirstWord(Op::OpLabel, 2) &&
-           words[next + 1] - 1 < plain_ids_ && module_.defs[words[next + 1]].index == 0;
+    return info.place == Place::kTerminator &&
+           static_cast<Op>(words[at] & 0xFFFF) != Op::OpSwitch && next + 2 <= end &&
+           words[next] == FirstWord(Op::OpLabel, 2) && words[next + 1] - 1 < plain_ids_ &&
+           module_.defs[words[next + 1]].index == 0;
   }
 
   // Starts a further block of the function.

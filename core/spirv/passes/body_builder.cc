@@ -57,9 +57,7 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 
 }  // namespace
 
-BodyBuilder::BodyBuilder(Module& module, Bodies& bodies)
-    : module_(module),
-      bodies_(bodies) {
+BodyBuilder::BodyBuilder(Module& module, Bodies& bodies) : module_(module), bodies_(bodies) {
   const size_t input_size = module.insts.size() - module.globals.limit;
   recent_.ExtendWithZeros(std::bit_ceil(input_size + 2));
   recent_shift_ = 1 + std::countl_zero(recent_.size());

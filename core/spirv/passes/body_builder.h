@@ -105,13 +105,15 @@ class BodyBuilder {
   // Returns 0 if no equal instruction dominates this one, which must then be appended.
   template <typename Words>
   Id FindEarlier(const Inst& inst, const Words& words) {
-    if (inst.flags != 0 || !(inst.op == Op::OpLoad ? LoadsFixedValue(inst) : kRepeatable.Has(inst.op)) ||
+    if (inst.flags != 0 ||
+        !(inst.op == Op::OpLoad ? LoadsFixedValue(inst) : kRepeatable.Has(inst.op)) ||
         module_.defs[inst.result].Is(kKeepsItsId)) {
       return 0;
     }
-    const uint64_t hash = (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
-                           (uint64_t{words[words.size() / 2]} << 16) + (uint64_t{words.back()} << 24)) *
-                          0x9E3779B97F4A7C15;
+    const uint64_t hash =
+        (static_cast<uint32_t>(inst.op) + (uint64_t{words[0]} << 8) +
+         (uint64_t{words[words.size() / 2]} << 16) + (uint64_t{words.back()} << 24)) *
+        0x9E3779B97F4A7C15;
     Recent& entry = recent_[hash >> recent_shift_];
     const auto tag = static_cast<uint32_t>(hash >> 8);
     if (entry.tag == tag && MayStandFor(module_.insts[entry.inst], inst)) [[unlikely]] {

@@ -90,7 +90,8 @@ class DependencyFinder {
         }
         return;
       case Op::OpLoad:
-        if (found_.object_of[module_.words[inst.at]] == 0 && inst.flags == 0 && !module_.has_volatile)
+        if (found_.object_of[module_.words[inst.at]] == 0 && inst.flags == 0 &&
+            !module_.has_volatile)
           return;
         [[fallthrough]];
       case Op::OpStore:

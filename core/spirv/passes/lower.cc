@@ -114,7 +114,8 @@ class Lowering {
     }
     if (!promotion_.phis().empty()) FeedPhis(function, block);
     // Half of them have only a label, which is neither renamed nor followed to its users.
-    if (const Inst& last = module_.insts[next]; last.op == Op::OpBranch && !last.Is(Inst::kUnknown)) {
+    if (const Inst& last = module_.insts[next];
+        last.op == Op::OpBranch && !last.Is(Inst::kUnknown)) {
       module_.insts.MakeRoom(1);
       module_.insts.push_back(module_.insts[next]);
     } else {
@@ -340,7 +341,7 @@ class Lowering {
   std::vector<std::pair<Id, Id>> input_of_;  // by block: a phi, and its value from there
 
   DenseMultimap<NewPhi> new_phis_;  // by a block's place in its function
-  std::vector<Id> current_;  // by slot
+  std::vector<Id> current_;         // by slot
   PlainVector<Change> history_;
   BlockIndex block_ = 0;
 };

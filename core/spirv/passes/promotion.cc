@@ -14,8 +14,7 @@ constexpr int64_t kBudgetPerInstruction = 16;
 
 }  // namespace
 
-Promotion::Promotion(const Module& module)
-    : module_(module), pointer_of_(module.defs.size()) {
+Promotion::Promotion(const Module& module) : module_(module), pointer_of_(module.defs.size()) {
   pointers_.reserve(128);
   variables_.reserve(64);
   uses_.reserve(256);

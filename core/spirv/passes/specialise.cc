@@ -161,8 +161,7 @@ void ForgetVariant(const Module& module, const Constants& constants, Indices bod
   facts.leaves.resize(constants.leaf_count);
 }
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module,
-                                            const v1::Options& options) {
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options) {
   SpecValues values;
   values.reserve(16);
   for (const InstIndex index : module.special) {
@@ -178,8 +177,7 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module,
   return values;
 }
 
-void Specialise(Module& module, const SpecValues& values,
-                OpenConstants open, Facts& facts) {
+void Specialise(Module& module, const SpecValues& values, OpenConstants open, Facts& facts) {
   auto value = values.begin();
   for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];

@@ -16,7 +16,7 @@ namespace foldry::spirv {
 // What holds of a module's constants whatever the options.
 struct Constants {
   ScalarIndex scalars;
-  uint32_t leaf_count = 0;         // in Facts::leaves
+  uint32_t leaf_count = 0;  // in Facts::leaves
 };
 
 Constants EvaluatePlainConstants(const Module& module, Facts& facts);
@@ -34,8 +34,7 @@ struct SpecValue {
 // In the module's order.
 using SpecValues = std::vector<SpecValue>;
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module,
-                                            const v1::Options& options);
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options);
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 
@@ -43,8 +42,7 @@ enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts);
 
 // Also sets the lengths of the module's arrays to this variant's.
-void Specialise(Module& module, const SpecValues& values,
-                OpenConstants open, Facts& facts);
+void Specialise(Module& module, const SpecValues& values, OpenConstants open, Facts& facts);
 
 // Such as "TILE=0, 3=1": the constants that `id` is computed from.
 std::string DescribeInputs(const Module& module, const SpecValues& values, Id id);

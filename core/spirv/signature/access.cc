@@ -91,7 +91,8 @@ class AccessTracer {
 
   void ScanFunction(const Function& function) {
     const absl::Span<const InstIndex> all = view_.notable;
-    for (const InstIndex* next = std::lower_bound(all.begin(), all.end(), function.parameters().limit);
+    for (const InstIndex* next =
+             std::lower_bound(all.begin(), all.end(), function.parameters().limit);
          next != all.end() && *next < function.limit; ++next) {
       if (view_.Has(*next)) Scan(module_.insts[*next]);
     }

@@ -14,9 +14,9 @@ namespace foldry::spirv {
 // the other tables are empty.
 struct CodeView {
   absl::Span<const InstIndex> notable;  // of those in functions, in order
-  absl::Span<const Mark> kept;       // by instruction
-  absl::Span<const Id> replacement;  // by id
-  absl::Span<const Mark> edges;      // those that may be taken
+  absl::Span<const Mark> kept;          // by instruction
+  absl::Span<const Id> replacement;     // by id
+  absl::Span<const Mark> edges;         // those that may be taken
 
   bool Has(InstIndex index) const { return kept[index] != 0; }
 };
