@@ -37,7 +37,6 @@ class ControlFlowAnalysis {
       FindDominators(function);
       NumberDominatorTree(function);
     }
-    for (const BlockIndex block : module_.preorder) ClassifyTerminator(block);
     return absl::OkStatus();
   }
 
@@ -127,14 +126,16 @@ class ControlFlowAnalysis {
     }
     function.layout.limit = layout.size();
     std::reverse(layout.begin() + function.layout.first, layout.end());
-    for (const uint32_t rank : function.layout) blocks_[layout[rank]].rank = rank;
     blocks_[function.blocks.first].reachable = true;
     return absl::OkStatus();
   }
 
   absl::Status BuildEdges() {
-    for (const BlockIndex index : module_.layout) {
-      const Block& block = blocks_[index];
+    for (const uint32_t rank : Indices{0, static_cast<uint32_t>(module_.layout.size())}) {
+      Block& block = blocks_[module_.layout[rank]];
+      // Until then a block's rank is above all others.
+      block.rank = rank;
+      marks_[module_.layout[rank]] = block.reachable ? 1 : 0;
       if (!block.reachable) continue;
       for (const uint32_t i : block.successors) {
         Block& target = blocks_[targets_[i]];
@@ -203,13 +204,12 @@ class ControlFlowAnalysis {
 
   void NumberDominatorTree(Function& function) {
     const absl::Span<const BlockIndex> layout = module_.LayoutOf(function);
-    std::vector<uint32_t>& sizes = marks_;
-    for (const BlockIndex index : layout) sizes[index] = blocks_[index].reachable ? 1 : 0;
+    std::vector<uint32_t>& sizes = marks_;  // BuildEdges has set each reachable block's to 1
     for (size_t i = layout.size(); i-- > 1;)
       sizes[blocks_[layout[i]].dominator] += sizes[layout[i]];
     function.preorder.first = module_.preorder.size();
     function.preorder.limit = function.preorder.first + sizes[layout[0]];
-    module_.preorder.resize(function.preorder.limit);
+    module_.preorder.Extend(function.preorder.size());
     for (const BlockIndex index : layout) {
       Block& block = blocks_[index];
       if (!block.reachable) continue;
@@ -221,6 +221,7 @@ class ControlFlowAnalysis {
       }
       block.dominated = {first, first + 1};
       module_.preorder[first] = index;
+      ClassifyTerminator(index);
     }
   }
 

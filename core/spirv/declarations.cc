@@ -16,7 +16,6 @@ namespace {
 class DeclarationReader {
  public:
   explicit DeclarationReader(Module& module) : module_(module) {
-    module.types.Reserve(96);
     module.variables.reserve(32);
     module.special.reserve(128);
     module.statements.reserve(128);

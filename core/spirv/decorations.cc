@@ -18,7 +18,7 @@ constexpr uint64_t kMostGroupApplications = 1 << 24;
 Annotation& Annotate(Module& module, Def& def) {
   if (def.annotation == 0) {
     def.annotation = module.annotations.size();
-    module.annotations.emplace_back();
+    module.annotations.push_back({});
   }
   return module.annotations[def.annotation];
 }
@@ -114,6 +114,7 @@ absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
 
 absl::Status ReadDecorations(Module& module) {
   module.annotations.reserve(128);
+  module.annotations.push_back({});
   const Inst* const insts = module.insts.data();
   for (const InstIndex index : module.globals) {
     const Inst& inst = insts[index];

@@ -36,10 +36,11 @@ uint8_t KindOf(NamedKind kind) { return kNamedKinds[static_cast<int>(kind)]; }
 const Enumerant* FindEnumerant(uint8_t kind, uint32_t value) {
   const Enumerant* begin = kEnumerants + kFirstEnumerantOf[kind];
   const Enumerant* end = kEnumerants + kFirstEnumerantOf[kind + 1];
-  // Core values are nearly dense, so the search usually ends in a step or two.
-  const Enumerant* found = begin + std::min<int64_t>(int64_t{value} + 1, end - begin);
-  while (found != begin && found[-1].value > value) --found;
-  return found != begin && found[-1].value == value ? found - 1 : nullptr;
+  // Core values are mostly their own positions.
+  if (value < end - begin && begin[value].value == value) return begin + value;
+  const Enumerant* found = std::lower_bound(
+      begin, end, value, [](const Enumerant& other, uint32_t wanted) { return other.value < wanted; });
+  return found != end && found->value == value ? found : nullptr;
 }
 
 std::string EnumerantName(NamedKind kind, uint32_t value) {

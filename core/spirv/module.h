@@ -188,7 +188,7 @@ struct Module {
   PlainVector<Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
   std::vector<uint32_t> uses;
-  std::vector<Annotation> annotations = {Annotation{}};
+  PlainVector<Annotation> annotations;
   Types types;
   PlainVector<Block> blocks;
   std::vector<Function> functions;
@@ -208,7 +208,7 @@ struct Module {
   PlainVector<Edge> edges;
   PlainVector<EdgeIndex> out_edges;
   PlainVector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
-  std::vector<BlockIndex> preorder;  // of the dominator trees, children by rank
+  PlainVector<BlockIndex> preorder;  // of the dominator trees, children by rank
 
   std::vector<spv::Capability> capabilities;
   std::vector<InstIndex> extensions;

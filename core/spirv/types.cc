@@ -1,6 +1,7 @@
 #include "core/spirv/types.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace foldry::spirv {
 namespace {
@@ -12,6 +13,8 @@ constexpr uint64_t kSizeLimit = uint64_t{1} << 48;
 uint32_t Saturate(uint64_t count) { return std::min<uint64_t>(count, kMeasureLimit); }
 
 uint64_t AlignUp(uint64_t size, uint64_t alignment) {
+  // Dividing is slow, and only a width that no device has needs it.
+  if (std::has_single_bit(alignment)) return (size + alignment - 1) & (0 - alignment);
   return (size + alignment - 1) / alignment * alignment;
 }
 
@@ -41,7 +44,8 @@ void Types::Measure(TypeIndex index) {
     type.leaves = Saturate(type.leaves + part.leaves * times);
     type.units = Saturate(type.units + part.units * times);
     type.fields = Saturate(uint64_t{type.fields} + part.fields);
-    const uint64_t bytes = part.size > kSizeLimit / (times + 1) ? kSizeLimit : part.size * times;
+    uint64_t bytes = 0;
+    if (__builtin_mul_overflow(part.size, times, &bytes) || bytes > kSizeLimit) bytes = kSizeLimit;
     type.size = std::min(AlignUp(type.size, part.alignment) + bytes, kSizeLimit);
     type.alignment = std::max(type.alignment, part.alignment);
     type.depth = std::max<int>(type.depth, std::min(part.depth, kShallowDepth) + 1);

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "absl/types/span.h"
+#include "core/base/plain_vector.h"
 #include "core/scalar/type.h"
 #include "core/spirv/grammar.h"
 
@@ -89,15 +89,17 @@ struct Part {
 // Parts are declared before the composites that hold them, so only pointers form cycles.
 class Types {
  public:
+  Types() {
+    types_.reserve(96);
+    members_.reserve(64);
+    types_.push_back({});
+  }
+
   const Type& operator[](TypeIndex index) const { return types_[index]; }
   Type& operator[](TypeIndex index) { return types_[index]; }
 
   TypeIndex Add(const Type& type);
   TypeIndex AddStruct(Type type, absl::Span<const TypeIndex> members);
-  void Reserve(size_t count) {
-    types_.reserve(count);
-    members_.reserve(count);
-  }
 
   absl::Span<const Member> MembersOf(const Type& type) const {
     return {members_.data() + type.first_member, type.shape == Shape::kStruct ? type.count : 0};
@@ -123,8 +125,8 @@ class Types {
   void Measure(TypeIndex index);
 
  private:
-  std::vector<Type> types_ = {Type{}};
-  std::vector<Member> members_;
+  PlainVector<Type> types_;
+  PlainVector<Member> members_;
 };
 
 }  // namespace foldry::spirv

@@ -11,6 +11,7 @@
 
 #include "core/base/status.h"
 #include "service/base/log.h"
+#include "service/worker/socket.h"
 
 namespace foldry::pool {
 namespace {
@@ -107,42 +108,49 @@ bool Worker::Await(short events) const {
 }
 
 bool Worker::Holds(const SourcePtr& source) const {
-  return std::any_of(slots_.begin(), slots_.end(),
-                     [&](const Slot& slot) { return SameSource(slot.source, source); });
+  return std::any_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+    return slot.is_held && SameSource(slot.source, source);
+  });
 }
 
-void Worker::PlaceSource(const SourcePtr& source, worker::RequestHeader& header) {
+void Worker::PlaceSource(const SourcePtr& source, bool under_load, worker::RequestHeader& header) {
   // A source that nobody refers to any more can have no further variant.
   for (Slot& slot : slots_) {
     if (slot.source.expired()) slot = {};
   }
   auto* place = std::find_if(slots_.begin(), slots_.end(),
                              [&](const Slot& slot) { return SameSource(slot.source, source); });
-  const bool held = place != slots_.end();
-  if (!held) {
+  const bool came_again = place != slots_.end();
+  const bool held = came_again && place->is_held;
+  if (!came_again) {
     place = std::min_element(slots_.begin(), slots_.end(),
                              [](const Slot& a, const Slot& b) { return a.last_use < b.last_use; });
-    header.source_size = source->size();
   }
-  *place = {source, source->size(), ++uses_};
+  if (!held) header.source_size = source->size();
+  *place = {source, source->size(), ++uses_, true, came_again};
   header.slot = static_cast<uint8_t>(place - slots_.begin());
+  if (held) header.kept_slots = 1U << header.slot;
 
   size_t spare = 0;
   for (size_t i = 0; i < slots_.size(); ++i) {
-    if (i != header.slot) {
-      if (spare + slots_[i].size > kSpareSourceBytes) slots_[i] = {};
-      spare += slots_[i].size;
-    }
-    if (i == header.slot ? held : slots_[i].last_use != 0) header.kept_slots |= 1U << i;
+    Slot& slot = slots_[i];
+    if (i == header.slot || !slot.is_held) continue;
+    // Under load, a source that had one job makes way: the next reuses its memory while that is
+    // still in the processor's cache.
+    slot.is_held = spare + slot.size <= kSpareSourceBytes && (slot.came_again || !under_load);
+    if (!slot.is_held) continue;
+    spare += slot.size;
+    header.kept_slots |= 1U << i;
   }
 }
 
-bool Worker::Send(const Request& request, worker::Wait wait) {
+bool Worker::Send(const Request& request, bool ahead) {
   worker::RequestHeader header{.step = request.step,
                                .task_size = request.task.size(),
                                .spirv_opt_size = request.spirv_opt.size(),
                                .spirv_val_size = request.spirv_val.size()};
-  PlaceSource(request.source, header);
+  PlaceSource(request.source, ahead, header);
+  const auto wait = [&](short events) { return !ahead && Await(events); };
   const absl::string_view source(request.source->data(), header.source_size);
   return worker::SendAll(
       socket_.get(),
@@ -158,7 +166,7 @@ bool Worker::SendAhead(const Request& request) {
   bytes_ahead_ += kBytesPerRequest + request.task.size() + request.spirv_opt.size() +
                   request.spirv_val.size() + (Holds(request.source) ? 0 : request.source->size());
   if (bytes_ahead_ > socket_room_) return false;
-  if (!Send(request, [](short) { return false; })) {
+  if (!Send(request, /*ahead=*/true)) {
     Report(metrics::Counter::kWorkersCrashed, DescribeExit(Stop()));
     return false;
   }
@@ -192,7 +200,7 @@ absl::StatusOr<std::string> Worker::Call(const Request& request) {
     } else {
       FOLDRY_RETURN_IF_ERROR(CheckJob());
       FOLDRY_RETURN_IF_ERROR(EnsureRunning());
-      sent = Send(request, [this](short events) { return Await(events); }) && Await(POLLIN);
+      sent = Send(request, /*ahead=*/false) && Await(POLLIN);
     }
     if (auto reply = sent ? Receive() : std::nullopt) return *std::move(reply);
 

@@ -17,7 +17,6 @@
 #include "service/metrics/metrics.h"
 #include "service/pool/program.h"
 #include "service/worker/protocol.h"
-#include "service/worker/socket.h"
 
 namespace foldry::pool {
 
@@ -68,11 +67,14 @@ class Worker {
     std::weak_ptr<const std::string> source;
     size_t size = 0;
     uint64_t last_use = 0;
+    // The slot remembers a source that the process has dropped, to notice if it comes again.
+    bool is_held = false;
+    bool came_again = false;
   };
 
   // Chooses the source's slot and what else the process keeps.
-  void PlaceSource(const SourcePtr& source, worker::RequestHeader& header);
-  bool Send(const Request& request, worker::Wait wait);
+  void PlaceSource(const SourcePtr& source, bool under_load, worker::RequestHeader& header);
+  bool Send(const Request& request, bool ahead);
   // Empty if the process broke off or had to be given up.
   std::optional<absl::StatusOr<std::string>> Receive();
   bool Await(short events) const;

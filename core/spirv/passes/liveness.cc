@@ -63,8 +63,7 @@ class Marker {
 
  private:
   void Keep(InstIndex index) {
-    *queue_end_ = index;
-    queue_end_ += 1 - std::exchange(live_.kept[index], 1);
+    if (std::exchange(live_.kept[index], 1) == 0) *queue_end_++ = index;
   }
 
   void KeepEffect(InstIndex index) {
