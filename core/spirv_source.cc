@@ -91,8 +91,7 @@ class SpirvSource final : public Source {
                     [](const SpecValue& value) { return value.open; })) {
       Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
     }
-    const CodeView view{absl::MakeConstSpan(analyses.bodies.notable), live.kept, live.replacement,
-                        variant.reach.edges};
+    const CodeView view{analyses.bodies.notable, live.kept, live.replacement, variant.reach.edges};
     const Resources& resources = CurrentResources();
     Output output{std::move(written.bytes),
                   CollectSignature({module_, view, variant.entries, chosen, variant.facts,
@@ -139,8 +138,9 @@ absl::StatusOr<std::string> Inspect(Module& module) {
   FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
   FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
   Specialise(module, values, OpenConstants::kAtDefaults, facts);
-  const std::vector<Mark> all(module.insts.size(), 1);
-  std::vector<InstIndex> notable;
+  PlainVector<Mark> all;
+  all.resize(module.insts.size(), 1);
+  PlainVector<InstIndex> notable;
   for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
     if (module.insts[index].is_notable()) notable.push_back(index);
   }

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <vector>
+
+#include "core/base/plain_vector.h"
 
 namespace foldry {
 
@@ -45,8 +46,8 @@ class IndexQueue {
     lowest_ = std::min(lowest_, word);
   }
 
-  std::vector<uint64_t> words_;
-  std::vector<uint64_t> summary_;  // a bit for each word that may hold something
+  PlainVector<uint64_t> words_;
+  PlainVector<uint64_t> summary_;  // a bit for each word that may hold something
   size_t lowest_ = 0;              // no word below it does
 };
 

@@ -1,23 +1,33 @@
-// A vector of plain values for the engine's hottest loops. Unlike std::vector it can grow without
-// clearing what it adds, and its size is a field, not a difference of pointers.
+// The engine's vector of plain values. Unlike std::vector it can grow without clearing what it
+// adds, its size is a field and not a difference of pointers, and its memory is recycled.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <memory>
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 #include <utility>
+
+#include "core/base/blocks.h"
 
 namespace foldry {
 
 template <typename Value>
 class PlainVector {
   static_assert(std::is_trivially_copyable_v<Value>);
+  static_assert(alignof(Value) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
 
  public:
+  using value_type = Value;
+
   PlainVector() = default;
+  // Every byte is zero, which must be the values' default.
+  explicit PlainVector(size_t size) {
+    reserve(size);
+    ExtendWithZeros(size);
+  }
   PlainVector(PlainVector&& other) noexcept { *this = std::move(other); }
   PlainVector& operator=(PlainVector&& other) noexcept {
     std::swap(values_, other.values_);
@@ -25,7 +35,7 @@ class PlainVector {
     std::swap(capacity_, other.capacity_);
     return *this;
   }
-  ~PlainVector() { std::allocator<Value>().deallocate(values_, capacity_); }
+  ~PlainVector() { Release(); }
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
@@ -45,7 +55,6 @@ class PlainVector {
   void reserve(size_t capacity) {
     if (capacity > capacity_) Move(capacity);
   }
-
   void MakeRoom(size_t count) {
     if (size_ + count > capacity_) [[unlikely]] {
       Move(2 * (size_ + count));
@@ -59,10 +68,15 @@ class PlainVector {
   }
   // For values whose default is all zeros, which a loop would store more slowly.
   void ExtendWithZeros(size_t count) {
-    std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));
+    if (count != 0) std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));
   }
-  // If `value` is one of this vector's own, there must be room.
+  // If what these two add is this vector's own, there must be room.
   void push_back(const Value& value) { *Extend(1) = value; }
+  void Append(std::span<const Value> values) {
+    std::copy(values.begin(), values.end(), Extend(values.size()));
+  }
+  void Append(std::initializer_list<Value> values) { Append(std::span(values)); }
+
   void pop_back() { --size_; }
   void clear() { size_ = 0; }
   void resize(size_t size, Value value = {}) {
@@ -74,11 +88,15 @@ class PlainVector {
 
  private:
   [[gnu::noinline]] void Move(size_t capacity) {
-    Value* const moved = std::allocator<Value>().allocate(capacity);
+    auto* const moved = static_cast<Value*>(TakeBlock(capacity * sizeof(Value)));
     std::copy_n(values_, size_, moved);
-    std::allocator<Value>().deallocate(values_, capacity_);
+    Release();
     values_ = moved;
     capacity_ = capacity;
+  }
+
+  void Release() {
+    if (values_ != nullptr) ReturnBlock(values_, capacity_ * sizeof(Value));
   }
 
   Value* values_ = nullptr;

@@ -1,7 +1,6 @@
 #include "core/spirv/control_flow.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "core/spirv/errors.h"
 
@@ -156,8 +155,8 @@ class ControlFlowAnalysis {
       count += predecessors.limit;
       predecessors = {first, first};
     }
-    module_.edges.Extend(count);
-    module_.out_edges.ExtendWithZeros(targets_.size());
+    module_.edges = PlainVector<Edge>(count);
+    module_.out_edges = PlainVector<EdgeIndex>(targets_.size());
     for (const BlockIndex index : module_.layout) {
       Block& block = blocks_[index];
       if (!block.reachable) block.successors = {};
@@ -204,7 +203,7 @@ class ControlFlowAnalysis {
 
   void NumberDominatorTree(Function& function) {
     const absl::Span<const BlockIndex> layout = module_.LayoutOf(function);
-    std::vector<uint32_t>& sizes = marks_;  // BuildEdges has set each reachable block's to 1
+    PlainVector<uint32_t>& sizes = marks_;  // BuildEdges has set each reachable block's to 1
     for (size_t i = layout.size(); i-- > 1;)
       sizes[blocks_[layout[i]].dominator] += sizes[layout[i]];
     function.preorder.first = module_.preorder.size();
@@ -253,8 +252,8 @@ class ControlFlowAnalysis {
 
   Module& module_;
   Block* const blocks_;
-  std::vector<uint32_t> marks_;
-  std::vector<uint32_t> depths_;     // by block: 1 outside all constructs
+  PlainVector<uint32_t> marks_;
+  PlainVector<uint32_t> depths_;     // by block: 1 outside all constructs
   PlainVector<BlockIndex> targets_;  // parallel to Module::out_edges
   PlainVector<Visit> stack_;
 };

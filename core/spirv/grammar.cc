@@ -39,7 +39,8 @@ const Enumerant* FindEnumerant(uint8_t kind, uint32_t value) {
   // Core values are mostly their own positions.
   if (value < end - begin && begin[value].value == value) return begin + value;
   const Enumerant* found = std::lower_bound(
-      begin, end, value, [](const Enumerant& other, uint32_t wanted) { return other.value < wanted; });
+      begin, end, value,
+      [](const Enumerant& other, uint32_t wanted) { return other.value < wanted; });
   return found != end && found->value == value ? found : nullptr;
 }
 

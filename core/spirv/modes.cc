@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <vector>
 
 #include "core/spirv/errors.h"
 
@@ -45,8 +44,8 @@ absl::Status ReadEntryPoints(Module& module) {
   if (module.entry_points.empty() && !linked && module.trailer.empty()) {
     return Malformed("there is no entry point, as if the file were truncated");
   }
-  std::vector<InstIndex> local_size(module.functions.size());
-  std::vector<uint32_t> keeps_denormals(module.functions.size());
+  PlainVector<InstIndex> local_size(module.functions.size());
+  PlainVector<uint32_t> keeps_denormals(module.functions.size());
   for (const InstIndex index : module.statements) {
     const Inst& inst = module.insts[index];
     if (inst.op != Op::OpExecutionMode && inst.op != Op::OpExecutionModeId) continue;

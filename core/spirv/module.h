@@ -187,22 +187,22 @@ struct Module {
   PlainVector<Inst> insts;
   PlainVector<Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
-  std::vector<uint32_t> uses;
+  PlainVector<uint32_t> uses;
   PlainVector<Annotation> annotations;
   Types types;
   PlainVector<Block> blocks;
-  std::vector<Function> functions;
+  PlainVector<Function> functions;
   std::vector<EntryPoint> entry_points;
 
   Indices globals;                      // all instructions before the first function
   Indices annotating;                   // the part of them that holds all names and decorations
-  std::vector<InstIndex> special;       // the types and constants that Def::kSpecial marks
-  std::vector<InstIndex> statements;    // all but the plain annotations, types and constants
-  std::vector<InstIndex> added_undefs;  // they follow the globals
-  std::vector<InstIndex> trailer;       // what stands between and after functions
-  std::vector<InstIndex> variables;     // of module scope
-  std::vector<InstIndex> calls;         // as they were read
-  std::vector<InstIndex> id_decorations;
+  PlainVector<InstIndex> special;       // the types and constants that Def::kSpecial marks
+  PlainVector<InstIndex> statements;    // all but the plain annotations, types and constants
+  PlainVector<InstIndex> added_undefs;  // they follow the globals
+  PlainVector<InstIndex> trailer;       // what stands between and after functions
+  PlainVector<InstIndex> variables;     // of module scope
+  PlainVector<InstIndex> calls;         // as they were read
+  PlainVector<InstIndex> id_decorations;
   Id workgroup_size = 0;  // the constant decorated WorkgroupSize
 
   PlainVector<Edge> edges;
@@ -210,8 +210,8 @@ struct Module {
   PlainVector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
   PlainVector<BlockIndex> preorder;  // of the dominator trees, children by rank
 
-  std::vector<spv::Capability> capabilities;
-  std::vector<InstIndex> extensions;
+  PlainVector<spv::Capability> capabilities;
+  PlainVector<InstIndex> extensions;
   FloatControls float_controls;
   bool structured = false;
   bool has_volatile = false;

@@ -37,7 +37,7 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
     return Invalid("the id bound ", words[3], " is above the limit of ", kIdLimit,
                    "; run spirv-opt --compact-ids on it");
   }
-  module.word_kinds.ExtendWithZeros(words.size());
+  module.word_kinds = PlainVector<WordKind>(words.size());
   return absl::OkStatus();
 }
 
@@ -56,13 +56,13 @@ class Reader {
         plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
     module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
     module.defs.ExtendWithZeros(plain_ids_ + 1);
-    module.uses.resize(plain_ids_ + 1);
+    module.uses = PlainVector<uint32_t>(plain_ids_ + 1);
     module.insts.reserve(module.words.size() / 2);
     module.insts.push_back({});
     module.blocks.reserve(module.words.size() / 32);
     module.blocks.push_back({});
     module.functions.reserve(8);
-    module.functions.emplace_back();
+    module.functions.push_back({});
   }
 
   absl::Status Run() {
@@ -295,7 +295,7 @@ class Reader {
     const auto [entry, added] = numbers_.try_emplace(id, module_.defs.size());
     if (added) {
       module_.defs.push_back({});
-      module_.uses.emplace_back();
+      module_.uses.push_back({});
     }
     return entry->second;
   }
@@ -478,8 +478,8 @@ class Reader {
   BlockIndex block_ = 0;
   State state_ = State::kOutside;
   const char* fault_ = nullptr;
-  std::vector<InstIndex> unknown_;
-  std::vector<InstIndex> switches_;
+  PlainVector<InstIndex> unknown_;
+  PlainVector<InstIndex> switches_;
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
-#include <vector>
 
 #include "absl/types/span.h"
 #include "core/base/plain_vector.h"
@@ -15,7 +14,7 @@ namespace foldry::spirv {
 
 class WordStream {
  public:
-  WordStream(const Module& module, const std::vector<Id>& replacement, Id first_free_id,
+  WordStream(const Module& module, const PlainVector<Id>& replacement, Id first_free_id,
              bool with_lines)
       : next_id(first_free_id),
         module_(module),

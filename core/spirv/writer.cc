@@ -1,7 +1,7 @@
 #include "core/spirv/writer.h"
 
 #include <algorithm>
-#include <vector>
+#include <span>
 
 #include "core/base/status.h"
 
@@ -92,9 +92,10 @@ class GlobalWriter {
   [[gnu::noinline]] void WriteList(const Inst& inst, uint32_t first, uint32_t item_size) {
     EndRun();
     const uint32_t* words = module_.OperandsOf(inst);
-    scratch_.assign(words, words + first);
+    scratch_.clear();
+    scratch_.Append(std::span(words, first));
     for (uint32_t i = first; i + item_size <= inst.size; i += item_size) {
-      if (Stays(words[i])) scratch_.insert(scratch_.end(), words + i, words + i + item_size);
+      if (Stays(words[i])) scratch_.Append(std::span(words + i, item_size));
     }
     if (inst.op == Op::OpEntryPoint || scratch_.size() > first) out_.Write(inst.op, scratch_);
   }
@@ -148,8 +149,8 @@ class GlobalWriter {
   const Variant& variant_;
   const Live& live_;
   WordStream& out_;
-  std::vector<Mark> is_open_;  // by instruction: it is still a specialisation constant
-  std::vector<uint32_t> scratch_;
+  PlainVector<Mark> is_open_;  // by instruction: it is still a specialisation constant
+  PlainVector<uint32_t> scratch_;
   Indices run_;  // in Module::words
   size_t next_entry_ = 0;
   size_t next_value_ = 0;

@@ -59,7 +59,7 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 
 BodyBuilder::BodyBuilder(Module& module, Bodies& bodies) : module_(module), bodies_(bodies) {
   const size_t input_size = module.insts.size() - module.globals.limit;
-  recent_.ExtendWithZeros(std::bit_ceil(input_size + 2));
+  recent_ = PlainVector<Recent>(std::bit_ceil(input_size + 2));
   recent_shift_ = 1 + std::countl_zero(recent_.size());
   bodies.users.Reset(module.defs.size(), 2 * input_size);
   bodies.notable.reserve(input_size / 2);

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/bodies.h"
 
@@ -125,14 +125,14 @@ class BodyBuilder {
 
   Module& module_;
   Bodies& bodies_;
-  std::vector<InstIndex> phis_;
+  PlainVector<InstIndex> phis_;
   BlockIndex block_ = 0;
   uint32_t line_ = 0;
   // A cache by hash: a collision only costs a repeated instruction.
   PlainVector<Recent> recent_;
   int recent_shift_;  // takes a hash to a place in it
   absl::flat_hash_map<TypeIndex, Id> undef_of_;
-  std::vector<Inst> undefs_;
+  PlainVector<Inst> undefs_;
 };
 
 }  // namespace foldry::spirv

@@ -6,7 +6,7 @@ namespace foldry::spirv {
 
 CallOrder OrderFunctions(Module& module) {
   const uint32_t count = module.functions.size();
-  CallOrder order{.is_called = std::vector<Mark>(count)};
+  CallOrder order{.is_called = PlainVector<Mark>(count)};
   order.callees_first.reserve(count);
   DenseMultimap<FunctionIndex> callees(count, module.calls.size());
   for (const InstIndex index : module.calls) {
@@ -17,8 +17,8 @@ CallOrder OrderFunctions(Module& module) {
   }
 
   enum class State : uint8_t { kNew, kEntered, kDone };
-  std::vector<State> states(count);
-  std::vector<FunctionIndex> stack;
+  PlainVector<State> states(count);
+  PlainVector<FunctionIndex> stack;
   stack.reserve(count + module.calls.size());
   for (FunctionIndex function = count; function-- > 1;) stack.push_back(function);
   while (!stack.empty()) {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <vector>
-
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 
 namespace foldry::spirv {
 
 struct CallOrder {
-  std::vector<FunctionIndex> callees_first;
-  std::vector<Mark> is_called;
+  PlainVector<FunctionIndex> callees_first;
+  PlainVector<Mark> is_called;
 };
 
 // Also marks as open a function through which a cycle of calls is entered.

@@ -5,9 +5,7 @@
 namespace foldry::spirv {
 
 ScalarIndex::ScalarIndex(const Module& module)
-    : mask_(std::bit_ceil(module.globals.size() + 1) - 1) {
-  entries_.ExtendWithZeros(mask_ + 1);
-}
+    : entries_(std::bit_ceil(module.globals.size() + 1)) {}
 
 void ScalarIndex::Add(TypeIndex type, uint64_t bits, Id id) {
   Entry& entry = entries_[SlotOf(type, bits)];
@@ -19,7 +17,7 @@ size_t ScalarIndex::SlotOf(TypeIndex type, uint64_t bits) const {
   constexpr int kMostProbes = 32;
   size_t slot = (bits ^ bits >> 32 ^ uint64_t{type} << 20) * 0x9E3779B97F4A7C15 >> 32;
   for (int probe = 0;; ++probe, ++slot) {
-    slot &= mask_;
+    slot &= entries_.size() - 1;
     const Entry& entry = entries_[slot];
     if (entry.id == 0 || (entry.type == type && entry.bits == bits) || probe == kMostProbes) {
       return slot;
@@ -32,18 +30,18 @@ Id ScalarIndex::Find(TypeIndex type, uint64_t bits) const {
   return entry.type == type && entry.bits == bits ? entry.id : 0;
 }
 
-void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<uint32_t>& words) {
+void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, PlainVector<uint32_t>& words) {
   if (type.scalar == scalar::kBool) {
     const Op when_true = open ? Op::OpSpecConstantTrue : Op::OpConstantTrue;
     const Op when_false = open ? Op::OpSpecConstantFalse : Op::OpConstantFalse;
-    words.insert(words.end(), {FirstWord(bits != 0 ? when_true : when_false, 3), type.id, id});
+    words.Append({FirstWord(bits != 0 ? when_true : when_false, 3), type.id, id});
     return;
   }
   // A narrow literal is extended by its type's signedness.
   if (type.scalar.kind == scalar::Kind::kSigned) bits = type.scalar.SignExtend(bits);
   const bool wide = type.scalar.width > 32;
-  words.insert(words.end(), {FirstWord(open ? Op::OpSpecConstant : Op::OpConstant, wide ? 5 : 4),
-                             type.id, id, static_cast<uint32_t>(bits)});
+  words.Append({FirstWord(open ? Op::OpSpecConstant : Op::OpConstant, wide ? 5 : 4), type.id, id,
+                static_cast<uint32_t>(bits)});
   if (wide) words.push_back(bits >> 32);
 }
 
@@ -83,8 +81,8 @@ void ConstantPool::Declare(Id id, TypeIndex type, const Range* leaves) {
 }
 
 void ConstantPool::SpellComposite(Id id, const std::vector<uint32_t>& parts) {
-  words.insert(words.end(), {FirstWord(Op::OpConstantComposite, 2 + parts.size()), parts[0], id});
-  words.insert(words.end(), parts.begin() + 1, parts.end());
+  words.Append({FirstWord(Op::OpConstantComposite, 2 + parts.size()), parts[0], id});
+  words.Append(std::span(parts).subspan(1));
 }
 
 }  // namespace foldry::spirv

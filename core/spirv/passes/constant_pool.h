@@ -31,12 +31,11 @@ class ScalarIndex {
   size_t SlotOf(TypeIndex type, uint64_t bits) const;
 
   PlainVector<Entry> entries_;
-  size_t mask_;
 };
 
 // Appends an OpConstant, or an OpConstantTrue or OpConstantFalse. With `open`, appends their
 // OpSpecConstant forms.
-void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, std::vector<uint32_t>& words);
+void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, PlainVector<uint32_t>& words);
 
 class ConstantPool {
  public:
@@ -55,8 +54,8 @@ class ConstantPool {
 
   Id next_id() const { return next_id_; }
 
-  std::vector<uint32_t> words;  // the declarations, each after its parts
-  std::vector<Id> borrowed;     // from `existing`
+  PlainVector<uint32_t> words;  // the declarations, each after its parts
+  PlainVector<Id> borrowed;     // from `existing`
 
  private:
   std::vector<uint32_t> Parts(TypeIndex type, const Range* leaves);

@@ -14,7 +14,7 @@ class DependencyFinder {
     found_.calls.Reset(module.functions.size(), module.calls.size());
     found_.effects.Reset(module.blocks.size(), module.blocks.size());
     found_.objects.reserve(32);
-    found_.objects.emplace_back();
+    found_.objects.push_back({});
     leader_.reserve(64);
     calls_.reserve(module.calls.size());
     leader_.push_back(0);
@@ -250,10 +250,10 @@ class DependencyFinder {
   Module& module_;
   const Bodies& bodies_;
   Dependencies found_;
-  std::vector<ObjectIndex> leader_;  // a union-find forest
-  std::vector<Id> pointers_;
-  std::vector<InstIndex> accesses_;
-  std::vector<InstIndex> calls_;
+  PlainVector<ObjectIndex> leader_;  // a union-find forest
+  PlainVector<Id> pointers_;
+  PlainVector<InstIndex> accesses_;
+  PlainVector<InstIndex> calls_;
 };
 
 }  // namespace

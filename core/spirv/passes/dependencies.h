@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "core/base/multimap.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/lower.h"
 
@@ -27,14 +27,14 @@ struct Object {
 };
 
 struct Dependencies {
-  std::vector<ObjectIndex> object_of;  // by id: of pointers
-  std::vector<Object> objects;
+  PlainVector<ObjectIndex> object_of;  // by id: of pointers
+  PlainVector<Object> objects;
   DenseMultimap<InstIndex> loads;      // by object
   DenseMultimap<InstIndex> stores;     // by object
   DenseMultimap<InstIndex> calls;      // by the function called
   DenseMultimap<InstIndex> effects;    // by block
-  std::vector<InstIndex> debug_insts;  // in functions, in order
-  std::vector<FunctionIndex> referenced_by_globals;
+  PlainVector<InstIndex> debug_insts;  // in functions, in order
+  PlainVector<FunctionIndex> referenced_by_globals;
 };
 
 // Also settles which functions are open, and which loads, stores and calls are effects.

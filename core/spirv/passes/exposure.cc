@@ -17,10 +17,10 @@ class ExposureFinder {
     const size_t sets = module.blocks.size() + 2 * module.functions.size();
     width_ = std::min<size_t>((memory.assumption_count() + 63) / 64,
                               std::max<size_t>(kMostSetWords / (sets + module.calls.size()), 1));
-    words_.resize(sets * width_);
+    words_ = PlainVector<uint64_t>(sets * width_);
   }
 
-  std::vector<uint32_t> Run(const Bodies& bodies) {
+  PlainVector<uint32_t> Run(const Bodies& bodies) {
     const CellSet anywhere = Exposed(0);
     for (const FunctionIndex function : bodies.callees_first) {
       if (!reach_.Enters(module_.functions[function])) continue;
@@ -28,7 +28,7 @@ class ExposureFinder {
       if (module_.functions[function].open) AddAll(anywhere, Exposed(function));
     }
     for (const EntryPoint& entry : module_.entry_points) AddAll(anywhere, Exposed(entry.function));
-    std::vector<uint32_t> exposed;
+    PlainVector<uint32_t> exposed;
     for (uint32_t cell = 0; cell < memory_.assumption_count(); ++cell) {
       if (cell / 64 >= width_ || (anywhere[cell / 64] >> (cell % 64) & 1) != 0)
         exposed.push_back(cell);
@@ -101,12 +101,12 @@ class ExposureFinder {
   const Reach& reach_;
   const Memory& memory_;
   size_t width_;
-  std::vector<uint64_t> words_;
+  PlainVector<uint64_t> words_;
 };
 
 }  // namespace
 
-std::vector<uint32_t> FindExposedCells(const Module& module, const Bodies& bodies,
+PlainVector<uint32_t> FindExposedCells(const Module& module, const Bodies& bodies,
                                        const Reach& reach, const Memory& memory) {
   return ExposureFinder(module, reach, memory).Run(bodies);
 }

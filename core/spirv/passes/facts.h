@@ -47,8 +47,7 @@ struct Fact {
 
 class Facts {
  public:
-  explicit Facts(const Module& module) : module_(&module) {
-    of_.ExtendWithZeros(module.defs.size());
+  explicit Facts(const Module& module) : module_(&module), of_(module.defs.size()) {
     leaves.reserve(1024);
   }
 

@@ -30,13 +30,14 @@ class Marker {
         facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
-        live_{.kept = std::vector<Mark>(module.insts.size()),
-              .replacement = std::vector<Id>(module.defs.size()),
+        live_{.kept = PlainVector<Mark>(module.insts.size()),
+              .replacement = PlainVector<Id>(module.defs.size()),
               .constants = ConstantPool(module, &analyses.constants.scalars, module.defs.size())},
         has_effects_(module.functions.size()),
         is_read_(dependencies_.objects.size()),
         is_entered_(module.blocks.size()) {
-    queue_end_ = next_ = queue_.Extend(module.insts.size() + 1);
+    queue_.reserve(module.insts.size());
+    queue_end_ = next_ = queue_.Extend(module.insts.size());
     plans_[0].needed = true;
     for (const InstIndex index : module.id_decorations) {
       id_decorations_[module.words[module.insts[index].at]].push_back(index);
@@ -319,14 +320,14 @@ class Marker {
   const Reach& reach_;
   BlockPlans& plans_;
   Live live_;
-  std::vector<Mark> has_effects_;  // by function
-  std::vector<Mark> is_read_;      // by object
-  std::vector<Mark> is_entered_;   // by block: something in it is live
+  PlainVector<Mark> has_effects_;  // by function
+  PlainVector<Mark> is_read_;      // by object
+  PlainVector<Mark> is_entered_;   // by block: something in it is live
   // First in, first out, so that the processor can fetch the next instruction's tables early.
   PlainVector<InstIndex> queue_;
   InstIndex* next_;
   InstIndex* queue_end_;
-  std::vector<FunctionIndex> new_effects_;
+  PlainVector<FunctionIndex> new_effects_;
   absl::flat_hash_map<Id, std::vector<InstIndex>> id_decorations_;
   absl::Status status_;
 };

@@ -2,17 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/passes/variant.h"
 
 namespace foldry::spirv {
 
 struct Live {
-  std::vector<Mark> kept;       // by instruction; plain branches are left to the block plans
-  std::vector<Id> replacement;  // by id: what a kept instruction's operand becomes
+  PlainVector<Mark> kept;       // by instruction; plain branches are left to the block plans
+  PlainVector<Id> replacement;  // by id: what a kept instruction's operand becomes
   // Divisions and remainders by a power of two: the shift count or the mask, by instruction.
   absl::flat_hash_map<InstIndex, Id> reduced;
   ConstantPool constants;

@@ -25,8 +25,9 @@ class Lowering {
       : module_(module),
         builder_(module, bodies),
         promotion_(module),
-        value_of_(module.defs.size()),
         input_of_(module.blocks.size()) {
+    value_of_.reserve(module.defs.size());
+    value_of_.Extend(module.defs.size());
     std::iota(value_of_.begin(), value_of_.end(), 0);
     history_.reserve(128);
   }
@@ -39,7 +40,7 @@ class Lowering {
     if (function.blocks.size() == 0) return absl::OkStatus();
 
     MakePhis(function);
-    current_.assign(promotion_.slot_count(), 0);
+    current_ = PlainVector<Id>(promotion_.slot_count());
     history_.clear();
     for (const BlockIndex block : module_.PreorderOf(function)) {
       FOLDRY_RETURN_IF_ERROR(LowerBlock(function, block));
@@ -60,6 +61,10 @@ class Lowering {
   struct NewPhi {
     SlotIndex slot = 0;
     Inst inst;
+  };
+  struct Input {
+    Id phi;
+    Id value;
   };
   struct Change {
     BlockIndex block;
@@ -337,11 +342,11 @@ class Lowering {
   Module& module_;
   BodyBuilder builder_;
   Promotion promotion_;
-  std::vector<Id> value_of_;                 // by the input's id
-  std::vector<std::pair<Id, Id>> input_of_;  // by block: a phi, and its value from there
+  PlainVector<Id> value_of_;     // by the input's id
+  PlainVector<Input> input_of_;  // by the block that it comes from
 
   DenseMultimap<NewPhi> new_phis_;  // by a block's place in its function
-  std::vector<Id> current_;         // by slot
+  PlainVector<Id> current_;         // by slot
   PlainVector<Change> history_;
   BlockIndex block_ = 0;
 };
@@ -350,7 +355,7 @@ class Lowering {
 
 absl::StatusOr<Bodies> LowerFunctions(Module& module) {
   CallOrder order = OrderFunctions(module);
-  std::vector<Mark> runs_once(module.functions.size());
+  PlainVector<Mark> runs_once(module.functions.size());
   for (const EntryPoint& entry : module.entry_points) {
     const Def& def = module.defs[module.insts[module.functions[entry.function].header].result];
     runs_once[entry.function] = order.is_called[entry.function] == 0 && !def.Is(Def::kLinked);

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/facts.h"
@@ -35,7 +36,7 @@ class Memory {
   void Withdraw(uint32_t assumption);
 
   // The objects whose loads must be looked at again. The caller empties it.
-  std::vector<ObjectIndex> changed;
+  PlainVector<ObjectIndex> changed;
 
  private:
   struct Cells {
@@ -56,7 +57,7 @@ class Memory {
   const Dependencies& dependencies_;
   Facts& facts_;
   std::vector<Cells> cells_;
-  std::vector<ObjectIndex> assumptions_;
+  PlainVector<ObjectIndex> assumptions_;
 };
 
 }  // namespace foldry::spirv

@@ -179,7 +179,7 @@ void Promotion::Touch(SlotIndex first, TypeIndex type, bool whole, BlockIndex bl
 
 void Promotion::FindFrontiers(const Function& function) {
   frontiers_.Reset(function.blocks.size(), function.blocks.size());
-  has_phi_.assign(function.blocks.size(), 0);
+  has_phi_ = PlainVector<SlotIndex>(function.blocks.size());
   for (const BlockIndex index : module_.PreorderOf(function)) {
     const Block& block = module_.blocks[index];
     if (block.predecessors.size() > kMostPhiInputs) budget_ = -1;

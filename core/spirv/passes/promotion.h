@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "absl/types/span.h"
 #include "core/base/multimap.h"
@@ -104,18 +103,18 @@ class Promotion {
   void PlacePhis(const Function& function, SlotIndex slot);
 
   const Module& module_;
-  std::vector<uint32_t> pointer_of_;  // by id
+  PlainVector<uint32_t> pointer_of_;  // by id
   PlainVector<Pointer> pointers_;
-  std::vector<uint32_t> paths_;
+  PlainVector<uint32_t> paths_;
   PlainVector<Variable> variables_;
 
-  std::vector<uint32_t> listed_;  // the variables that this function uses
+  PlainVector<uint32_t> listed_;  // the variables that this function uses
   PlainVector<Use> uses_;
   PlainVector<Slot> slots_;
   DenseMultimap<BlockIndex> stores_;     // by slot
   DenseMultimap<BlockIndex> frontiers_;  // by a block's place in its function
-  std::vector<SlotIndex> has_phi_;       // likewise: the last slot to get one, plus 1
-  std::vector<BlockIndex> worklist_;
+  PlainVector<SlotIndex> has_phi_;       // likewise: the last slot to get one, plus 1
+  PlainVector<BlockIndex> worklist_;
   PlainVector<Phi> phis_;
   int64_t budget_ = 0;
 };

@@ -29,7 +29,7 @@ class Propagator {
         facts_(facts),
         memory_(module, dependencies, facts),
         pending_(module.insts.size()),
-        reach_{std::vector<Mark>(module.blocks.size()), std::vector<Mark>(module.edges.size())} {
+        reach_{PlainVector<Mark>(module.blocks.size()), PlainVector<Mark>(module.edges.size())} {
     reach_.blocks[0] = 1;
   }
 

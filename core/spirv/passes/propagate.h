@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
@@ -13,8 +13,8 @@ namespace foldry::spirv {
 
 // What may run. Block 0, where globals stand, always does.
 struct Reach {
-  std::vector<Mark> blocks;
-  std::vector<Mark> edges;
+  PlainVector<Mark> blocks;
+  PlainVector<Mark> edges;
 
   bool Enters(const Function& function) const { return blocks[function.blocks.first] != 0; }
 };

@@ -24,7 +24,7 @@ bool IsRootVariable(const Module& module, const Inst& inst, const v1::Options& o
 }
 
 bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
-            const std::vector<Mark>& is_entry) {
+            const PlainVector<Mark>& is_entry) {
   switch (inst.op) {
     case Op::OpEntryPoint:
     case Op::OpTypeForwardPointer:
@@ -56,10 +56,10 @@ bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
 
 }  // namespace
 
-std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
-  std::vector<InstIndex> roots;
+PlainVector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
+  PlainVector<InstIndex> roots;
   roots.reserve(64);
-  std::vector<Mark> is_entry(module.functions.size());
+  PlainVector<Mark> is_entry(module.functions.size());
   for (const EntryPoint* entry : variant.entries) {
     is_entry[entry->function] = 1;
     const Inst& inst = module.insts[entry->inst];
@@ -79,7 +79,7 @@ std::vector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
       roots.push_back(header);
     }
   }
-  for (const std::vector<InstIndex>* candidates : {&module.trailer, &module.statements}) {
+  for (const PlainVector<InstIndex>* candidates : {&module.trailer, &module.statements}) {
     for (const InstIndex index : *candidates) {
       if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
     }

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/constant_pool.h"
 #include "core/spirv/passes/facts.h"
@@ -32,7 +32,7 @@ struct SpecValue {
 };
 
 // In the module's order.
-using SpecValues = std::vector<SpecValue>;
+using SpecValues = PlainVector<SpecValue>;
 
 absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options);
 

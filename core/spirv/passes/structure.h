@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/propagate.h"
 
@@ -30,7 +30,7 @@ struct BlockPlan {
   BlockIndex head = 0;    // the block that it is appended to, or itself
 };
 
-using BlockPlans = std::vector<BlockPlan>;
+using BlockPlans = PlainVector<BlockPlan>;
 
 // Finds the selections and loops that have become straight-line code.
 BlockPlans DissolveConstructs(const Module& module, const Reach& reach);

@@ -32,13 +32,13 @@ class AccessTracer {
  public:
   AccessTracer(const Module& module, const CodeView& view)
       : module_(module), view_(view), scanned_(module.functions.size()) {
-    usage_.flags.resize(module.globals.limit);
+    usage_.flags = PlainVector<Mark>(module.globals.limit);
     walks_.reserve(128);
     usage_.fields.reserve(128);
   }
 
-  Usage Run(std::vector<FunctionIndex> functions) && {
-    functions_ = std::move(functions);
+  Usage Run(absl::Span<const FunctionIndex> functions) && {
+    functions_.Append(functions);
     while (!functions_.empty()) {
       const FunctionIndex function = functions_.back();
       functions_.pop_back();
@@ -315,8 +315,8 @@ class AccessTracer {
   const Module& module_;
   const CodeView view_;
   Usage usage_;
-  std::vector<FunctionIndex> functions_;
-  std::vector<Mark> scanned_;
+  PlainVector<FunctionIndex> functions_;
+  PlainVector<Mark> scanned_;
   PlainVector<Walk> walks_;
   // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
   absl::flat_hash_map<Id, std::vector<Id>> sources_;
@@ -326,8 +326,8 @@ class AccessTracer {
 }  // namespace
 
 Usage TraceAccesses(const Module& module, const CodeView& view,
-                    std::vector<FunctionIndex> functions) {
-  return AccessTracer(module, view).Run(std::move(functions));
+                    absl::Span<const FunctionIndex> functions) {
+  return AccessTracer(module, view).Run(functions);
 }
 
 }  // namespace foldry::spirv

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "absl/types/span.h"
 #include "core/base/plain_vector.h"
@@ -29,13 +28,13 @@ struct Usage {
     uint32_t count;  // may run past the last field
   };
 
-  std::vector<Mark> flags;  // by a variable's instruction
+  PlainVector<Mark> flags;  // by a variable's instruction
   PlainVector<FieldRange> fields;
   bool untraced = false;
 };
 
 // The accesses of these functions and of all that they call.
 Usage TraceAccesses(const Module& module, const CodeView& view,
-                    std::vector<FunctionIndex> functions);
+                    absl::Span<const FunctionIndex> functions);
 
 }  // namespace foldry::spirv

@@ -29,7 +29,8 @@ class Unpacker {
     block.fields.first = found_.fields.size();
     path_ = block.name;
     dimensions_.clear();
-    stack_ = {{.type = block.type, .path_size = path_.size()}};
+    stack_.clear();
+    stack_.push_back({.type = block.type, .path_size = path_.size()});
     while (!stack_.empty() && budget_ >= 0) {
       budget_ -= kBytesPerStep;
       Step(block);
@@ -89,7 +90,7 @@ class Unpacker {
       block.size = std::max(block.size, place.last_offset + module_.types[place.type].size);
     }
     const uint32_t first = found_.dimensions.size();
-    found_.dimensions.insert(found_.dimensions.end(), dimensions_.begin(), dimensions_.end());
+    found_.dimensions.Append(dimensions_);
     const auto path_start = static_cast<uint32_t>(found_.paths.size());
     found_.paths += path_;
     found_.fields.push_back({{path_start, static_cast<uint32_t>(found_.paths.size())},
@@ -128,8 +129,8 @@ class Unpacker {
   const Module& module_;
   Resources& found_;
   std::string path_;
-  std::vector<Dimension> dimensions_;
-  std::vector<Place> stack_;
+  PlainVector<Dimension> dimensions_;
+  PlainVector<Place> stack_;
   int64_t budget_ = kMostFieldBytes;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "foldry/v1/signature.pb.h"
 
@@ -40,8 +41,8 @@ struct Resource {
 
 struct Resources {
   std::vector<Resource> list;  // push constants, then descriptors by set and binding
-  std::vector<Field> fields;
-  std::vector<Dimension> dimensions;
+  PlainVector<Field> fields;
+  PlainVector<Dimension> dimensions;
   std::string paths;
   bool depend_on_variant = false;  // some array's length is specialised
   bool fields_omitted = false;     // there were too many to list

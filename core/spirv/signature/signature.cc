@@ -53,7 +53,7 @@ class SignatureCollector {
 
   std::string Run() {
     using Signature = v1::Signature;
-    std::vector<FunctionIndex> functions;
+    PlainVector<FunctionIndex> functions;
     functions.reserve(2 * module_.functions.size());
     for (FunctionIndex function = 1; function < module_.functions.size(); ++function) {
       if (input_.view.Has(module_.functions[function].header)) functions.push_back(function);
@@ -62,14 +62,14 @@ class SignatureCollector {
     const bool one_user =
         functions.size() == 1 || (!input_.view.replacement.empty() && input_.entries.size() == 1 &&
                                   !module_.Has(spv::Capability::Linkage));
-    const Usage all = TraceAccesses(module_, input_.view, std::move(functions));
+    const Usage all = TraceAccesses(module_, input_.view, functions);
     for (const EntryPoint* entry : input_.entries) {
       out_.Nested(Signature::kEntryPointsFieldNumber, [&] {
         if (one_user) return WriteEntryPoint(*entry, all);
-        WriteEntryPoint(*entry, TraceAccesses(module_, input_.view, {entry->function}));
+        WriteEntryPoint(*entry, TraceAccesses(module_, input_.view, {&entry->function, 1}));
       });
     }
-    const std::vector<int32_t> field_uses = CountFieldUses(all);
+    const PlainVector<int32_t> field_uses = CountFieldUses(all);
     WriteResources(Signature::kResourcesFieldNumber, all, field_uses);
     WriteSpecConstants();
     WriteResources(Signature::kPushConstantsFieldNumber, all, field_uses);
@@ -96,11 +96,10 @@ class SignatureCollector {
   }
 
   // By field, as differences: the sum up to a field counts the accesses that cover it.
-  std::vector<int32_t> CountFieldUses(const Usage& usage) const {
-    PlainVector<Indices> fields_of;
-    fields_of.ExtendWithZeros(module_.globals.limit);
+  PlainVector<int32_t> CountFieldUses(const Usage& usage) const {
+    PlainVector<Indices> fields_of(module_.globals.limit);
     for (const Resource& resource : resources_.list) fields_of[InstOf(resource)] = resource.fields;
-    std::vector<int32_t> steps(resources_.fields.size() + 1);
+    PlainVector<int32_t> steps(resources_.fields.size() + 1);
     for (const Usage::FieldRange& range : usage.fields) {
       const Indices fields = fields_of[module_.defs[range.variable].index];
       ++steps[std::min(fields.first + range.first, fields.limit)];
@@ -119,7 +118,7 @@ class SignatureCollector {
   }
 
   // The descriptors or the push constants, as `list` says.
-  void WriteResources(int list, const Usage& usage, const std::vector<int32_t>& field_uses) {
+  void WriteResources(int list, const Usage& usage, const PlainVector<int32_t>& field_uses) {
     using Message = v1::Resource;
     for (const Resource& resource : resources_.list) {
       if (!input_.view.Has(InstOf(resource)) ||
