@@ -2,8 +2,10 @@ find_package(GTest REQUIRED)
 
 add_subdirectory(support)
 if(FOLDRY_SERVICE)
+  add_subdirectory(service/base)
   add_subdirectory(service/cache)
 endif()
+add_subdirectory(base)
 add_subdirectory(spirv)
 add_subdirectory(scalar)
 

@@ -1,4 +1,5 @@
-// Whole-file reads and writes. Errors give the cause, and the caller adds the file's name.
+// Whole-file reads and writes, and where Foldry's own files are. Errors give the cause, and the
+// caller adds the file's name.
 #pragma once
 
 #include <cstdint>

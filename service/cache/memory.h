@@ -8,10 +8,10 @@
 
 namespace foldry::cache {
 
-// No call copies a value or waits for I/O, so a gRPC reaction may make any of them.
 // Gives Hit::worth. It runs once for each value, so that a hit need not read the value's bytes.
 using Appraise = double (*)(absl::string_view value);
 
+// No call copies a value or waits for I/O, so a gRPC reaction may make any of them.
 std::shared_ptr<Store> NewMemoryStore(uint64_t capacity_bytes, Appraise appraise = nullptr);
 
 }  // namespace foldry::cache

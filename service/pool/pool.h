@@ -28,7 +28,8 @@ class Work {
   virtual void Run(Worker& worker) = 0;
 
   // The one call that Run makes, if that is sure to be brief. Such work may go to a worker in a
-  // group. The request's text must last as long as the work.
+  // group, so Run must make the call even once cancelled: its reply is next in the socket. The
+  // request's text must last as long as the work.
   virtual std::optional<Request> BriefRequest() const { return std::nullopt; }
 
  private:

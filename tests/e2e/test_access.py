@@ -1,10 +1,11 @@
 """Tokens, TLS, where a server listens, and where flags come from."""
 
+import shutil
 import subprocess
 
 import pytest
 
-from tests.e2e.harness import foldry
+from tests.e2e.harness import FOLDRY, PATIENCE, environment, foldry
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +90,15 @@ def test_a_second_server_on_a_port_is_an_error(server):
         assert "in use" in foldry("serve", "--listen", address, status=1).stderr
     run = foldry("serve", "--listen", "127.0.0.1:0", "--metrics", server.metrics_address, status=1)
     assert "--metrics" in run.stderr
+
+
+def test_metrics_without_their_module_are_a_clear_error(tmp_path):
+    lone = shutil.copy(FOLDRY, tmp_path)
+    flags = "--listen", "127.0.0.1:0", "--worker-program", FOLDRY.with_name("foldry-worker")
+    command = [lone, "serve", *flags, "--metrics", "127.0.0.1:0"]
+    run = subprocess.run(command, env=environment(), capture_output=True, timeout=PATIENCE)
+    assert run.returncode == 1
+    assert b"--metrics needs foldry-metrics.so" in run.stderr
 
 
 def test_a_unix_socket_and_the_address_file(start_server, attempt, tmp_path_factory):

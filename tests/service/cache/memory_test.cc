@@ -36,7 +36,7 @@ TEST(EnvelopeTest, RefusesEveryFlippedByteEveryCutAndAnotherKey) {
   EXPECT_EQ(*Unseal(KeyOf(1), Seal(KeyOf(1), "")), "");
 }
 
-TEST(MemoryTest, SharesValuesAndEvictsTheLeastRecentlyUsed) {
+TEST(MemoryTest, SharesValuesAndEvictsTheOldestWithoutAHit) {
   const auto store = NewMemoryStore(3 * 1300);
   const Value first = ValueOf(0);
   store->Put(KeyOf(0), first);
@@ -46,6 +46,27 @@ TEST(MemoryTest, SharesValuesAndEvictsTheLeastRecentlyUsed) {
   EXPECT_FALSE(store->Get(KeyOf(1)));
   EXPECT_EQ(CountHits(*store, 0, 4), 3);
   EXPECT_EQ(StatsOf(*store).evictions, 1);
+}
+
+TEST(MemoryTest, AHitSparesAnEntryOnlyOnce) {
+  const auto store = NewMemoryStore(3 * 1300);
+  Fill(*store, 0, 3);
+  ASSERT_EQ(CountHits(*store, 0, 3), 3);
+  Fill(*store, 3, 6);
+  EXPECT_EQ(CountHits(*store, 0, 3), 0);
+  EXPECT_EQ(CountHits(*store, 3, 6), 3);
+}
+
+TEST(MemoryTest, HitsComeInTheOrderOfTheirKeysWithTheirWorth) {
+  const auto store =
+      NewMemoryStore(1 << 20, [](absl::string_view value) -> double { return value.size(); });
+  store->Put(KeyOf(0), ValueOf(0, 10));
+  store->Put(KeyOf(1), ValueOf(1, 20));
+  const auto hits = store->GetMany({KeyOf(1), KeyOf(2), KeyOf(0)});
+  EXPECT_EQ(*hits[0]->value, *ValueOf(1, 20));
+  EXPECT_EQ(hits[0]->worth, 20);
+  EXPECT_FALSE(hits[1]);
+  EXPECT_EQ(hits[2]->worth, 10);
 }
 
 TEST(MemoryTest, AValueOverTheQuotaDisplacesOnlyItsOwnKey) {

@@ -1,0 +1,119 @@
+"""A busy worker gets several jobs at once. Whatever befalls one, each gets its own result."""
+
+import sys
+
+import pytest
+from foldry.v1 import service_pb2 as pb
+
+from tests.e2e.harness import FOLDRY, wait_until
+from tests.e2e.inputs import module
+from tests.e2e.rpc import Connection, code
+
+COUNT = 40
+# In the middle of the first group, which follows job 0.
+MARKED = 4
+
+# Stands before a real worker. It holds job 0 until the file `go` exists, and runs `fault` at the
+# marked module. The file `grouped` says that further requests were waiting then.
+RELAY = """#!{python}
+import os, select, socket, struct, subprocess, sys, time
+from pathlib import Path
+folder = Path({folder!r})
+def await_file(name):
+    while not (folder / name).exists(): time.sleep(0.01)
+def read(end, size):
+    return end.recv(size, socket.MSG_WAITALL) if size else b""
+pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
+pool.setblocking(True)
+subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end)
+while header := read(pool, 40):
+    request = read(pool, sum(struct.unpack("=QQQQ", header[8:])))
+    await_file("go")
+    if request.endswith({marked!r}):
+        if select.select([pool], [], [], 0.2)[0]: (folder / "grouped").touch()
+        {fault}
+    worker.sendall(header + request)
+    reply = read(worker, 16)
+    pool.sendall(reply + read(worker, struct.unpack("=Q", reply[8:])[0]))
+"""
+
+
+@pytest.fixture
+def expected(server):
+    """Each job's artifact, from a worker that has nothing else to do."""
+    connection = Connection(server.address)
+    artifacts = [connection.compile(pb.Job(source=module(n))).artifact for n in range(COUNT)]
+    assert len(set(artifacts)) == COUNT
+    return artifacts
+
+
+@pytest.fixture
+def queue_jobs(start_server, tmp_path):
+    """Returns a server with one worker, and the calls that it has just begun to work through."""
+
+    def queue(fault, *flags):
+        relay = tmp_path / "relay"
+        real = str(FOLDRY.with_name("foldry-worker"))
+        names = {"python": sys.executable, "folder": str(tmp_path), "real": real}
+        relay.write_text(RELAY.format(marked=module(MARKED), fault=fault, **names))
+        relay.chmod(0o755)
+        server = start_server("--worker-program", relay, "-j", 1, *flags)
+        connection = Connection(server.address)
+        calls = []
+        for number in range(COUNT):
+            calls.append(connection.begin(pb.Job(source=module(number))))
+            wait_until(lambda: has_queued(server, len(calls) - 1), "the job waits")
+        (tmp_path / "go").touch()
+        wait_until((tmp_path / "grouped").exists, "the marked job has come in a group")
+        return server, calls
+
+    return queue
+
+
+def has_queued(server, count):
+    metrics = server.metrics()
+    return (metrics["foldry_busy_workers"], metrics["foldry_queue_depth"]) == (1, count)
+
+
+def assert_others_are_right(calls, expected, *lost):
+    for number, call in enumerate(calls):
+        if number not in lost:
+            assert call.result().result.artifact == expected[number], number
+
+
+@pytest.mark.parametrize(
+    ("fault", "flags", "error", "reason", "restarts"),
+    [
+        ("os._exit(1)", [], "INTERNAL", "crash", 2),
+        ("os._exit(86)", [], "OUT_OF_RANGE", "memory", 1),
+        ("await_file('never')", ["--job-timeout", 5], "DEADLINE_EXCEEDED", "timeout", 1),
+    ],
+    ids=["crash", "memory", "timeout"],
+)
+def test_a_fault_fails_only_its_job(queue_jobs, expected, fault, flags, error, reason, restarts):
+    server, calls = queue_jobs(fault, *flags)
+    assert_others_are_right(calls, expected, MARKED)
+    assert calls[MARKED].code().value[0] == code(error)
+    assert server.metric("foldry_worker_restarts_total") == restarts
+    assert server.metric("foldry_worker_restarts_total", reason=reason) == restarts
+
+
+@pytest.mark.parametrize("cancelled", [MARKED, MARKED + 1], ids=["running", "sent ahead"])
+def test_the_reply_to_a_cancelled_job_answers_no_other(queue_jobs, expected, tmp_path, cancelled):
+    server, calls = queue_jobs("await_file('resume')")
+    calls[cancelled].cancel()
+    wait_until(lambda: server.metric("foldry_jobs_total", outcome="cancelled"), "it has left")
+    (tmp_path / "resume").touch()
+    assert_others_are_right(calls, expected, cancelled)
+
+
+def test_variants_in_groups_are_their_own_and_read_once(start_server):
+    def job(number, tile):
+        return pb.Job(source=module(number), options={"spec": {"TILE": str(tile)}})
+
+    jobs = [job(number, tile) for number in range(10) for tile in range(3, 23)]
+    results = Connection(start_server("-j", 1).address).run(jobs)
+    alone = Connection(start_server("-j", 1).address)
+    assert [r.artifact for r in results] == [alone.compile(job).artifact for job in jobs]
+    passes = [getattr(time, "pass") for result in results for time in result.pass_times]
+    assert passes.count("read") == 10

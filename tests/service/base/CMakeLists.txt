@@ -1,0 +1,1 @@
+foldry_test(wire_test SOURCES wire_test.cc LINKS foldry_service_base)
