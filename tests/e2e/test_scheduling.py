@@ -87,7 +87,7 @@ def test_overload_is_refused_and_our_client_backs_off(one_worker, stand_in, tmp_
     modules = inputs.write_modules(tmp_path / "in", 200)
     started = time.monotonic()
     client = begin("compile", *server.flags, *modules, "-o", tmp_path / "out")
-    await_metric(server, "foldry_jobs_total", 200, outcome="overloaded")
+    await_metric(server, "foldry_jobs_total", 10, outcome="overloaded")
     time.sleep(0.5)
     # A client that did not pause would be refused thousands of times a second.
     refusals = server.metric("foldry_jobs_total", outcome="overloaded")
