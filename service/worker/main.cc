@@ -1,6 +1,5 @@
 // foldry-worker MEMORY_BYTES: answers the pool's requests, one at a time, until the socket closes.
 
-#include <malloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,6 +14,7 @@
 #include "absl/base/config.h"
 #include "absl/strings/numbers.h"
 #include "service/base/wire.h"
+#include "service/worker/heap.h"
 #include "service/worker/protocol.h"
 #include "service/worker/socket.h"
 #include "service/worker/steps.h"
@@ -41,9 +41,6 @@ void Confine([[maybe_unused]] uint64_t memory_bytes) {
   setrlimit(RLIMIT_DATA, &limit);
 #endif
   std::set_new_handler([] { _exit(kOutOfMemoryStatus); });
-  // Usual jobs reuse the heap, where by default each would map it and fault it in again.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
 bool Answer(const absl::StatusOr<Reply>& reply) {
@@ -102,5 +99,6 @@ int main(int argc, char** argv) {
     return 2;
   }
   foldry::worker::Confine(memory_bytes);
+  foldry::worker::KeepHeapForReuse();
   return foldry::worker::Serve();
 }

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/compile.h"
+#include "service/worker/heap.h"
 #include "spirv-tools/optimizer.hpp"
 #include "tests/bench/contents.h"
 #include "tests/bench/timing.h"
@@ -180,9 +181,8 @@ void MeasureOne(const std::string& path) {
 void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
 
 int main(int argc, char** argv) {
-  // As in a worker, and for both compilers: jobs reuse the heap, and do not fault it in again.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  // For both compilers.
+  foldry::worker::KeepHeapForReuse();
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto divider = std::find(words.begin(), words.end(), "--");
   if (words.size() == 2 && words[0] == "one") {

@@ -11,6 +11,7 @@
 #include "core/compile.h"
 #include "core/graph/text.h"
 #include "core/graph/wire.h"
+#include "service/worker/heap.h"
 #include "tests/bench/contents.h"
 #include "tests/bench/timing.h"
 #include "tests/support/vulkan.h"
@@ -149,6 +150,7 @@ double InstructionSeconds(const std::vector<std::string>& paths) {
 
 int main(int argc, char** argv) {
   namespace test = foldry::test;
+  foldry::worker::KeepHeapForReuse();
   const double instruction = test::InstructionSeconds({argv + 1, argv + argc});
   const std::string small = test::MeasureGraphs(test::MixedGraphs(100), 9);
   const std::string chain = test::MeasureGraphs({test::Chain(1000000)}, 3);
