@@ -1,7 +1,5 @@
 // Writes a function's blocks as their plans say.
 
-#include <vector>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "core/spirv/writer.h"

@@ -225,12 +225,6 @@ struct Module {
 
   // Valid until words are added.
   const uint32_t* OperandsOf(const Inst& inst) const { return words.data() + inst.at; }
-  // The first operand if that is an id, and otherwise 0.
-  Id FirstIdOf(const Inst& inst) const {
-    // Word 0 is read for want of an operand, so that this needs no branch.
-    const uint32_t mask = inst.ids != 0 ? kAbsent : 0;
-    return words[inst.at & mask] & mask;
-  }
   // The defining instruction of anything but a label, which gives OpNop.
   const Inst& InstOf(Id id) const { return insts[defs[id].Is(Def::kLabel) ? 0 : defs[id].index]; }
   const Type& TypeOf(Id id) const { return types[defs[id].type]; }

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"

@@ -226,7 +226,7 @@ class Lowering {
     builder_.MoveTo(inst.block, inst.line);
     const uint32_t* words = module_.OperandsOf(inst);
     if (inst.op == Op::OpCopyMemory) return LowerCopy(words[0], words[1]);
-    if (const auto* pointer = promotion_.Find(module_.FirstIdOf(inst))) {
+    if (const auto* pointer = promotion_.Find(inst.ids != 0 ? words[0] : 0)) {
       if (inst.op == Op::OpLoad) Replace(inst, Load(*pointer));
       if (inst.op == Op::OpStore) Store(*pointer, value_of_[words[1]], true);
       // Its only other uses are access chains, which go with it.
