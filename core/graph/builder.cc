@@ -11,10 +11,10 @@ Builder::Builder(size_t expected_nodes, Sharing sharing) : sharing_(sharing) {
   others_.reserve(std::min<size_t>(expected_nodes / 4, 4096));
 }
 
-NodeId Builder::Share(Node node) {
+NodeId Builder::Share(const Node& node) {
   if (Has(node.op, kCommutative)) {
     const auto rank = [this](NodeId id) { return std::pair(nodes_[id].op == Op::kConst, id); };
-    if (rank(node.operand[1]) < rank(node.operand[0])) std::swap(node.operand[0], node.operand[1]);
+    if (rank(node.operand[1]) < rank(node.operand[0])) return Share(node.Swapped());
   }
   const NodeId next{static_cast<uint32_t>(nodes_.size())};
   if (node.operand_count > 0) {

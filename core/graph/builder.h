@@ -50,7 +50,7 @@ class Builder {
  private:
   static constexpr size_t kGrowth = 256;
 
-  NodeId Share(Node node);
+  NodeId Share(const Node& node);
   NodeId Append(const Node& node) {
     nodes_.push_back(node);
     return NodeId{static_cast<uint32_t>(nodes_.size() - 1)};

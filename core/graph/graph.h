@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -128,6 +129,13 @@ struct Node {
     if (operand_count > 1) node.operand[1] = renamed[operand[1]];
     if (operand_count > 2) node.operand[2] = renamed[operand[2]];
     if (operand_count > 3) node.operand[3] = renamed[operand[3]];
+    return node;
+  }
+
+  // The same node with its first two operands exchanged.
+  Node Swapped() const {
+    Node node = *this;
+    std::swap(node.operand[0], node.operand[1]);
     return node;
   }
 

@@ -1,6 +1,6 @@
 #include "core/graph/ops.h"
 
-#include "absl/container/flat_hash_map.h"
+#include "core/graph/word_map.h"
 
 namespace foldry::graph {
 
@@ -15,9 +15,9 @@ std::optional<Op> OpFromWire(int number) {
 
 std::optional<Op> OpFromMnemonic(absl::string_view mnemonic) {
   static const auto& by_mnemonic = *[] {
-    auto* ops = new absl::flat_hash_map<absl::string_view, Op>;
+    auto* ops = new WordMap<Op>;
     for (size_t i = 0; i < kOpCount; ++i) {
-      ops->emplace(Info(static_cast<Op>(i)).mnemonic, static_cast<Op>(i));
+      ops->emplace(absl::string_view(Info(static_cast<Op>(i)).mnemonic), static_cast<Op>(i));
     }
     return ops;
   }();

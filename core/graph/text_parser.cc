@@ -13,6 +13,7 @@
 #include "core/graph/text.h"
 #include "core/graph/text_lexer.h"
 #include "core/graph/verifier.h"
+#include "core/graph/word_map.h"
 #include "core/scalar/floats.h"
 #include "core/scalar/text.h"
 
@@ -59,7 +60,7 @@ class ValueNames {
     Family() { nodes.fill(kNoNode); }
     std::array<NodeId, 11> nodes;
   };
-  absl::flat_hash_map<Word, Family> families_;
+  WordMap<Family> families_;
 };
 
 class TextParser {
@@ -366,7 +367,7 @@ class TextParser {
       return lexer_.Error(word, Quoted(word), " is not defined above in this kernel");
     }
     if (word[0] == '@') {
-      FOLDRY_ASSIGN_OR_RETURN(const Node input, Input(word));
+      FOLDRY_ASSIGN_OR_RETURN(Node input, Input(word));
       absl::StatusOr<NodeId> id = verifier_->Add(input);
       if (!id.ok()) return lexer_.At(word, id.status());
       return id;
@@ -409,7 +410,7 @@ class TextParser {
   Program program_;
   DeclarationVerifier declarations_;
   absl::flat_hash_map<std::string, Reference> declared_;
-  absl::flat_hash_map<Word, Reference> resolved_;
+  WordMap<Reference> resolved_;
   // Of the kernel under way.
   std::optional<KernelVerifier> verifier_;
   ValueNames values_;

@@ -46,8 +46,9 @@ class KernelVerifier {
  public:
   KernelVerifier(const Program& program, size_t expected_nodes, Stage stage = Stage::kSource);
 
-  // The operands must be ids that Add gave. A void type is inferred, and any other is checked.
-  absl::StatusOr<NodeId> Add(Node node);
+  // The operands must be ids that Add gave. A void type is filled in, and any other is checked.
+  absl::StatusOr<NodeId> Add(Node& node);
+  absl::StatusOr<NodeId> Add(Node&& node) { return Add(node); }
   absl::Status Finish(Kernel& kernel) &&;
 
   Type type(NodeId id) const { return builder_[id].type; }

@@ -235,7 +235,7 @@ NodeId KernelVerifier::Record(const Node& node) {
   return id;
 }
 
-absl::StatusOr<NodeId> KernelVerifier::Add(Node node) {
+absl::StatusOr<NodeId> KernelVerifier::Add(Node& node) {
   FOLDRY_RETURN_IF_ERROR(CheckOperandCount(node.op, node.operand_count));
   for (int i = 0; i < node.operand_count; ++i) {
     if (type(node.operand[i]).is_void()) return Invalid("operand ", i + 1, " has no value");

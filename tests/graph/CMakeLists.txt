@@ -12,7 +12,7 @@ foldry_test(graph_run_test
 target_compile_definitions(graph_run_test PRIVATE HALIDE_INCLUDE="${HALIDE_INCLUDE}")
 foldry_test(graph_test
   SOURCES errors_test.cc fold_test.cc forms_test.cc gated_range_test.cc op_table_test.cc
-          signature_test.cc size_test.cc
+          signature_test.cc size_test.cc word_map_test.cc
   LINKS foldry_graph_test_support)
 # GoogleTest's and protobuf's headers take most of the time.
 set_target_properties(foldry_graph_test_support graph_run_test graph_test

@@ -95,7 +95,7 @@ class RandomKernel {
     bool may_break = false;
   };
 
-  NodeId Add(const Node& node) { return verifier_.Add(node).value(); }
+  NodeId Add(Node node) { return verifier_.Add(node).value(); }
   NodeId Add(Op op, std::initializer_list<NodeId> operands, Type type = {},
              uint64_t immediate = 0) {
     return Add(Node::Make(op, type, operands, immediate));

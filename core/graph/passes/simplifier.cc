@@ -22,20 +22,21 @@ NodeId Simplifier::Zero(Type type) {
   return type.is_vector() ? Add(Node::Make(Op::kSplat, type, {zero})) : zero;
 }
 
-NodeId Simplifier::Add(Node node) {
+NodeId Simplifier::Add(const Node& node) {
   if (node.is_pure() && node.operand_count > 0) {
-    if (Has(node.op, kCommutative) && builder_[node.operand[0]].op == Op::kConst) {
-      std::swap(node.operand[0], node.operand[1]);
+    if (Has(node.op, kCommutative) && builder_[node.operand[0]].op == Op::kConst &&
+        builder_[node.operand[1]].op != Op::kConst) {
+      return Add(node.Swapped());
     }
     NodeId simpler = Evaluate(node);
     if (simpler == kNoNode) simpler = SimplifyAny(node);
     if (simpler != kNoNode) return simpler;
   }
   const scalar::Range range = ranges_.Compute(node);
-  if (node.is_pure() && range.is_constant()) {
-    node = Node::Make(Op::kConst, node.type, {}, range.first);
-  }
-  const NodeId id = builder_.Add(node);
+  const bool becomes_constant = node.is_pure() && node.op != Op::kConst && range.is_constant();
+  const NodeId id = becomes_constant
+                        ? builder_.Add(Node::Make(Op::kConst, node.type, {}, range.first))
+                        : builder_.Add(node);
   if (id == ranges_.size()) ranges_.Append(range);
   return id;
 }

@@ -14,8 +14,8 @@ class Simplifier {
   // Builds a new body for `kernel`.
   Simplifier(const Program& program, const Kernel& kernel);
 
-  // Statements are added as they are.
-  NodeId Add(Node node);
+  // Statements are added as they are. `node` must not be in nodes(), which may move.
+  NodeId Add(const Node& node);
   NodeId Const(Type type, Wide value) {
     return Add(Node::Make(Op::kConst, type, {}, BitsOf(type, value)));
   }
