@@ -1,3 +1,3 @@
-foldry_library(foldry_base SOURCES blocks.cc nearest.cc printable.cc
+foldry_library(foldry_base SOURCES nearest.cc printable.cc
                LINKS absl::statusor absl::strings absl::span absl::function_ref absl::flat_hash_map
                      absl::flat_hash_set absl::inlined_vector)

@@ -1,23 +1,21 @@
 // The engine's vector of plain values. Unlike std::vector it can grow without clearing what it
-// adds, its size is a field and not a difference of pointers, and its memory is recycled.
+// adds, and its size is a field and not a difference of pointers.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
-
-#include "core/base/blocks.h"
 
 namespace foldry {
 
 template <typename Value>
 class PlainVector {
   static_assert(std::is_trivially_copyable_v<Value>);
-  static_assert(alignof(Value) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
 
  public:
   using value_type = Value;
@@ -88,7 +86,7 @@ class PlainVector {
 
  private:
   [[gnu::noinline]] void Move(size_t capacity) {
-    auto* const moved = static_cast<Value*>(TakeBlock(capacity * sizeof(Value)));
+    Value* const moved = std::allocator<Value>().allocate(capacity);
     std::copy_n(values_, size_, moved);
     Release();
     values_ = moved;
@@ -96,7 +94,7 @@ class PlainVector {
   }
 
   void Release() {
-    if (values_ != nullptr) ReturnBlock(values_, capacity_ * sizeof(Value));
+    if (values_ != nullptr) std::allocator<Value>().deallocate(values_, capacity_);
   }
 
   Value* values_ = nullptr;
