@@ -120,6 +120,18 @@ TEST(Reader, NamesTheRuleThatAModuleBreaks) {
   }
 }
 
+// The declaration's header uses a function, and so is visited, though it has no block to end.
+TEST(Reader, SurvivesAFunctionAsTheTypeOfADeclaration) {
+  const std::string module =
+      Edited("%main = OpFunction %void None %action\n%entry = OpLabel",
+             "%declared = OpFunction %uint None %defined\nOpFunctionEnd\n"
+             "%defined = OpFunction %uint None %action\n%body = OpLabel\n"
+             "%first = OpFunctionCall %uint %declared\nOpReturnValue %one\nOpFunctionEnd\n"
+             "%main = OpFunction %void None %action\n%entry = OpLabel\n"
+             "%second = OpFunctionCall %uint %defined");
+  EXPECT_TRUE(Compiled(module).ok());
+}
+
 TEST(Reader, NestsToTheLimitAndNoFurther) {
   EXPECT_EQ(Compiled(NestedTo(1023)).status(), absl::OkStatus());
   EXPECT_THAT(ErrorOf(NestedTo(1025)), HasSubstr("1023"));

@@ -109,7 +109,7 @@ class Propagator {
   void Visit(InstIndex index, const Inst& inst) {
     const uint32_t* words = module_.OperandsOf(inst);
     if (inst.Is(Inst::kUnknown | Inst::kOrdered | Inst::kTakesFunction)) [[unlikely]] {
-      return VisitOpaque(inst);
+      return VisitOpaque(index, inst);
     }
     switch (inst.op) {
       case Op::OpPhi:
@@ -152,7 +152,7 @@ class Propagator {
     return true;
   }
 
-  [[gnu::noinline]] void VisitOpaque(const Inst& inst) {
+  [[gnu::noinline]] void VisitOpaque(InstIndex index, const Inst& inst) {
     const auto enter = [this](Id id) {
       if (const FunctionIndex function = module_.FunctionOf(id); function != 0) Enter(function);
     };
@@ -160,7 +160,7 @@ class Propagator {
     module_.ForEachMaybeId(inst, enter);
     if (inst.op == Op::OpCopyMemory) Store(module_.words[inst.at], 0, {});
     const Block& block = module_.blocks[inst.block];
-    if (&inst != &module_.insts[block.terminator()]) return;
+    if (index != block.terminator()) return;
     for (const EdgeIndex edge : module_.EdgesFrom(block)) Follow(edge);
   }
 
