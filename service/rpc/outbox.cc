@@ -32,7 +32,8 @@ grpc::ByteBuffer Outbox::Take() {
   slices.reserve(2 * pieces_.size() + 1);
   auto* const owners = new std::vector<Owner>();
   owners->reserve(pieces_.size());
-  const grpc::Slice keeper(owners, sizeof *owners,
+  // It is never sent: only its count of references is used.
+  const grpc::Slice keeper(owners, 0,
                            [](void* all) { delete static_cast<std::vector<Owner>*>(all); });
   std::string copied;
   size_t taken = 0;
