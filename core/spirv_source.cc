@@ -11,6 +11,7 @@
 #include "core/spirv/errors.h"
 #include "core/spirv/passes/bind.h"
 #include "core/spirv/passes/liveness.h"
+#include "core/spirv/passes/lower.h"
 #include "core/spirv/passes/variant.h"
 #include "core/spirv/reader.h"
 #include "core/spirv/signature/signature.h"

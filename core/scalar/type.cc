@@ -4,10 +4,8 @@ namespace foldry::scalar {
 
 std::string TypeName(Type type) {
   if (type.kind == Kind::kBool) return "bool";
-  std::string name(1, type.is_float() ? 'f' : type.kind == Kind::kSigned ? 'i' : 'u');
-  if (type.width >= 10) name += static_cast<char>('0' + type.width / 10);
-  name += static_cast<char>('0' + type.width % 10);
-  return name;
+  const char letter = type.is_float() ? 'f' : type.kind == Kind::kSigned ? 'i' : 'u';
+  return letter + std::to_string(type.width);
 }
 
 std::optional<Type> ParseType(absl::string_view name) {

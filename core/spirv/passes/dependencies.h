@@ -6,7 +6,7 @@
 #include "core/base/multimap.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
-#include "core/spirv/passes/lower.h"
+#include "core/spirv/passes/bodies.h"
 
 namespace foldry::spirv {
 

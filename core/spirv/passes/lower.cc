@@ -238,8 +238,8 @@ class Lowering {
                                                 {words + 1, inst.size - 1U}, inst.result);
       return true;
     }
-    return inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown) && inst.size > 3 &&
-           words[1] == kDebugDeclare && promotion_.Find(words[3]) != nullptr;
+    return inst.is_plain_debug() && inst.size > 3 && words[1] == kDebugDeclare &&
+           promotion_.Find(words[3]) != nullptr;
   }
 
   void Replace(const Inst& load, Id value) {

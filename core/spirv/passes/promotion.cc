@@ -129,8 +129,7 @@ void Promotion::Scan(InstIndex index, const Inst& inst) {
       ScanAccess(inst, 1, module_.TypeOf(words[0]).element, false);
       return ScanAccess(inst, 0, module_.TypeOf(words[1]).element, true);
     case Op::OpExtInst:
-      if (inst.Is(Inst::kDebug) && !inst.Is(Inst::kUnknown) && words[1] == kDebugDeclare &&
-          inst.size >= 5) {
+      if (inst.is_plain_debug() && words[1] == kDebugDeclare && inst.size >= 5) {
         const Pointer& pointer = pointers_[Explain(words[3])];
         if (pointer.path.size() == 0) variables_[pointer.variable].debug_declare = index;
       }

@@ -75,7 +75,7 @@ class Promotion {
     TypeIndex type;
     BlockIndex block;
   };
-  absl::Span<const Phi> phis() const { return {phis_.data(), phis_.size()}; }
+  absl::Span<const Phi> phis() const { return phis_; }
 
  private:
   struct Slot {

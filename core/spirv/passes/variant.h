@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/spirv/module.h"
+#include "core/spirv/passes/bodies.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
-#include "core/spirv/passes/lower.h"
 #include "core/spirv/passes/propagate.h"
 #include "core/spirv/passes/specialise.h"
 #include "core/spirv/passes/structure.h"
