@@ -10,6 +10,7 @@
 #include "core/spirv/control_flow.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/passes/bind.h"
+#include "core/spirv/passes/check_values.h"
 #include "core/spirv/passes/liveness.h"
 #include "core/spirv/passes/lower.h"
 #include "core/spirv/passes/variant.h"
@@ -35,14 +36,17 @@ absl::Status RefuseGraphOptions(const v1::Options& options) {
 absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
+  ComputedScopes scopes = FindComputedScopes(module);
   // Front ends keep every value in a variable, so nothing folds until those are promoted.
   FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
   done("promote");
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
   Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
+  PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
   done("analyse");
-  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants)};
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
+                  std::move(scopes), std::move(value_dependent)};
 }
 
 class SpirvSource final : public Source {
@@ -60,7 +64,8 @@ class SpirvSource final : public Source {
     FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
     FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
     Specialise(module_, values, OpenConstants::kUnknown, *facts_);
-    Variant variant{options, std::move(entries), std::move(values), *facts_};
+    Variant variant{analyses, options, std::move(entries), std::move(values), *facts_};
+    variant.stale_reflection = FindStaleReflection(module_, variant.entries);
     // Array lengths and the workgroup size are known only now.
     FOLDRY_RETURN_IF_ERROR(
         CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
@@ -70,14 +75,16 @@ class SpirvSource final : public Source {
     SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
     done("bind");
 
-    variant.reach =
-        Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries, variant.facts);
+    variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
+                              variant.stale_reflection, variant.facts);
     done("fold");
 
     // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
     // so marking stands between the two steps that shape the blocks.
     variant.plans = DissolveConstructs(module_, variant.reach);
-    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, analyses, variant));
+    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, variant));
+    // What is dead may be invalid with these values.
+    FOLDRY_RETURN_IF_ERROR(CheckSpecValues(module_, variant, live));
     for (const Function& function : module_.functions) {
       if (live.kept[function.header] != 0)
         ArrangeBlocks(module_, variant.reach, function, variant.plans);
@@ -120,6 +127,11 @@ class SpirvSource final : public Source {
       note(absl::StrCat(
           "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
           absl::StrJoin(module_.unknowns, ", ")));
+    }
+    if (WorkgroupSizesDisagree(module_, *facts_)) {
+      note(
+          "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
+          "them; all are kept, and the signature gives no workgroup size");
     }
     if (resources.fields_omitted) note("some blocks have too many fields to list or to bind");
     return notes;

@@ -10,15 +10,19 @@ foldry_library(foldry_spirv
     ${tables}
     control_flow.cc
     declarations.cc
+    decoration_table.cc
     decorations.cc
     function_writer.cc
     grammar.cc
+    header.cc
+    layout.cc
     modes.cc
     module.cc
     operands.cc
     passes/bind.cc
     passes/body_builder.cc
     passes/call_order.cc
+    passes/check_values.cc
     passes/constant_pool.cc
     passes/dependencies.cc
     passes/entry_points.cc
@@ -30,20 +34,27 @@ foldry_library(foldry_spirv
     passes/evaluate_integers.cc
     passes/exposure.cc
     passes/facts.cc
+    passes/forbidden_constants.cc
     passes/liveness.cc
     passes/lower.cc
     passes/memory.cc
     passes/promotion.cc
     passes/propagate.cc
+    passes/reflection.cc
     passes/roots.cc
     passes/specialise.cc
     passes/structure.cc
+    passes/untyped.cc
     reader.cc
     signature/access.cc
     signature/resources.cc
     signature/signature.cc
+    signature/stage_variables.cc
+    signature/type_names.cc
+    stage_places.cc
     types.cc
     unknowns.cc
+    unsupported.cc
     writer.cc
   LINKS foldry_proto foldry_scalar foldry_spirv_headers)
 foldry_inline_across_files(foldry_spirv)

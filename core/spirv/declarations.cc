@@ -13,6 +13,10 @@
 namespace foldry::spirv {
 namespace {
 
+// Specialisation constants of other kinds than ours: OpSpecConstantDataKHR, and INTEL's tests of
+// the target, its architecture and its capabilities.
+bool IsSettledByDriver(Op op) { return op == Op{5148} || (op >= Op{6251} && op <= Op{6253}); }
+
 class DeclarationReader {
  public:
   explicit DeclarationReader(Module& module) : module_(module) {
@@ -104,14 +108,26 @@ class DeclarationReader {
         break;
       }
       default:
-        if (inst.op == kOpSpecConstantCompositeReplicate) def.flags |= Def::kSpecial;
+        if (inst.op == kOpSpecConstantCompositeReplicate || IsSettledByDriver(inst.op))
+          def.flags |= Def::kSpecial;
         if (inst.op == Op::OpVariable ||
             (inst.op == kOpUntypedVariable && !inst.Is(Inst::kUnknown))) {
           def.flags = (def.flags & ~Def::kSpecial) | Def::kVariable;
           module_.variables.push_back(index);
+          if (module_.types[def.type].storage == spv::StorageClass::UniformConstant)
+            MakeHandle(module_.ContentOf(inst));
         }
     }
     return true;
+  }
+
+  // Whatever a descriptor holds is a handle, also if its type is one that nobody listed.
+  void MakeHandle(TypeIndex content) {
+    Types& types = module_.types;
+    const TypeIndex held = types[content].is_array() ? types[content].element : content;
+    if (held == 0 || types[held].shape != Shape::kOpaque || types[held].promotable) return;
+    types[held].shape = Shape::kHandle;
+    types[held].refers = types[content].refers = true;
   }
 
   void DeclarePointer(Id id, uint32_t storage) {
@@ -219,6 +235,9 @@ class DeclarationReader {
           DeclarePointer(inst.result, words[0]);
           return true;
         }
+        if (inst.op == kOpTypeVectorId && inst.ids == 2)
+          def.flags |= module_.defs[words[1]].flags & Def::kSpecial;
+        if (inst.op == kOpTypeTensor) type = {.shape = Shape::kHandle, .refers = true};
         type.promotable =
             inst.op == kOpTypeCooperativeMatrix || inst.op == Op::OpTypeCooperativeMatrixNV;
     }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/spirv/decoration_table.h"
 #include "core/spirv/errors.h"
 
 namespace foldry::spirv {
@@ -23,30 +24,18 @@ Annotation& Annotate(Module& module, Def& def) {
   return module.annotations[def.annotation];
 }
 
-uint32_t FlagsOf(Decoration decoration) {
-  // clang-format off
-  switch (decoration) {
-    case Decoration::NonUniform: return Def::kPinned;
-    case Decoration::SaturatedConversion: return Def::kPinned | Def::kOpaque;
-    case Decoration::RelaxedPrecision: return Def::kRelaxed;
-    case Decoration::NoContraction: case Decoration::FPFastMathMode: return Def::kPrecise;
-    case Decoration::FPRoundingMode: return Def::kOwnRounding;
-    case Decoration::Volatile: return Def::kVolatile;
-    case Decoration::LinkageAttributes: return Def::kLinked;
-    case Decoration::Block: return Def::kBlock;
-    case Decoration::BufferBlock: return Def::kBufferBlock;
-    case Decoration::NonWritable: return Def::kNonWritable;
-    default: return 0;
-  }
-  // clang-format on
+bool IsDecoration(Op op) {
+  return op == Op::OpDecorate || op == Op::OpDecorateId || op == Op::OpDecorateString;
 }
+
+bool IsConstant(const Inst& inst) { return inst.type != 0 && inst.place == Place::kModule; }
 
 void Decorate(Module& module, Id target, const Inst& inst) {
   const uint32_t* words = module.OperandsOf(inst);
   const Decoration decoration{words[1]};
   const uint32_t value = inst.size > 2 ? words[2] : 0;
   Def& def = module.defs[target];
-  def.flags |= Def::kDecorated | FlagsOf(decoration);
+  def.flags |= Def::kDecorated | FlagsOfDecoration(decoration, value);
   if (inst.Is(Inst::kUnknown) && decoration != Decoration::BuiltIn) {
     def.flags |= Def::kPinned | Def::kOpaque;
   }
@@ -56,6 +45,8 @@ void Decorate(Module& module, Id target, const Inst& inst) {
     case Decoration::DescriptorSet: Annotate(module, def).set = value; break;
     case Decoration::Binding: Annotate(module, def).binding = value; break;
     case Decoration::Location: Annotate(module, def).location = value; break;
+    case Decoration::Component: Annotate(module, def).component = value; break;
+    case Decoration::Index: Annotate(module, def).index = value; break;
     case Decoration::SpecId: Annotate(module, def).spec_id = value; break;
     case Decoration::ArrayStride: Annotate(module, def).array_stride = value; break;
     case Decoration::BuiltIn: Annotate(module, def).built_in = value; break;
@@ -63,8 +54,8 @@ void Decorate(Module& module, Id target, const Inst& inst) {
   }
   // clang-format on
   if (decoration == Decoration::BuiltIn && spv::BuiltIn{value} == spv::BuiltIn::WorkgroupSize &&
-      module.InstOf(target).op != Op::OpVariable) {
-    module.workgroup_size = target;
+      IsConstant(module.InstOf(target))) {
+    module.workgroup_sizes.push_back(target);
   }
 }
 
@@ -73,7 +64,10 @@ void DecorateMember(Member& member, absl::Span<const uint32_t> words) {
   const uint32_t value = words.size() > 1 ? words[1] : 0;
   // clang-format off
   switch (Decoration{words[0]}) {
-    case Decoration::Offset: member.offset = value; break;
+    case Decoration::Offset: member.offset = value; member.has_offset = true; break;
+    case Decoration::Location: member.location = value; break;
+    case Decoration::Component: member.component = value; break;
+    case Decoration::Patch: member.patch = true; break;
     case Decoration::MatrixStride: member.matrix_stride = value; break;
     case Decoration::BuiltIn: member.built_in = value; break;
     case Decoration::RowMajor: member.row_major = true; break;
@@ -96,11 +90,14 @@ absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
   uint64_t work = 0;
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
-    if (inst.op == Op::OpDecorate) groups[module.words[inst.at]].push_back(index);
+    if (IsDecoration(inst.op)) groups[module.words[inst.at]].push_back(index);
     if (inst.op != Op::OpGroupDecorate && inst.op != Op::OpGroupMemberDecorate) continue;
     const std::vector<InstIndex>& decorations = groups[module.words[inst.at]];
     work += decorations.size() * inst.size;
-    if (work > kMostGroupApplications) return Malformed("decoration groups apply too many times");
+    if (work > kMostGroupApplications) {
+      return Unsupported("a module whose decoration groups apply more than ",
+                         kMostGroupApplications, " times");
+    }
     for (const InstIndex decoration : decorations) {
       module.ForEachIdPosition(inst, [&](uint32_t i) {
         if (i != 0) visit(inst, i, module.insts[decoration]);
@@ -129,7 +126,7 @@ absl::Status ReadDecorations(Module& module) {
     --module.uses[target];
     if (inst.op == Op::OpName) {
       Annotate(module, def).name = index;
-    } else if (inst.op == Op::OpDecorate) {
+    } else if (IsDecoration(inst.op)) {
       Decorate(module, target, inst);
     } else if (inst.op == Op::OpMemberDecorate) {
       MakeVolatile(module, target, module.words[inst.at + 2]);

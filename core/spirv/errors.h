@@ -10,4 +10,10 @@ template <typename... Pieces>
   return Invalid("invalid SPIR-V: ", pieces..., "; build it again, or check it with spirv-val");
 }
 
+// The error for a module that may be valid, but that we cannot compile.
+template <typename... Pieces>
+[[gnu::cold, gnu::noinline]] absl::Status Unsupported(const Pieces&... pieces) {
+  return Invalid(pieces..., " is not supported; use this module as it is");
+}
+
 }  // namespace foldry::spirv

@@ -9,18 +9,25 @@ namespace {
 
 using OperandList = absl::InlinedVector<uint32_t, 16>;
 
-// They may be written otherwise than they were read.
-constexpr OpSet kRewritten = {Op::OpPhi, Op::OpAccessChain, Op::OpInBoundsAccessChain, Op::OpUDiv,
+// They may be written otherwise than they were read, as may all from the barriers on.
+constexpr OpSet kRewritten = {Op::OpAccessChain,
+                              Op::OpInBoundsAccessChain,
+                              Op::OpPtrAccessChain,
+                              Op::OpInBoundsPtrAccessChain,
+                              Op::OpCopyMemorySized,
+                              Op::OpUDiv,
                               Op::OpUMod};
+
+bool MayBeRewritten(Op op) { return op >= Op::OpControlBarrier || kRewritten.Has(op); }
 
 class FunctionWriter {
  public:
   FunctionWriter(const Module& module, const Variant& variant, const Live& live, WordStream& out)
       : module_(module),
-        facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
         live_(live),
+        forbidden_(module, variant.facts, variant.analyses.computed_scopes),
         out_(out) {}
 
   void Run(const Function& function) {
@@ -82,7 +89,7 @@ class FunctionWriter {
       if (live_.kept[index] == 0) continue;
       const Inst& inst = module_.insts[index];
       out_.MoveToLine(inst.line);
-      if (!kRewritten.Has(inst.op) || !Rewrite(index, inst)) out_.Copy(inst, inst.op);
+      if (!MayBeRewritten(inst.op) || !Rewrite(index, inst)) out_.Copy(inst, inst.op);
     }
   }
 
@@ -90,9 +97,9 @@ class FunctionWriter {
   bool Rewrite(InstIndex index, const Inst& inst) {
     if (inst.op == Op::OpPhi) {
       WritePhi(inst);
-    } else if (inst.access == Access::kChain) {
-      if (!HasNegativeIndex(inst)) return false;
-      WriteChain(inst);
+    } else if (inst.op != Op::OpUDiv && inst.op != Op::OpUMod) {
+      if (inst.op == Op::OpAccessChain && !forbidden_.MayHaveNegativeIndex(inst)) return false;
+      WriteWithoutForbiddenConstants(inst);
     } else {
       const auto reduced = live_.reduced.find(index);
       if (reduced == live_.reduced.end()) return false;
@@ -102,31 +109,15 @@ class FunctionWriter {
     return true;
   }
 
-  bool IsNegative(Id id) const {
-    // The sign bit of the narrowest type is the first that could be set.
-    if (facts_[id].range.first < 0x80 || !facts_[id].is_constant()) return false;
-    const Type& type = module_.TypeOf(id);
-    return type.scalar.kind == scalar::Kind::kSigned && type.shape == Shape::kScalar &&
-           type.scalar.SignExtend(facts_[id].range.first) < 0;
-  }
-
-  bool HasNegativeIndex(const Inst& chain) const {
-    for (uint32_t i = 1; i < chain.ids; ++i) {
-      if (IsNegative(module_.words[chain.at + i])) return true;
+  [[gnu::noinline]] void WriteWithoutForbiddenConstants(const Inst& inst) {
+    const ForbiddenConstants::Positions positions = forbidden_.In(inst);
+    Id copy = out_.next_id;
+    for (const uint32_t position : positions) {
+      const Id id = module_.words[inst.at + position];
+      out_.Write(Op::OpCopyObject, {module_.TypeOf(id).id, out_.next_id++, out_.Replace(id)});
     }
-    return false;
-  }
-
-  // A negative constant index is invalid even where it never runs, but a copy of one is not.
-  [[gnu::cold, gnu::noinline]] void WriteChain(const Inst& chain) {
-    OperandList operands = {chain.type, chain.result};
-    module_.ForEachId(chain, [&](Id id) {
-      operands.push_back(out_.Replace(id));
-      if (!IsNegative(id)) return;
-      out_.Write(Op::OpCopyObject, {module_.TypeOf(id).id, out_.next_id, operands.back()});
-      operands.back() = out_.next_id++;
-    });
-    out_.Write(chain.op, operands);
+    uint32_t* operands = out_.Copy(inst, inst.op);
+    for (const uint32_t position : positions) operands[position] = copy++;
   }
 
   [[gnu::noinline]] void WritePhi(const Inst& phi) {
@@ -185,10 +176,10 @@ class FunctionWriter {
   }
 
   const Module& module_;
-  const Facts& facts_;
   const Reach& reach_;
   const BlockPlans& plans_;
   const Live& live_;
+  const ForbiddenConstants forbidden_;
   WordStream& out_;
 };
 

@@ -43,10 +43,12 @@ ACCESSES = {
     "kAtomic": r"OpAtomic.*",
     "kUntypedChain": r"OpUntyped.*(AccessChain|ImageTexelPointer).*",
     "kChain": r"Op.*AccessChain.*|OpImageTexelPointer",
-    "kLoad": r"OpLoad|OpCooperative(Matrix|Vector)Load.*",
-    "kStore": r"OpStore|OpImageWrite|OpCooperative(Matrix|Vector)Store.*",
-    "kReference": r"Op(ImageQuery.*|.*ArrayLength.*|Ptr(Equal|NotEqual|Diff)|SampledImage|Image"
-    r"|Select|Phi|Copy(Object|Logical)|FunctionCall|ReturnValue)",
+    "kLoad": r"Op(Load|Cooperative(Matrix|Vector)Load.*|TensorReadARM|Subgroup.*BlockReadINTEL)",
+    "kStore": r"Op(Store|ImageWrite|Cooperative(Matrix|Vector)Store.*|TensorWriteARM"
+    r"|Subgroup.*BlockWriteINTEL)",
+    "kRead": r"OpCooperativeVectorMatrixMul.*|OpFragment(Mask)?FetchAMD",
+    "kReference": r"Op((Image|Tensor)Query.*|.*ArrayLength.*|Ptr(Equal|NotEqual|Diff)"
+    r"|(Sampled)?Image|Select|Phi|Copy(Object|Logical)|FunctionCall|ReturnValue)",
     "kOther": r"OpBitcast|Op.*(Ptr|Handle).*",
 }
 FAMILIES = {
@@ -59,8 +61,16 @@ FAMILIES = {
 CORE_OPCODES = 448
 # Some of their bits change what an access means, so the reader must look at each.
 ACCESS_KINDS = {"MemoryAccess", "ImageOperands"}
+SCOPE_KINDS = {"IdScope", "IdMemorySemantics"}
 VALUE_ONLY_CLASSES = (PURE_CLASSES - {"Image"}) | {"Barrier", "Control-Flow"}
-NAMED_KINDS = ["BuiltIn", "Capability", "ExecutionModel", "ImageOperands", "MemoryAccess"]
+NAMED_KINDS = [
+    "BuiltIn",
+    "Capability",
+    "Decoration",
+    "ExecutionModel",
+    "ImageOperands",
+    "MemoryAccess",
+]
 FORMS = {
     "LiteralString": "kString",
     "LiteralContextDependentNumber": "kNumber",
@@ -114,11 +124,12 @@ class Tables:
         flags = "0" if pure else "kHasEffect"
         family = first_match(FAMILIES, name, "kOther")
         tail_from = 0xFFFF if ids == 0xFFFF or (rest and literal_tail) else ids + 1
+        scopes = sum(1 << i for i, each in enumerate(operands[:8]) if each["kind"] in SCOPE_KINDS)
         return (
             f'{{"{name}", {self.add_operands(rest)}, {ids}, {flags}, '
             f"Access::{access}, Family::{family}, Place::{place}, "
             f"{1 + has_type + has_result}, {tail_from}, {self.last_enum(operands, rest)}, "
-            f"{1 + has_type + has_result + required}}}"
+            f"{1 + has_type + has_result + required}, {scopes}}}"
         )
 
     def last_enum(self, operands: list[Entry], after_ids: list[Entry]) -> str:

@@ -15,13 +15,22 @@ namespace foldry::spirv {
 using spv::Op;
 
 // Opcodes that the oldest headers we build with do not name.
+inline constexpr Op kOpTypeTensor{4163};
+inline constexpr Op kOpGraphEntryPoint{4182};
+inline constexpr Op kOpGraph{4183};
 inline constexpr Op kOpTypeUntypedPointer{4417};
 inline constexpr Op kOpUntypedVariable{4418};
+inline constexpr Op kOpUntypedAccessChain{4419};
+inline constexpr Op kOpUntypedInBoundsAccessChain{4420};
+inline constexpr Op kOpUntypedPtrAccessChain{4423};
+inline constexpr Op kOpUntypedInBoundsPtrAccessChain{4424};
+inline constexpr Op kOpUntypedArrayLength{4425};
 inline constexpr Op kOpExtInstWithForwardRefs{4433};
 inline constexpr Op kOpTypeCooperativeMatrix{4456};
 inline constexpr Op kOpConstantCompositeReplicate{4461};
 inline constexpr Op kOpSpecConstantCompositeReplicate{4462};
 inline constexpr Op kOpCompositeConstructReplicate{4463};
+inline constexpr Op kOpTypeVectorId{5288};
 
 // Where an instruction stands in a module.
 enum class Place : uint8_t {
@@ -57,6 +66,7 @@ enum class Access : uint8_t {
   kStore,
   kAtomicLoad,
   kAtomic,
+  kRead,   // any operand may be read, and none is written
   kOther,  // any operand may be read, and written unless the instruction is pure
 };
 
@@ -91,6 +101,8 @@ struct alignas(32) OpInfo {
   uint8_t enum_at = 0xFF;
   uint8_t enum_kind = 0;
   uint8_t least_words = 1;
+  // A bit for each of the first operands that is a scope or memory semantics.
+  uint8_t scope_operands = 0;
 
   bool pure() const { return flags == 0; }
 };
@@ -106,6 +118,7 @@ struct Enumerant {
 enum class NamedKind : uint8_t {
   kBuiltIn,
   kCapability,
+  kDecoration,
   kExecutionModel,
   kImageOperands,
   kMemoryAccess,

@@ -30,6 +30,10 @@ void ReadFloatControl(Module& module, const Inst& inst, uint32_t& keeps_denormal
     case spv::ExecutionMode::RoundingModeRTNINTEL:
       controls.unknown_rounding |= width;
       break;
+    case spv::ExecutionMode::FloatingPointModeALTINTEL:
+      controls.unknown_rounding |= width;
+      controls.flushes_denormals |= width;
+      break;
     default:
       if (inst.Is(Inst::kUnknown)) {
         controls.unknown_rounding = controls.flushes_denormals = kAllFloatWidths;
@@ -37,10 +41,24 @@ void ReadFloatControl(Module& module, const Inst& inst, uint32_t& keeps_denormal
   }
 }
 
+// A decoration that we do not understand may give a function its own float modes, or let code
+// elsewhere call it. Returns whether there is such a function.
+bool LinkOpaqueFunctions(Module& module) {
+  bool found = false;
+  for (const Function& function : module.functions) {
+    Def& def = module.defs[module.insts[function.header].result];
+    if (!def.Is(Def::kOpaque)) continue;
+    def.flags |= Def::kLinked;
+    found = true;
+  }
+  return found;
+}
+
 }  // namespace
 
 absl::Status ReadEntryPoints(Module& module) {
-  const bool linked = module.Has(spv::Capability::Linkage);
+  const bool linked = LinkOpaqueFunctions(module) || module.Has(spv::Capability::Linkage);
+  module.has_outside_callers = linked;
   if (module.entry_points.empty() && !linked && module.trailer.empty()) {
     return Malformed("there is no entry point, as if the file were truncated");
   }

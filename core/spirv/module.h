@@ -98,12 +98,13 @@ struct Def {
     kIdDecorated = 1 << 10,
     kRelaxed = 1 << 11,
     kPrecise = 1 << 12,
-    kOwnRounding = 1 << 13,
+    kAliased = 1 << 13,
     kVolatile = 1 << 14,
-    kLinked = 1 << 15,
+    kLinked = 1 << 15,  // code outside the module may use it
     kBlock = 1 << 16,
     kBufferBlock = 1 << 17,
     kNonWritable = 1 << 18,
+    kPatch = 1 << 19,
   };
 
   uint32_t index = 0;  // a BlockIndex for a label, and otherwise the defining InstIndex
@@ -122,6 +123,8 @@ struct Annotation {
   uint32_t built_in = kAbsent;
   uint32_t spec_id = kAbsent;
   uint32_t array_stride = 0;
+  uint32_t component = 0;
+  uint32_t index = 0;
 };
 
 // Labels and merge instructions are kept here, and not among the instructions.
@@ -199,11 +202,12 @@ struct Module {
   PlainVector<InstIndex> special;       // the types and constants that Def::kSpecial marks
   PlainVector<InstIndex> statements;    // all but the plain annotations, types and constants
   PlainVector<InstIndex> added_undefs;  // they follow the globals
-  PlainVector<InstIndex> trailer;       // what stands between and after functions
+  PlainVector<InstIndex> trailer;       // what stands between and after functions, graphs too
   PlainVector<InstIndex> variables;     // of module scope
   PlainVector<InstIndex> calls;         // as they were read
   PlainVector<InstIndex> id_decorations;
-  Id workgroup_size = 0;  // the constant decorated WorkgroupSize
+  PlainVector<Id> workgroup_sizes;       // the constants decorated WorkgroupSize
+  PlainVector<InstIndex> graph_entries;  // each OpGraphEntryPointARM
 
   PlainVector<Edge> edges;
   PlainVector<EdgeIndex> out_edges;
@@ -214,6 +218,7 @@ struct Module {
   PlainVector<InstIndex> extensions;
   FloatControls float_controls;
   bool structured = false;
+  bool has_outside_callers = false;  // its entry points are not the only way into it
   bool has_volatile = false;
   bool has_groups = false;
   uint32_t instruction_count = 0;
@@ -232,6 +237,12 @@ struct Module {
   // 0 unless `id` is a function.
   FunctionIndex FunctionOf(Id id) const {
     return defs[id].Is(Def::kFunction) ? blocks[InstOf(id).block].function : 0;
+  }
+
+  // What a variable holds, or 0 for an untyped one that does not say.
+  TypeIndex ContentOf(const Inst& variable) const {
+    if (variable.op == Op::OpVariable) return TypeOf(variable.result).element;
+    return variable.size > 1 ? defs[words[variable.at + 1]].type : 0;
   }
 
   // The string that starts at an operand. It ends with the instruction at the latest.

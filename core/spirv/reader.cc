@@ -1,7 +1,6 @@
 #include "core/spirv/reader.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -9,37 +8,14 @@
 #include "absl/strings/match.h"
 #include "core/spirv/declarations.h"
 #include "core/spirv/errors.h"
+#include "core/spirv/header.h"
 #include "core/spirv/modes.h"
 #include "core/spirv/operands.h"
 #include "core/spirv/unknowns.h"
+#include "core/spirv/unsupported.h"
 
 namespace foldry::spirv {
 namespace {
-
-constexpr uint32_t kHeaderWords = 5;
-
-absl::Status LoadWords(absl::string_view bytes, Module& module) {
-  if (bytes.size() % 4 != 0 || bytes.size() <= sizeof(uint32_t) * kHeaderWords) {
-    return Malformed("the file is truncated, or was copied as text: ", bytes.size(),
-                     " bytes are not a header and whole words");
-  }
-  PlainVector<uint32_t>& words = module.words;
-  words.reserve(bytes.size() / 3);  // with room for what the passes add
-  std::memcpy(words.Extend(bytes.size() / 4), bytes.data(), bytes.size());
-  if (words[0] != spv::MagicNumber) {
-    for (uint32_t& word : words) word = __builtin_bswap32(word);
-  }
-  if (words[1] < 0x10000 || words[1] > 0x10600 || (words[1] & 0xFF) != 0) {
-    return Invalid("SPIR-V version ", words[1] >> 16, ".", (words[1] >> 8) & 0xFF,
-                   " is not supported; build it for 1.0 to 1.6");
-  }
-  if (words[3] > kIdLimit) {
-    return Invalid("the id bound ", words[3], " is above the limit of ", kIdLimit,
-                   "; run spirv-opt --compact-ids on it");
-  }
-  module.word_kinds = PlainVector<WordKind>(words.size());
-  return absl::OkStatus();
-}
 
 // Marks an id's count of uses while the module is read, so that one sweep of the counts finds the
 // ids that are used and not defined.
@@ -66,11 +42,11 @@ class Reader {
   }
 
   absl::Status Run() {
-    FOLDRY_RETURN_IF_ERROR(ReadUntil(Op::OpFunction));
+    FOLDRY_RETURN_IF_ERROR(ReadSection());
     module_.globals = {1, Newest() + 1};
     // Then each value in a function gets its type as it is read.
     if (unknown_.empty()) FOLDRY_RETURN_IF_ERROR(Declare());
-    FOLDRY_RETURN_IF_ERROR(ReadUntil(Op::Max));
+    FOLDRY_RETURN_IF_ERROR(ReadSection());
     if (state_ != State::kOutside) return Malformed("the file is truncated inside a function");
     module_.instruction_count += Newest() + 1 - module_.globals.limit - module_.trailer.size();
     return absl::OkStatus();
@@ -87,6 +63,7 @@ class Reader {
         module_.defs[inst.result].type = TypeNamed(module_.defs[inst.type]);
       }
     }
+    FOLDRY_RETURN_IF_ERROR(RefuseUnsupported(module_));
     FOLDRY_RETURN_IF_ERROR(ReadEntryPoints(module_));
     for (const InstIndex index : switches_) FOLDRY_RETURN_IF_ERROR(ReadCases(module_.insts[index]));
     for (const InstIndex index : unknown_) PinMaybeIds(module_, module_.insts[index]);
@@ -106,16 +83,20 @@ class Reader {
     return ReadDeclarations(module_);
   }
 
-  absl::Status ReadUntil(Op stop) {
+  bool in_globals() const { return module_.globals.limit == 0; }
+
+  // Reads the globals, or all that follows them.
+  absl::Status ReadSection() {
     for (uint32_t count = 0;; at_ += count) {
       if (state_ == State::kInBlock) {
         ReadUsual<Place::kAnywhere>();
-      } else if (module_.functions.size() == 1) {
+      } else if (in_globals()) {
         ReadUsual<Place::kModule>();
       }
       if (at_ == module_.words.size()) return absl::OkStatus();
       const auto op = static_cast<Op>(module_.words[at_] & 0xFFFF);
-      if (op == stop) return absl::OkStatus();
+      if (in_globals() && (op == Op::OpFunction || op == kOpGraphEntryPoint || op == kOpGraph))
+        return absl::OkStatus();
       count = module_.words[at_] >> 16;
       if (count == 0) return Malformed("an instruction of no words at word ", at_);
       if (count > module_.words.size() - at_)
@@ -414,8 +395,8 @@ class Reader {
 
   void PlaceGlobal(const Inst& inst, uint32_t flags) {
     if (!Expect(state_ == State::kOutside)) return;
-    if (module_.functions.size() > 1 &&
-        Expect(inst.place != Place::kModule && inst.op != Op::OpVariable)) {
+    if (inst.op == kOpGraphEntryPoint) module_.graph_entries.push_back(Newest());
+    if (!in_globals() && Expect(inst.place != Place::kModule && inst.op != Op::OpVariable)) {
       module_.trailer.push_back(Newest());
     }
     Keep(inst, flags);

@@ -23,7 +23,7 @@ enum class Shape : uint8_t {
   kScalar,
   kNumber,  // a number that we cannot compute with, such as bfloat16
   kPointer,
-  kHandle,  // an image, a sampler or an acceleration structure
+  kHandle,  // an image, a sampler, a tensor or whatever else a descriptor holds
   kVector,
   kMatrix,
   kArray,
@@ -75,6 +75,10 @@ struct Member {
   uint32_t offset = 0;
   uint32_t matrix_stride = 0;
   uint32_t built_in = kAbsent;
+  uint32_t location = kAbsent;
+  uint32_t component = 0;
+  bool has_offset = false;
+  bool patch = false;
   bool row_major = false;
   bool non_writable = false;
 };
@@ -97,6 +101,8 @@ class Types {
 
   const Type& operator[](TypeIndex index) const { return types_[index]; }
   Type& operator[](TypeIndex index) { return types_[index]; }
+
+  uint32_t size() const { return types_.size(); }
 
   TypeIndex Add(const Type& type);
   TypeIndex AddStruct(Type type, absl::Span<const TypeIndex> members);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/base/status.h"
+#include "core/spirv/header.h"
 
 namespace foldry::spirv {
 namespace {
@@ -14,6 +15,7 @@ class GlobalWriter {
       : module_(module), variant_(variant), live_(live), out_(out), is_open_(module.globals.limit) {
     scratch_.reserve(64);
     for (const SpecValue& value : variant.spec_values) is_open_[value.inst] = value.open ? 1 : 0;
+    if (module.has_groups) OpenGroups();
   }
 
   void Run() {
@@ -34,6 +36,19 @@ class GlobalWriter {
   }
 
  private:
+  // A group that gives an open constant its SpecId must keep that decoration.
+  void OpenGroups() {
+    for (const InstIndex index : module_.statements) {
+      const Inst& inst = module_.insts[index];
+      if (inst.op != Op::OpGroupDecorate) continue;
+      const Id group = module_.words[inst.at];
+      if (!module_.globals.Has(module_.defs[group].index)) continue;
+      module_.ForEachId(inst, [&](Id id) {
+        if (IsOpen(id)) is_open_[module_.defs[group].index] = 1;
+      });
+    }
+  }
+
   // Most globals are written as they were read, and neighbours among those in one piece.
   void AddToRun(uint32_t at) {
     if (at != run_.limit) {
@@ -57,7 +72,7 @@ class GlobalWriter {
 
   bool IsOpen(Id id) const {
     const Def& def = module_.defs[id];
-    return def.Is(Def::kSpecial) && is_open_[def.index] != 0;
+    return !def.Is(Def::kLabel) && module_.globals.Has(def.index) && is_open_[def.index] != 0;
   }
 
   bool KeepsAnnotation(const Inst& inst) const {
@@ -130,11 +145,14 @@ class GlobalWriter {
       return out_.Append(pool.words);
     }
     const bool replicates = inst.op == kOpSpecConstantCompositeReplicate;
-    bool open = inst.op == Op::OpSpecConstantOp || inst.Is(Inst::kUnknown);
+    const bool is_composite = replicates || inst.op == Op::OpSpecConstantComposite;
+    const bool is_plain = inst.op == Op::OpConstantComposite || inst.op == Op::OpConstantNull ||
+                          inst.op == Op::OpUndef || inst.op == kOpConstantCompositeReplicate;
+    bool open = !(is_composite || is_plain) || inst.Is(Inst::kUnknown);
     module_.ForEachId(inst,
                       [&](Id id) { open |= IsOpen(id) || module_.InstOf(id).Is(Inst::kUnknown); });
     is_open_[index] = open ? 1 : 0;
-    const bool freezes = !open && (replicates || inst.op == Op::OpSpecConstantComposite);
+    const bool freezes = !open && is_composite;
     const Op frozen = replicates ? kOpConstantCompositeReplicate : Op::OpConstantComposite;
     out_.Copy(inst, freezes ? frozen : inst.op);
   }
@@ -162,7 +180,7 @@ absl::StatusOr<Written> WriteModule(const Module& module, const Variant& variant
                                     const Live& live) {
   WordStream out(module, live.replacement, live.constants.next_id(),
                  !variant.options.strip_debug());
-  out.Append({module.words.data(), 5});
+  out.Append({module.words.data(), kHeaderWords});
   GlobalWriter(module, variant, live, out).Run();
   out.instruction_count = 0;
   for (const Function& function : module.functions) {

@@ -37,6 +37,25 @@ std::string GridText(const Sizes& sizes, const char* otherwise) {
   return sizes.empty() ? otherwise : absl::StrJoin(sizes, "x");
 }
 
+std::string PlaceText(const v1::StageVariable& variable) {
+  std::string place = variable.has_location() ? StrCat("location ", variable.location())
+                                              : OrDash(variable.built_in());
+  if (variable.component() != 0) absl::StrAppend(&place, ", component ", variable.component());
+  if (variable.index() != 0) absl::StrAppend(&place, ", index ", variable.index());
+  return variable.patch() ? place + ", patch" : place;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): protobuf bounds the depth of what it parses.
+void AddStageRows(Table& table, const std::string& entry, const char* direction,
+                  const std::string& name, const v1::StageVariable& variable) {
+  table.Add({entry, direction, name, variable.type(), PlaceText(variable)});
+  for (int i = 0; i < variable.members_size(); ++i) {
+    const v1::StageVariable& member = variable.members(i);
+    AddStageRows(table, entry, direction,
+                 StrCat(name, ".", member.name().empty() ? StrCat(i) : member.name()), member);
+  }
+}
+
 std::string EntryPointTables(const v1::Signature& signature) {
   Table entries("Entry points",
                 {"name", "stage", "workgroup", "workgroup memory", "push constants", "access"});
@@ -58,10 +77,8 @@ std::string EntryPointTables(const v1::Signature& signature) {
     }
     for (const auto* list : {&entry.inputs(), &entry.outputs()}) {
       for (const v1::StageVariable& variable : *list) {
-        variables.Add({entry.name(), list == &entry.inputs() ? "in" : "out",
-                       OrDash(variable.name()), variable.type(),
-                       variable.has_location() ? StrCat("location ", variable.location())
-                                               : OrDash(variable.built_in())});
+        AddStageRows(variables, entry.name(), list == &entry.inputs() ? "in" : "out",
+                     OrDash(variable.name()), variable);
       }
     }
   }

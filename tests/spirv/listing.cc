@@ -60,7 +60,17 @@ std::string StageVariableText(const v1::StageVariable& variable) {
   return absl::StrCat(
       variable.name().empty() ? "-" : variable.name(), " ", variable.type(),
       variable.has_location() ? absl::StrCat(" location=", variable.location()) : "",
-      variable.built_in().empty() ? "" : " ", variable.built_in());
+      variable.built_in().empty() ? "" : " ", variable.built_in(),
+      variable.component() != 0 ? absl::StrCat(" component=", variable.component()) : "",
+      variable.index() != 0 ? absl::StrCat(" index=", variable.index()) : "",
+      Flag(variable.patch(), "patch"));
+}
+
+void AddStageVariable(Lines& lines, const std::string& prefix, const v1::StageVariable& variable) {
+  lines.push_back(prefix + StageVariableText(variable));
+  for (const v1::StageVariable& member : variable.members()) {
+    AddStageVariable(lines, absl::StrCat(prefix, variable.name(), "."), member);
+  }
 }
 
 }  // namespace
@@ -110,10 +120,10 @@ Lines SignatureLines(const v1::Signature& signature) {
                                    AccessText(use)));
     }
     for (const auto& input : entry.inputs()) {
-      lines.push_back(absl::StrCat(entry.name(), " input ", StageVariableText(input)));
+      AddStageVariable(lines, entry.name() + " input ", input);
     }
     for (const auto& output : entry.outputs()) {
-      lines.push_back(absl::StrCat(entry.name(), " output ", StageVariableText(output)));
+      AddStageVariable(lines, entry.name() + " output ", output);
     }
   }
   return lines;

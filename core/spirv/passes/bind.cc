@@ -14,6 +14,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/scalar/text.h"
+#include "core/spirv/passes/untyped.h"
 
 namespace foldry::spirv {
 namespace {
@@ -60,16 +61,14 @@ class Binder {
   absl::Status Bind(const std::string& path, const std::string& text) {
     bool found = false;
     for (const Resource& resource : resources_.list) {
-      absl::string_view rest = path;
-      if (!absl::ConsumePrefix(&rest, resource.name)) continue;
-      const std::optional<uint32_t> descriptor = resource.is_array ? ConsumeIndex(rest) : 0;
-      if (!descriptor) continue;
+      if (!absl::StartsWith(path, resource.name)) continue;
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
-        const auto indices = Match(resources_.PathOf(field).substr(resource.name.size()), rest);
+        const auto indices = Match(resources_.PathOf(field).substr(resource.name.size()),
+                                   absl::string_view(path).substr(resource.name.size()));
         if (!indices || indices->size() != field.dimensions.size()) continue;
         found = true;
-        const absl::Status status = BindScalar(resource, *descriptor, field, *indices, text);
+        const absl::Status status = BindScalar(resource, field, *indices, text);
         if (!status.ok()) return Invalid("cannot bind ", Printable(path), ": ", status.message());
       }
     }
@@ -83,9 +82,7 @@ class Binder {
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
         if (MayBeWritten(resource, field) || field.first_leaf == kAbsent) continue;
-        std::string name(resources_.PathOf(field));
-        if (resource.is_array) name.insert(resource.name.size(), "[]");
-        names.push_back(absl::StrReplaceAll(name, {{"[]", "[0]"}}));
+        names.push_back(absl::StrReplaceAll(resources_.PathOf(field), {{"[]", "[0]"}}));
       }
     }
     return Invalid("there is no field \"", Printable(path), "\"; ",
@@ -115,7 +112,7 @@ class Binder {
     return false;
   }
 
-  absl::Status BindScalar(const Resource& resource, uint32_t descriptor, const Field& field,
+  absl::Status BindScalar(const Resource& resource, const Field& field,
                           const std::vector<uint32_t>& indices, absl::string_view text) {
     if (MayBeWritten(resource, field) || HasWritableAlias(resource)) {
       return Invalid(
@@ -124,20 +121,21 @@ class Binder {
     }
     const Type& type = module_.types[field.type];
     if (type.shape != Shape::kScalar) return Invalid("only integers and IEEE floats can be bound");
-    const Type& content = module_.types[module_.TypeOf(resource.variable).element];
+    const Inst& variable = module_.InstOf(resource.variable);
+    const TypeIndex content_type = module_.ContentOf(variable);
+    const Type& content = module_.types[content_type];
     const uint32_t block_leaves = module_.types[resource.type].leaves;
     if (field.first_leaf == kAbsent || content.leaves == 0 || block_leaves == 0) {
       return Invalid("it is in an array whose length is not fixed, or in a block of ",
                      kMeasureLimit, " scalars or more; bind only fields of smaller, fixed blocks");
     }
-    const auto out_of_range = [](uint32_t index, uint32_t count) {
-      return Invalid("index ", index, " is out of range; give one from 0 to ", count - 1);
-    };
-    if (descriptor >= resource.array_size) return out_of_range(descriptor, resource.array_size);
-    uint32_t leaf = descriptor * block_leaves + field.first_leaf;
+    uint32_t leaf = field.first_leaf;
     for (size_t i = 0; i < indices.size(); ++i) {
       const Dimension& dimension = resources_.dimensions[field.dimensions.first + i];
-      if (indices[i] >= dimension.count) return out_of_range(indices[i], dimension.count);
+      if (indices[i] >= dimension.count) {
+        return Invalid("index ", indices[i], " is out of range; give one from 0 to ",
+                       dimension.count - 1);
+      }
       leaf += indices[i] * dimension.leaves;
     }
     // Front ends store a block's booleans as integers.
@@ -147,7 +145,9 @@ class Binder {
 
     Fact& pointer = facts_[resource.variable];
     if (pointer.is_unknown()) {
-      pointer = Fact::At(facts_.leaves.size());
+      const uint32_t first = facts_.leaves.size();
+      pointer =
+          variable.op == Op::OpVariable ? Fact::At(first) : UntypedPointerTo(content_type, first);
       facts_.leaves.resize(facts_.leaves.size() + content.leaves, kAnything);
     }
     Range& value = facts_.leaves[pointer.first_leaf() + leaf];

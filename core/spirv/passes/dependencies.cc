@@ -46,14 +46,14 @@ class DependencyFinder {
     const Def& def = module_.defs[inst.result];
     const Type& pointer = module_.types[def.type];
     if (pointer.shape != Shape::kPointer) return;
-    const Type& pointee = module_.types[pointer.element];
+    const Type& pointee =
+        module_.types[def.Is(Def::kVariable) ? module_.ContentOf(inst) : pointer.element];
     Object object{.variable = inst.op == Op::OpFunctionParameter ? 0 : inst.result};
     object.is_local = pointer.storage == StorageClass::Function;
     object.is_own = object.is_local || pointer.storage == StorageClass::Private;
     object.is_volatile = def.Is(Def::kVolatile) || pointee.is_volatile;
-    // Workgroup blocks all alias each other.
-    const bool has_own_memory = object.is_own || (pointer.storage == StorageClass::Workgroup &&
-                                                  !module_.defs[pointee.id].Is(Def::kBlock));
+    const bool has_own_memory =
+        object.is_own || (pointer.storage == StorageClass::Workgroup && !MayOverlap(def, pointee));
     // Then nothing depends on which object a pointer leads to.
     if (!has_own_memory && !module_.has_volatile) return;
     object.tracked = has_own_memory && pointer.element != 0 && !object.is_volatile &&
@@ -61,6 +61,12 @@ class DependencyFinder {
     leader_.push_back(found_.objects.size());
     found_.objects.push_back(object);
     SetObject(inst.result, leader_.back());
+  }
+
+  // Workgroup blocks, alone or in arrays, all start at the same address.
+  bool MayOverlap(const Def& variable, const Type& content) const {
+    return variable.Is(Def::kAliased) || module_.defs[content.id].Is(Def::kBlock) ||
+           module_.Has(spv::Capability::WorkgroupMemoryExplicitLayoutKHR);
   }
 
   void SetObject(Id pointer, ObjectIndex object) {
@@ -101,9 +107,15 @@ class DependencyFinder {
         return calls_.push_back(index);
       default:
         if (inst.is_plain_debug()) return found_.debug_insts.push_back(index);
-        if (inst.Is(Inst::kEffect) && inst.family != Family::kFlow)
+        if (inst.Is(Inst::kEffect) ? inst.family != Family::kFlow : MayReadVolatile(inst))
           found_.effects.Add(inst.block, index);
     }
+  }
+
+  // For the pure reads other than OpLoad, whose source is not traced.
+  bool MayReadVolatile(const Inst& inst) const {
+    return module_.has_volatile && (inst.access == Access::kLoad || inst.op == Op::OpImageRead ||
+                                    inst.op == Op::OpImageSparseRead);
   }
 
   // Whether the object stays tracked though `user` takes a pointer into it.
@@ -153,12 +165,15 @@ class DependencyFinder {
     if (function == 0) return;
     module_.functions[function].open = true;
     inst.flags |= Inst::kTakesFunction;
-    if (inst.block == 0) found_.referenced_by_globals.push_back(function);
+    if (inst.block != 0) return;
+    found_.referenced_by_globals.push_back(
+        {static_cast<InstIndex>(&inst - module_.insts.data()), function});
   }
 
   void VisitGlobal(Inst& inst) {
     const bool only_describes = inst.op == Op::OpEntryPoint || inst.op == Op::OpExecutionMode ||
                                 inst.op == Op::OpExecutionModeId ||
+                                inst.op == Op::OpGroupDecorate ||
                                 inst.family == Family::kAnnotation;
     if (only_describes && !inst.Is(Inst::kUnknown)) return;
     module_.ForEachMaybeId(inst, [&](Id id) { TakeFunction(inst, id); });

@@ -26,6 +26,12 @@ struct Object {
   bool is_local = false;
 };
 
+// An instruction outside functions that refers to one.
+struct FunctionReference {
+  InstIndex from;
+  FunctionIndex function;
+};
+
 struct Dependencies {
   PlainVector<ObjectIndex> object_of;  // by id: of pointers
   PlainVector<Object> objects;
@@ -34,7 +40,7 @@ struct Dependencies {
   DenseMultimap<InstIndex> calls;      // by the function called
   DenseMultimap<InstIndex> effects;    // by block
   PlainVector<InstIndex> debug_insts;  // in functions, in order
-  PlainVector<FunctionIndex> referenced_by_globals;
+  PlainVector<FunctionReference> referenced_by_globals;
 };
 
 // Also settles which functions are open, and which loads, stores and calls are effects.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "core/base/nearest.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -17,10 +18,29 @@ bool MayHaveWorkgroups(spv::ExecutionModel model) {
   return model > Model::Fragment && !traces_rays;
 }
 
+std::optional<Size> SizeOfConstant(const Module& module, const Facts& facts, Id constant) {
+  if (module.TypeOf(constant).lanes() != 3 || !facts[constant].is_constant()) return std::nullopt;
+  Size size{};
+  for (uint32_t i = 0; i < 3; ++i) size[i] = facts.LeafOf(constant, i).first;
+  return size;
+}
+
+std::optional<Size> SizeOfMode(const Module& module, const Facts& facts, const EntryPoint& entry) {
+  const Inst& mode = module.insts[entry.local_size];
+  if (mode.size != 5) return std::nullopt;
+  Size size{};
+  for (uint32_t i = 0; i < 3; ++i) {
+    const uint32_t word = module.words[mode.at + 2 + i];
+    if (mode.Is(Inst::kMixed) && !facts.IsIndex(word)) return std::nullopt;
+    size[i] = mode.Is(Inst::kMixed) ? facts[word].range.first : word;
+  }
+  return size;
+}
+
 // The largest size in each dimension, if all are known.
 std::optional<Size> LargestWorkgroup(const Module& module, const Facts& facts,
                                      const EntryPoints& entries) {
-  if (module.Has(spv::Capability::Linkage)) return std::nullopt;
+  if (module.has_outside_callers) return std::nullopt;
   Size largest = {1, 1, 1};
   for (const EntryPoint* entry : entries) {
     if (!MayHaveWorkgroups(entry->model)) continue;
@@ -63,6 +83,11 @@ absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string
   }
   if (name.empty() || !chosen.empty()) return chosen;
   std::vector<std::string> names;
+  for (const InstIndex index : module.graph_entries) {
+    const absl::string_view graph = module.StringAt(module.insts[index], 1);
+    if (graph == name) return chosen;
+    names.push_back(Printable(graph));
+  }
   for (const EntryPoint& entry : module.entry_points) names.push_back(Printable(entry.name));
   return Invalid(
       "there is no entry point \"", Printable(name), "\"; ",
@@ -72,40 +97,45 @@ absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string
 std::optional<Size> WorkgroupSize(const Module& module, const Facts& facts,
                                   const EntryPoint& entry) {
   if (!MayHaveWorkgroups(entry.model)) return std::nullopt;
-  // The decorated constant takes precedence over the execution mode.
-  const Id constant = module.workgroup_size;
-  const Inst& mode = module.insts[entry.local_size];
-  if (constant != 0 ? module.TypeOf(constant).lanes() != 3 : mode.size != 5) return std::nullopt;
-  Size size{};
-  for (uint32_t i = 0; i < 3; ++i) {
-    Range extent = kAnything;
-    if (constant != 0) {
-      extent = facts.LeafOf(constant, i);
-    } else if (const uint32_t word = module.words[mode.at + 2 + i]; !mode.Is(Inst::kMixed)) {
-      extent = Range::Exactly(word);
-    } else if (facts.IsIndex(word)) {
-      extent = facts[word].range;
-    }
-    if (!extent.is_constant()) return std::nullopt;
-    size[i] = extent.first;
+  // A decorated constant takes precedence over the execution mode.
+  if (module.workgroup_sizes.empty()) return SizeOfMode(module, facts, entry);
+  if (WorkgroupSizesDisagree(module, facts)) return std::nullopt;
+  return SizeOfConstant(module, facts, module.workgroup_sizes[0]);
+}
+
+bool WorkgroupSizesDisagree(const Module& module, const Facts& facts) {
+  const PlainVector<Id>& constants = module.workgroup_sizes;
+  for (size_t i = 1; i < constants.size(); ++i) {
+    if (SizeOfConstant(module, facts, constants[i]) != SizeOfConstant(module, facts, constants[0]))
+      return true;
   }
-  return size;
+  return false;
 }
 
 absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entries,
                                  const SpecValues& values, const Facts& facts) {
-  for (const EntryPoint* entry : entries) {
-    const Size size = WorkgroupSize(module, facts, *entry).value_or(Size{1, 1, 1});
-    const size_t empty = std::find(size.begin(), size.end(), 0) - size.begin();
-    const Inst& mode = module.insts[entry->local_size];
-    if (empty == size.size() || (module.workgroup_size == 0 && !mode.Is(Inst::kMixed))) continue;
-    const Id id =
-        module.workgroup_size != 0 ? module.workgroup_size : module.words[mode.at + 2 + empty];
-    const std::string inputs = DescribeInputs(module, values, id);
-    if (inputs.empty()) continue;
-    return Invalid("the workgroup size is ", size[0], "x", size[1], "x", size[2],
+  // Each extent is checked alone, since another may be left open.
+  const auto check = [&](Id source, Range extent, const std::optional<Size>& size) {
+    if (extent != Range::Exactly(0)) return absl::OkStatus();
+    const std::string inputs = DescribeInputs(module, values, source);
+    if (inputs.empty()) return absl::OkStatus();
+    return Invalid("the workgroup size is ", size ? absl::StrJoin(*size, "x") : "empty",
                    " with the constants ", inputs,
                    "; give values that make each extent at least 1");
+  };
+  for (const Id constant : module.workgroup_sizes) {
+    const std::optional<Size> size = SizeOfConstant(module, facts, constant);
+    for (uint32_t i = 0; i < module.TypeOf(constant).lanes(); ++i) {
+      FOLDRY_RETURN_IF_ERROR(check(constant, facts.LeafOf(constant, i), size));
+    }
+  }
+  for (const EntryPoint* entry : entries) {
+    const Inst& mode = module.insts[entry->local_size];
+    if (!mode.Is(Inst::kMixed) || mode.size != 5) continue;
+    for (const Id extent : absl::MakeSpan(module.OperandsOf(mode) + 2, 3)) {
+      if (!facts.IsIndex(extent)) continue;
+      FOLDRY_RETURN_IF_ERROR(check(extent, facts[extent].range, SizeOfMode(module, facts, *entry)));
+    }
   }
   return absl::OkStatus();
 }

@@ -16,12 +16,16 @@ namespace foldry::spirv {
 
 using EntryPoints = std::vector<const EntryPoint*>;
 
-// Those of this name, or all if it is empty.
+// Those of this name, or all if it is empty. The name of a graph chooses none.
 absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string_view name);
 
 // Empty for a stage without workgroups, and where the size is not known.
 std::optional<std::array<uint32_t, 3>> WorkgroupSize(const Module& module, const Facts& facts,
                                                      const EntryPoint& entry);
+
+// Whether several constants are decorated WorkgroupSize, and differ. The specification does not say
+// which of them counts, so then the size is not known.
+bool WorkgroupSizesDisagree(const Module& module, const Facts& facts);
 
 // Fails if the constants' values leave a workgroup without invocations.
 absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entries,

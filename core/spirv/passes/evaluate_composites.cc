@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/spirv/passes/evaluate.h"
+#include "core/spirv/passes/untyped.h"
 
 namespace foldry::spirv {
 namespace {
@@ -53,6 +54,7 @@ class CompositeEvaluator {
       case Op::OpVectorShuffle:
         return Shuffle();
       default:
+        if (IsUntypedChain()) return EvaluateUntypedChain(module_, facts_, inst_);
         return IsReplicate() ? Replicate() : Fact{};
     }
   }
@@ -60,6 +62,10 @@ class CompositeEvaluator {
  private:
   bool IsLane(Id index) const {
     return facts_.IsIndex(index) && facts_[index].range.first < kMostLeaves;
+  }
+
+  bool IsUntypedChain() const {
+    return inst_.access == Access::kUntypedChain && inst_.op <= kOpUntypedInBoundsPtrAccessChain;
   }
 
   bool IsReplicate() const {

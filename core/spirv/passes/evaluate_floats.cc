@@ -25,8 +25,7 @@ bool IsNan(scalar::Type type, uint64_t bits) {
 Id IdentityOperand(const Module& module, const Facts& facts, const Inst& inst, S op, Id a, Id b) {
   const scalar::Type type = module.TypeOf(inst.result).scalar;
   const FloatControls& controls = module.float_controls;
-  if (op < S::kFAdd || op > S::kFDiv ||
-      module.defs[inst.result].Is(Def::kPrecise | Def::kOwnRounding) ||
+  if (op < S::kFAdd || op > S::kFDiv || module.defs[inst.result].Is(Def::kPrecise) ||
       ((controls.flushes_denormals | controls.unknown_rounding) & type.width) != 0) {
     return 0;
   }
@@ -65,7 +64,7 @@ Fact EvaluateFloat(const Module& module, Facts& facts, const Inst& inst, S op, I
                            (op < S::kFOrdEq || op > S::kFUnordLe);
   if (operand.is_float() == takes_integer || result.is_float() != gives_float) return {};
   if (!facts[a].is_unknown() && !facts[b].is_unknown()) {
-    const bool exact = module.defs[inst.result].Is(Def::kOwnRounding) || op == S::kSqrt;
+    const bool exact = op == S::kSqrt;
     const Fact fact = MapLanes(module, facts, inst, {a, b}, [&](uint32_t i) {
       return FoldFloat(module, op, result, operand, exact, facts.LeafOf(a, i), facts.LeafOf(b, i));
     });

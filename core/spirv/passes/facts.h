@@ -21,7 +21,7 @@ enum class Known : uint16_t { kNothing, kSomething, kConstant };
 
 // A fact is read by the type of the id that it belongs to, so it may only move between ids of one
 // type. A scalar's `range` holds its value. For a composite, or a pointer's pointee, `range.first`
-// is where its leaves start in Facts::leaves.
+// is where its leaves start in Facts::leaves. See untyped.h for an untyped pointer.
 struct Fact {
   Range range;
   // The value is `base + offset`, which decides comparisons that ranges alone cannot.

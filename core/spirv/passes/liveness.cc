@@ -334,8 +334,8 @@ class Marker {
 
 }  // namespace
 
-absl::StatusOr<Live> MarkLive(const Module& module, const Analyses& analyses, Variant& variant) {
-  return Marker(module, analyses, variant).Run();
+absl::StatusOr<Live> MarkLive(const Module& module, Variant& variant) {
+  return Marker(module, variant.analyses, variant).Run();
 }
 
 }  // namespace foldry::spirv

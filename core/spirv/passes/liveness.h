@@ -19,6 +19,6 @@ struct Live {
 };
 
 // Also sets BlockPlan::needed. Fails if a live array has no elements.
-absl::StatusOr<Live> MarkLive(const Module& module, const Analyses& analyses, Variant& variant);
+absl::StatusOr<Live> MarkLive(const Module& module, Variant& variant);
 
 }  // namespace foldry::spirv

@@ -19,6 +19,10 @@ using Words = absl::InlinedVector<uint32_t, 18>;
 
 constexpr OpSet kAccesses = {Op::OpAccessChain, Op::OpInBoundsAccessChain, Op::OpLoad, Op::OpStore};
 
+bool IsVariable(const Inst& inst) {
+  return inst.op == Op::OpVariable || inst.op == kOpUntypedVariable;
+}
+
 class Lowering {
  public:
   Lowering(Module& module, Bodies& bodies)
@@ -135,7 +139,7 @@ class Lowering {
     builder_.MoveTo(block_, 0);
     for (const InstIndex index : input) {
       const Inst& inst = module_.insts[index];
-      if (inst.op != Op::OpVariable || promotion_.Find(inst.result) != nullptr) continue;
+      if (!IsVariable(inst) || promotion_.Find(inst.result) != nullptr) continue;
       builder_.MoveTo(block_, inst.line);
       builder_.Append(Inst{inst});
     }
@@ -222,7 +226,7 @@ class Lowering {
   // Returns false unless the instruction concerns a promoted variable, or a part of a value.
   [[gnu::noinline]] bool LowerAccess(InstIndex index) {
     const Inst inst = module_.insts[index];
-    if (inst.op == Op::OpVariable) return true;
+    if (IsVariable(inst)) return true;
     builder_.MoveTo(inst.block, inst.line);
     const uint32_t* words = module_.OperandsOf(inst);
     if (inst.op == Op::OpCopyMemory) return LowerCopy(words[0], words[1]);

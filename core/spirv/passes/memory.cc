@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/spirv/passes/untyped.h"
+
 namespace foldry::spirv {
 namespace {
 
@@ -62,7 +64,12 @@ Range Memory::InitialLeaf(const Cells& cells, uint32_t leaf) const {
 }
 
 Fact Memory::Load(Id pointer, TypeIndex type_index) {
-  if (!PointsAt(pointer, type_index)) return {};
+  if (!PointsAt(pointer, type_index)) {
+    const Type& pointer_type = module_.TypeOf(pointer);
+    const bool is_untyped = pointer_type.shape == Shape::kPointer && pointer_type.element == 0;
+    if (!is_untyped || facts_[pointer].is_unknown()) return {};
+    return LoadUntyped(module_, facts_, pointer, type_index);
+  }
   const Type& type = module_.types[type_index];
   const uint32_t source = facts_[pointer].first_leaf();
   const Cells& cells = cells_[dependencies_.object_of[pointer]];

@@ -98,7 +98,8 @@ void Promotion::ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, 
   if (index == 0) return;
   const Pointer& pointer = pointers_[index];
   Variable& variable = variables_[pointer.variable];
-  variable.rejected = value != pointer.type || inst.Is(Inst::kUnknown | Inst::kOrdered);
+  variable.rejected = value != pointer.type || inst.Is(Inst::kUnknown | Inst::kOrdered) ||
+                      module_.defs[inst.result].Is(Def::kOpaque);
   variable.stored_in_part |= is_store && pointer.path.size() != 0;
   variable.has_aggregate_access |= module_.types[pointer.type].is_aggregate();
   if (module_.blocks[inst.block].reachable) uses_.push_back({index, inst.block, is_store});

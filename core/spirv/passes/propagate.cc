@@ -33,13 +33,15 @@ class Propagator {
     reach_.blocks[0] = 1;
   }
 
-  Reach Run(const EntryPoints& entries) && {
+  Reach Run(const EntryPoints& entries, const InstSet& stale_reflection) && {
     for (const InstIndex index : module_.variables) {
       const Inst& variable = module_.insts[index];
       if (facts_[variable.result].is_unknown()) facts_[variable.result] = memory_.Declare(variable);
     }
     for (const EntryPoint* entry : entries) Enter(entry->function);
-    for (const FunctionIndex function : dependencies_.referenced_by_globals) Enter(function);
+    for (const FunctionReference& reference : dependencies_.referenced_by_globals) {
+      if (!stale_reflection.contains(reference.from)) Enter(reference.function);
+    }
     for (const FunctionIndex function : bodies_.callees_first) {
       const Id id = module_.insts[module_.functions[function].header].result;
       if (module_.defs[id].Is(Def::kLinked)) Enter(function);
@@ -126,7 +128,9 @@ class Propagator {
       case Op::OpStore:
         return Store(words[0], module_.defs[words[1]].type, facts_[words[1]]);
       case Op::OpCopyMemory: {
-        const TypeIndex type = module_.TypeOf(words[1]).element;
+        // One of the two pointers may be untyped.
+        const TypeIndex source = module_.TypeOf(words[1]).element;
+        const TypeIndex type = source != 0 ? source : module_.TypeOf(words[0]).element;
         return Store(words[0], type, memory_.Load(words[1], type));
       }
       case Op::OpFunctionCall:
@@ -358,8 +362,8 @@ class Propagator {
 }  // namespace
 
 Reach Propagate(const Module& module, const Bodies& bodies, const Dependencies& dependencies,
-                const EntryPoints& entries, Facts& facts) {
-  return Propagator(module, bodies, dependencies, facts).Run(entries);
+                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts) {
+  return Propagator(module, bodies, dependencies, facts).Run(entries, stale_reflection);
 }
 
 }  // namespace foldry::spirv

@@ -8,6 +8,7 @@
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
 #include "core/spirv/passes/facts.h"
+#include "core/spirv/passes/reflection.h"
 
 namespace foldry::spirv {
 
@@ -21,6 +22,6 @@ struct Reach {
 
 // `facts` hold the constants and the contents of inputs, and gain the values in functions.
 Reach Propagate(const Module& module, const Bodies& bodies, const Dependencies& dependencies,
-                const EntryPoints& entries, Facts& facts);
+                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts);
 
 }  // namespace foldry::spirv

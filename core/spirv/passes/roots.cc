@@ -81,16 +81,17 @@ PlainVector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
   }
   for (const PlainVector<InstIndex>* candidates : {&module.trailer, &module.statements}) {
     for (const InstIndex index : *candidates) {
-      if (IsRoot(module, module.insts[index], variant.options, is_entry)) roots.push_back(index);
+      if (IsRoot(module, module.insts[index], variant.options, is_entry) &&
+          (variant.stale_reflection.empty() || !variant.stale_reflection.contains(index))) {
+        roots.push_back(index);
+      }
     }
   }
   for (const SpecValue& value : variant.spec_values) {
     if (value.open) roots.push_back(value.inst);
   }
-  // Nothing need refer to it, yet it sets the size of the workgroup.
-  if (const Id size = module.workgroup_size; size != 0 && module.InstOf(size).block == 0) {
-    roots.push_back(&module.InstOf(size) - module.insts.data());
-  }
+  // Nothing need refer to them, yet they set the size of the workgroup.
+  for (const Id size : module.workgroup_sizes) roots.push_back(module.defs[size].index);
   return roots;
 }
 

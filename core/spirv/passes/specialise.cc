@@ -19,6 +19,25 @@ bool IsSpecValue(Op op) {
   return op == Op::OpSpecConstant || op == Op::OpSpecConstantTrue || op == Op::OpSpecConstantFalse;
 }
 
+uint64_t DefaultOf(const Module& module, const Inst& constant) {
+  if (constant.op == Op::OpSpecConstant) return module.LiteralOf(constant);
+  return constant.op == Op::OpSpecConstantTrue ? 1 : 0;
+}
+
+// `id`, and all that its declaration is made from. What a pointer leads to is no part of it.
+absl::flat_hash_set<Id> InputsOf(const Module& module, Id id) {
+  absl::flat_hash_set<Id> seen = {id};
+  for (std::vector<Id> stack = {id}; !stack.empty();) {
+    const Inst& inst = module.InstOf(stack.back());
+    stack.pop_back();
+    if (inst.op == Op::OpTypePointer) continue;
+    module.ForEachId(inst, [&](Id operand) {
+      if (seen.insert(operand).second) stack.push_back(operand);
+    });
+  }
+  return seen;
+}
+
 // By SpecId: the name of the first constant that has one, or else the number.
 std::map<uint32_t, std::string> NameSpecIds(const Module& module, const SpecValues& values) {
   std::map<uint32_t, std::string> names;
@@ -167,11 +186,10 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Opti
   for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
     if (!IsSpecValue(inst.op)) continue;
-    const uint64_t truth = inst.op == Op::OpSpecConstantTrue ? 1 : 0;
     values.push_back({.inst = index,
                       .id = inst.result,
                       .spec_id = module.AnnotationOf(inst.result).spec_id,
-                      .bits = inst.op == Op::OpSpecConstant ? module.LiteralOf(inst) : truth});
+                      .bits = DefaultOf(module, inst)});
   }
   FOLDRY_RETURN_IF_ERROR(ValueChooser(module, values).Run(options));
   return values;
@@ -187,7 +205,8 @@ void Specialise(Module& module, const SpecValues& values, OpenConstants open, Fa
     } else if (!IsSpecValue(inst.op)) {
       facts[inst.result] = EvaluateGlobal(module, facts, inst);
     } else {
-      if (type.shape == Shape::kScalar && (!value->open || open == OpenConstants::kAtDefaults)) {
+      if (type.shape == Shape::kScalar && !module.defs[inst.result].Is(Def::kOpaque) &&
+          (!value->open || open == OpenConstants::kAtDefaults)) {
         facts[inst.result] = Fact::Scalar(type.scalar, Range::Exactly(value->bits));
       }
       ++value;
@@ -195,15 +214,15 @@ void Specialise(Module& module, const SpecValues& values, OpenConstants open, Fa
   }
 }
 
+bool HasChangedInput(const Module& module, const SpecValues& values, Id id) {
+  const absl::flat_hash_set<Id> inputs = InputsOf(module, id);
+  return std::any_of(values.begin(), values.end(), [&](const SpecValue& value) {
+    return inputs.contains(value.id) && value.bits != DefaultOf(module, module.insts[value.inst]);
+  });
+}
+
 std::string DescribeInputs(const Module& module, const SpecValues& values, Id id) {
-  absl::flat_hash_set<Id> seen = {id};
-  for (std::vector<Id> stack = {id}; !stack.empty();) {
-    const Inst& inst = module.InstOf(stack.back());
-    stack.pop_back();
-    module.ForEachId(inst, [&](Id operand) {
-      if (seen.insert(operand).second) stack.push_back(operand);
-    });
-  }
+  const absl::flat_hash_set<Id> seen = InputsOf(module, id);
   const std::map<uint32_t, std::string> names = NameSpecIds(module, values);
   std::vector<std::string> inputs;
   for (const SpecValue& value : values) {

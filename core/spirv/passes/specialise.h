@@ -44,6 +44,9 @@ void ForgetVariant(const Module& module, const Constants& constants, Indices bod
 // Also sets the lengths of the module's arrays to this variant's.
 void Specialise(Module& module, const SpecValues& values, OpenConstants open, Facts& facts);
 
+// Whether `id` is computed from a constant that is not at its default.
+bool HasChangedInput(const Module& module, const SpecValues& values, Id id);
+
 // Such as "TILE=0, 3=1": the constants that `id` is computed from.
 std::string DescribeInputs(const Module& module, const SpecValues& values, Id id);
 

@@ -5,7 +5,9 @@
 #include "core/spirv/passes/bodies.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
+#include "core/spirv/passes/forbidden_constants.h"
 #include "core/spirv/passes/propagate.h"
+#include "core/spirv/passes/reflection.h"
 #include "core/spirv/passes/specialise.h"
 #include "core/spirv/passes/structure.h"
 #include "foldry/v1/options.pb.h"
@@ -17,13 +19,17 @@ struct Analyses {
   Bodies bodies;
   Dependencies dependencies;
   Constants constants;
+  ComputedScopes computed_scopes;
+  PlainVector<InstIndex> value_dependent;  // see FindValueDependent
 };
 
 struct Variant {
+  const Analyses& analyses;
   const v1::Options& options;
   EntryPoints entries;
   SpecValues spec_values;
   Facts& facts;
+  InstSet stale_reflection;
   Reach reach;
   BlockPlans plans;
 };

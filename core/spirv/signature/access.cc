@@ -110,13 +110,16 @@ class AccessTracer {
 
   void StartLoad(Id pointer) {
     // Loading an image gives a reference to it, and reads no texel.
-    if (module_.TypeOf(pointer).storage != StorageClass::UniformConstant)
+    const Type& type = module_.TypeOf(pointer);
+    if (type.shape != Shape::kPointer || type.storage != StorageClass::UniformConstant)
       Start(pointer, Usage::kLoaded);
   }
 
   [[gnu::noinline]] void ScanAnyAccess(const Inst& inst) {
-    if (inst.Is(Inst::kDebug) || inst.access == Access::kNone) return;
-    ForEachInput(inst, [this](Id id) { NoteUse(id); });
+    ForEachInput(inst, [&](Id id) {
+      if (!inst.Is(Inst::kDebug) || HoldsResources(module_.TypeOf(id).storage)) NoteUse(id);
+    });
+    if (inst.Is(Inst::kDebug)) return;
     const Id first = Operand(inst, 0);
     switch (inst.access) {
       case Access::kLoad:
@@ -130,6 +133,8 @@ class AccessTracer {
         return Start(first, Usage::kAtomic | Usage::kChanged);
       case Access::kReference:
         return ScanReference(inst, first);
+      case Access::kRead:
+        return ForEachInput(inst, [this](Id id) { Start(id, Usage::kLoaded); });
       case Access::kOther:
         return ScanOther(inst, first);
       case Access::kNone:
@@ -146,6 +151,8 @@ class AccessTracer {
         walks_.push_back(
             {first, 0, members[index].fields_before, module_.types[members[index].type].fields});
       }
+    } else if (inst.op == kOpUntypedArrayLength) {
+      Start(Operand(inst, 1), 0, /*whole=*/true);
     } else if (inst.op == Op::OpReturnValue && module_.TypeOf(first).refers) {
       const Function& function = module_.functions[module_.blocks[inst.block].function];
       sources_[module_.insts[function.header].result].push_back(first);
@@ -170,14 +177,11 @@ class AccessTracer {
     // Casts make another reference to the same thing.
     if (!inst.Is(Inst::kEffect) && (inst.op == Op::OpBitcast || inst.op == Op::OpConvertPtrToU))
       return;
-    ForEachInput(inst, [&](Id id) {
-      const Type& type = module_.TypeOf(id);
-      if (inst.Is(Inst::kGlsl))
-        return Start(id, inst.Is(Inst::kEffect) ? kWrites : uint8_t{Usage::kLoaded});
-      const bool may_write =
-          inst.Is(Inst::kEffect) && (type.shape == Shape::kPointer || inst.Is(Inst::kUnknown));
-      Start(id, Usage::kLoaded | (may_write ? kWrites : 0));
-    });
+    // What is not known to be pure may write through any pointer or handle that it takes.
+    const bool may_write = inst.Is(Inst::kUnknown) || !Describe(inst.op).pure();
+    uint8_t flags = Usage::kLoaded | (may_write ? kWrites : 0);
+    if (inst.Is(Inst::kGlsl)) flags = inst.Is(Inst::kEffect) ? kWrites : uint8_t{Usage::kLoaded};
+    ForEachInput(inst, [&](Id id) { Start(id, flags); });
   }
 
   bool MayLeadToResource(Id id) const {
@@ -286,7 +290,7 @@ class AccessTracer {
         ForEachInput(inst, [&](Id initializer) { Branch(walk, initializer); });
         return false;
       case Op::OpFunctionParameter:
-        usage_.untraced |= !sources_.contains(walk.id) && module_.Has(spv::Capability::Linkage);
+        usage_.untraced |= !sources_.contains(walk.id) && module_.has_outside_callers;
         BranchToSources(walk, walk.id);
         return false;
       case Op::OpFunctionCall:
@@ -324,6 +328,31 @@ class AccessTracer {
 };
 
 }  // namespace
+
+void AddListedResources(const Module& module, const EntryPoint& entry, Usage& usage) {
+  module.ForEachId(module.insts[entry.inst], [&](Id id) {
+    const Def& def = module.defs[id];
+    if (def.Is(Def::kVariable) && HoldsResources(module.types[def.type].storage))
+      usage.flags[def.index] |= Usage::kUsed;
+  });
+}
+
+void AddGraphAccesses(const Module& module, Usage& usage) {
+  for (const InstIndex index : module.graph_entries) {
+    const Inst& entry = module.insts[index];
+    const auto add = [&](Id id, uint8_t flags) {
+      const Def& def = module.defs[id];
+      if (def.Is(Def::kVariable)) usage.flags[def.index] |= Usage::kUsed | flags;
+    };
+    module.ForEachMaybeId(entry, [&](Id id) { add(id, Usage::kLoaded | kWrites); });
+    if (entry.ids == 0) continue;
+    const Inst& type = module.InstOf(module.InstOf(module.words[entry.at]).type);
+    const uint32_t inputs = type.size != 0 ? module.words[type.at] : 0;
+    uint32_t position = 0;  // the graph comes first
+    module.ForEachId(
+        entry, [&](Id id) { add(id, position++ <= inputs ? uint8_t{Usage::kLoaded} : kWrites); });
+  }
+}
 
 Usage TraceAccesses(const Module& module, const CodeView& view,
                     absl::Span<const FunctionIndex> functions) {

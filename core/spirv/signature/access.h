@@ -33,6 +33,12 @@ struct Usage {
   bool untraced = false;
 };
 
+// Vulkan counts a resource that an entry point lists as used, even if no code refers to it.
+void AddListedResources(const Module& module, const EntryPoint& entry, Usage& usage);
+
+// A graph (OpGraphARM) reads the tensors that are its inputs and writes the others.
+void AddGraphAccesses(const Module& module, Usage& usage);
+
 // The accesses of these functions and of all that they call.
 Usage TraceAccesses(const Module& module, const CodeView& view,
                     absl::Span<const FunctionIndex> functions);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
+#include "core/spirv/layout.h"
 
 namespace foldry::spirv {
 namespace {
@@ -30,7 +31,13 @@ class Unpacker {
     path_ = block.name;
     dimensions_.clear();
     stack_.clear();
-    stack_.push_back({.type = block.type, .path_size = path_.size()});
+    if (block.is_array) {
+      // Each descriptor is a buffer of its own, so no bytes lie between them.
+      path_ += "[]";
+      dimensions_.push_back({block.array_size, 0, module_.types[block.type].leaves});
+    }
+    stack_.push_back(
+        {.type = block.type, .path_size = path_.size(), .dimension_count = dimensions_.size()});
     while (!stack_.empty() && budget_ >= 0) {
       budget_ -= kBytesPerStep;
       Step(block);
@@ -108,13 +115,8 @@ class Unpacker {
       if (type.leaves == 0) place.first_leaf = kAbsent;
       if (!type.is_composite() || type.shape == Shape::kStruct) return;
       const Type& element = module_.types[type.element];
-      uint32_t stride = module_.AnnotationOf(type.id).array_stride;
-      if (type.shape == Shape::kMatrix) {
-        in_matrix = true;
-        stride = member.row_major ? module_.types[element.element].size : member.matrix_stride;
-      } else if (type.shape == Shape::kVector) {
-        stride = in_matrix && member.row_major ? member.matrix_stride : element.size;
-      }
+      const uint32_t stride = StrideOf(module_, type, member, in_matrix);
+      in_matrix |= type.shape == Shape::kMatrix;
       if (type.count == 0 && !place.in_runtime_array) {
         place.in_runtime_array = true;
         block.size = std::max(block.size, place.last_offset);
@@ -167,17 +169,12 @@ v1::ResourceKind KindOfResource(const Module& module, StorageClass storage, cons
   }
 }
 
-TypeIndex ContentType(const Module& module, const Inst& variable) {
-  if (variable.op == Op::OpVariable) return module.TypeOf(variable.result).element;
-  return variable.size > 1 ? module.defs[module.words[variable.at + 1]].type : 0;
-}
-
 Resource DescribeVariable(const Module& module, const Inst& inst, StorageClass storage) {
   const Annotation& annotation = module.AnnotationOf(inst.result);
   Resource resource{.variable = inst.result,
                     .set = annotation.set != kAbsent ? annotation.set : 0,
                     .binding = annotation.binding != kAbsent ? annotation.binding : 0,
-                    .type = ContentType(module, inst)};
+                    .type = module.ContentOf(inst)};
   for (; module.types[resource.type].is_array();
        resource.type = module.types[resource.type].element) {
     resource.array_size *= module.types[resource.type].count;
@@ -220,7 +217,7 @@ Resources FindResources(const Module& module) {
     if (!HoldsResources(storage) || (storage == StorageClass::UniformConstant && !bound)) continue;
     Resource& resource = found.list.emplace_back(DescribeVariable(module, inst, storage));
     found.depend_on_variant |=
-        module.defs[module.types[ContentType(module, inst)].id].Is(Def::kSpecial);
+        module.defs[module.types[module.ContentOf(inst)].id].Is(Def::kSpecial);
     if (module.types[resource.type].shape == Shape::kStruct) unpacker.Unpack(resource);
   }
   const auto key = [&module](const Resource& resource) {
@@ -230,13 +227,6 @@ Resources FindResources(const Module& module) {
   std::sort(found.list.begin(), found.list.end(),
             [&key](const Resource& a, const Resource& b) { return key(a) < key(b); });
   return found;
-}
-
-uint64_t ExplicitSize(const Module& module, TypeIndex block) {
-  Resources scratch;
-  Resource resource{.type = block};
-  Unpacker(module, scratch).Unpack(resource);
-  return resource.size;
 }
 
 }  // namespace foldry::spirv

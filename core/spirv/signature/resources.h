@@ -56,7 +56,4 @@ bool HoldsResources(spv::StorageClass storage);
 
 Resources FindResources(const Module& module);
 
-// Bytes up to the end of a struct with an explicit layout.
-uint64_t ExplicitSize(const Module& module, TypeIndex block);
-
 }  // namespace foldry::spirv

@@ -1,6 +1,7 @@
 #include "core/spirv/signature/signature.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -8,32 +9,15 @@
 #include "core/base/printable.h"
 #include "core/base/wire_writer.h"
 #include "core/scalar/text.h"
+#include "core/spirv/layout.h"
+#include "core/spirv/signature/stage_variables.h"
+#include "core/spirv/signature/type_names.h"
 #include "foldry/v1/signature.pb.h"
 
 namespace foldry::spirv {
 namespace {
 
 uint32_t Clamp(uint64_t bytes) { return std::min<uint64_t>(bytes, kAbsent); }
-
-std::string ScalarName(const Type& type) {
-  if (type.shape == Shape::kPointer) return "pointer";
-  if (type.shape == Shape::kStruct) return "struct";
-  if (type.shape == Shape::kNumber && type.scalar.is_float() && type.scalar.width == 16)
-    return "bf16";
-  return type.shape == Shape::kScalar || type.shape == Shape::kNumber ? TypeName(type.scalar)
-                                                                      : "opaque";
-}
-
-std::string StageTypeName(const Types& types, const Type* type) {
-  std::string arrays;
-  std::string lanes;
-  for (; type->is_composite() && type->shape != Shape::kStruct; type = &types[type->element]) {
-    const std::string count = type->count != 0 ? absl::StrCat(type->count) : "";
-    absl::StrAppend(type->is_array() ? &arrays : &lanes, type->is_array() ? "[" : "x", count,
-                    type->is_array() ? "]" : "");
-  }
-  return absl::StrCat(ScalarName(*type), lanes, arrays);
-}
 
 bool IsPushed(const Resource& resource) { return resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT; }
 
@@ -59,14 +43,18 @@ class SignatureCollector {
       if (input_.view.Has(module_.functions[function].header)) functions.push_back(function);
     }
     // Whatever stays of a folded module with one entry point, that entry point uses.
-    const bool one_user =
-        functions.size() == 1 || (!input_.view.replacement.empty() && input_.entries.size() == 1 &&
-                                  !module_.Has(spv::Capability::Linkage));
-    const Usage all = TraceAccesses(module_, input_.view, functions);
+    const bool one_user = input_.entries.size() == 1 && module_.graph_entries.empty() &&
+                          (functions.size() == 1 ||
+                           (!input_.view.replacement.empty() && !module_.has_outside_callers));
+    Usage all = TraceAccesses(module_, input_.view, functions);
+    for (const EntryPoint* entry : input_.entries) AddListedResources(module_, *entry, all);
+    AddGraphAccesses(module_, all);
     for (const EntryPoint* entry : input_.entries) {
       out_.Nested(Signature::kEntryPointsFieldNumber, [&] {
         if (one_user) return WriteEntryPoint(*entry, all);
-        WriteEntryPoint(*entry, TraceAccesses(module_, input_.view, {&entry->function, 1}));
+        Usage own = TraceAccesses(module_, input_.view, {&entry->function, 1});
+        AddListedResources(module_, *entry, own);
+        WriteEntryPoint(*entry, own);
       });
     }
     const PlainVector<int32_t> field_uses = CountFieldUses(all);
@@ -173,7 +161,8 @@ class SignatureCollector {
       if (!input_.view.Has(InstOf(resource))) continue;
       const uint8_t flags = FlagsOf(resource, usage);
       if (IsPushed(resource)) {
-        if (flags != 0) pushed_size = Clamp(resource.size);
+        // A push-constant range is a multiple of 4 bytes.
+        if (flags != 0) pushed_size = std::max(pushed_size, Clamp((resource.size + 3) / 4 * 4));
         continue;
       }
       if (flags != 0) {
@@ -186,59 +175,30 @@ class SignatureCollector {
     }
     out_.Integer(Message::kPushConstantSizeFieldNumber, pushed_size);
     out_.Integer(Message::kWorkgroupMemorySizeFieldNumber, Clamp(WorkgroupMemory(usage)));
-    WriteStageVariables(Message::kInputsFieldNumber, entry, spv::StorageClass::Input);
-    WriteStageVariables(Message::kOutputsFieldNumber, entry, spv::StorageClass::Output);
+    WriteStageVariables(module_, entry, out_);
     out_.Bool(Message::kUntracedAccessFieldNumber, usage.untraced);
   }
 
   uint64_t WorkgroupMemory(const Usage& usage) const {
     uint64_t plain = 0;
     uint64_t aliased = 0;  // blocks all start at offset 0
+    std::optional<Layout> layout;
+    if (module_.Has(spv::Capability::WorkgroupMemoryExplicitLayoutKHR)) layout.emplace(module_);
     for (const InstIndex index : module_.variables) {
-      const Type& pointer = module_.TypeOf(module_.insts[index].result);
-      if (pointer.storage != spv::StorageClass::Workgroup || usage.flags[index] == 0) continue;
-      const Type& type = module_.types[pointer.element];
-      if (type.shape == Shape::kStruct && module_.defs[type.id].Is(Def::kBlock)) {
-        aliased = std::max(aliased, ExplicitSize(module_, pointer.element));
+      const Inst& variable = module_.insts[index];
+      if (module_.TypeOf(variable.result).storage != spv::StorageClass::Workgroup ||
+          usage.flags[index] == 0) {
+        continue;
+      }
+      const TypeIndex content = module_.ContentOf(variable);
+      const Type& type = module_.types[content];
+      if (layout && module_.defs[module_.types[layout->Innermost(content)].id].Is(Def::kBlock)) {
+        aliased = std::max(aliased, layout->Extent(content));
       } else {
         plain = (plain + type.alignment - 1) / type.alignment * type.alignment + type.size;
       }
     }
     return plain + aliased;
-  }
-
-  void WriteStageVariables(int list, const EntryPoint& entry, spv::StorageClass storage) {
-    module_.ForEachId(module_.insts[entry.inst], [&](Id id) {
-      if (module_.defs[id].Is(Def::kVariable) && module_.TypeOf(id).storage == storage)
-        WriteStageVariable(list, id);
-    });
-  }
-
-  void WriteStageVariable(int list, Id id) {
-    using Message = v1::StageVariable;
-    const auto write = [&](absl::string_view name, TypeIndex type, uint32_t location,
-                           uint32_t built_in) {
-      out_.Nested(list, [&] {
-        out_.Text(Message::kNameFieldNumber, Printable(name));
-        out_.Text(Message::kTypeFieldNumber, StageTypeName(module_.types, &module_.types[type]));
-        if (location != kAbsent) out_.OptionalInteger(Message::kLocationFieldNumber, location);
-        if (built_in == kAbsent) return;
-        out_.Text(Message::kBuiltInFieldNumber, EnumerantName(NamedKind::kBuiltIn, built_in));
-      });
-    };
-    const TypeIndex content = module_.TypeOf(id).element;
-    const Type* block = &module_.types[content];
-    if (block->is_array()) block = &module_.types[block->element];
-    const absl::Span<const Member> members = module_.types.MembersOf(*block);
-    if (!members.empty() && members[0].built_in != kAbsent) {
-      for (const Member& member : members) {
-        write(module_.StringAt(module_.insts[member.name], 2), member.type, kAbsent,
-              member.built_in);
-      }
-      return;
-    }
-    const Annotation& annotation = module_.AnnotationOf(id);
-    write(module_.NameOf(id), content, annotation.location, annotation.built_in);
   }
 
   void WriteSpecConstants() {

@@ -10,3 +10,8 @@ void main() {
 
 // INSPECT:
 // SIG: uniform_buffer 0.2 frames count=2 size=4 used loaded
+// SIG: field frames[].time u32 offset=0 size=4 2x0 used
+// COMPILE: --bind frames[1].time=5
+// STORES: ? 5
+// COMPILE: --bind frames[2].time=5
+// ERROR: index 2 is out of range

@@ -36,7 +36,7 @@ void main() {
 // RUN: push=4096,9,8,7,0.5,1.5,2.5,-1,1 uniform=1.0,2.0,0,0,3.0,4.0,0,0,0,1
 
 // COMPILE: --bind Frame.turn[1][0]=3 --bind Frame.time=1 --keep-bindings
-// SIG: uniform_buffer 0.2 Frame count=1 size=40 unused
+// SIG: uniform_buffer 0.2 Frame count=1 size=40 used
 
 // COMPILE: --bind p.cuont=1
 // ERROR: p.cuont*p.count

@@ -36,4 +36,4 @@ void main() {
 // NO-SIG: *Log*
 // NO-SIG: *untraced
 // COMPILE: --keep-bindings
-// SIG: storage_buffer 0.3 Log * unused
+// SIG: storage_buffer 0.3 Log * used

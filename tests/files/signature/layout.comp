@@ -22,7 +22,7 @@ void main() { scene.lights[only].colour.x = frame.basis[1][2]; }
 // SIG: capability Shader
 // SIG: push_constant 0.0 Push count=1 size=20 used loaded
 // SIG: field Push.only i32 offset=16 size=4 used
-// SIG: storage_buffer 0.1 Huge count=1 size=400000000 unused
+// SIG: storage_buffer 0.1 Huge count=1 size=400000000 used
 // SIG: field Huge.cells[][] u32 offset=0 size=4 100000x4000 1000x4 unused
 // SIG: storage_buffer 0.5 scene count=1 size=16 used stored output
 // SIG: field scene.exposure f16 offset=0 size=2 unused
@@ -40,4 +40,4 @@ void main() { scene.lights[only].colour.x = frame.basis[1][2]; }
 // NO-SIG: * Huge *
 // SIG: field frame.steps[][] i32 offset=112 size=4 4x32 2x16 unused
 // COMPILE: --keep-bindings
-// SIG: storage_buffer 0.1 Huge * unused
+// SIG: storage_buffer 0.1 Huge * used

@@ -1,0 +1,17 @@
+// Non-semantic instructions outside functions may describe an entry point, as those of
+// NonSemantic.ClspvReflection do. They go when it goes.
+#pragma once
+
+#include "absl/container/flat_hash_set.h"
+#include "core/spirv/module.h"
+#include "core/spirv/passes/entry_points.h"
+
+namespace foldry::spirv {
+
+using InstSet = absl::flat_hash_set<InstIndex>;
+
+// The instructions that describe entry points other than `entries`, directly or through each other,
+// and the strings and descriptions that only those use.
+InstSet FindStaleReflection(const Module& module, const EntryPoints& entries);
+
+}  // namespace foldry::spirv

@@ -1,0 +1,95 @@
+#include "core/spirv/stage_places.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace foldry::spirv {
+namespace {
+
+// The same components of a run of locations.
+struct LocationSpan {
+  uint64_t first;
+  uint64_t limit;
+  Indices components;
+  uint32_t index;
+  bool patch;
+  TypeIndex type;
+};
+
+// Whether the outermost array is by vertex or by primitive, and so takes no locations.
+bool IsArrayed(spv::ExecutionModel model, spv::StorageClass storage, bool patch) {
+  using Model = spv::ExecutionModel;
+  const bool is_input = storage == spv::StorageClass::Input;
+  if (model == Model::TessellationControl) return !patch;
+  if (model == Model::TessellationEvaluation || model == Model::Geometry) return is_input && !patch;
+  return !is_input && (model == Model::MeshEXT || model == Model::MeshNV);
+}
+
+bool IsByVertex(const Module& module, Id variable) {
+  return std::any_of(module.insts.begin() + module.annotating.first,
+                     module.insts.begin() + module.annotating.limit, [&](const Inst& inst) {
+                       const uint32_t* words = module.OperandsOf(inst);
+                       return inst.op == Op::OpDecorate && words[0] == variable &&
+                              spv::Decoration{words[1]} == spv::Decoration::PerVertexNV;
+                     });
+}
+
+Indices ComponentsOf(const Type& type, uint32_t first) {
+  if (type.is_aggregate() || type.size > 16 || first > 3) return {0, 4};
+  const uint32_t lanes = std::max(type.count, 1U) * (type.scalar.width == 64 ? 2 : 1);
+  return {first, std::min(first + lanes, 4U)};
+}
+
+std::vector<LocationSpan> FindSpans(const Module& module, const Layout& layout,
+                                    const EntryPoint& entry, spv::StorageClass storage) {
+  std::vector<LocationSpan> spans;
+  absl::flat_hash_set<Id> seen;  // before SPIR-V 1.4, a variable may be listed twice
+  ForEachStageVariable(module, entry, storage, [&](const Inst& variable) {
+    if (!seen.insert(variable.result).second) return;
+    const Annotation& annotation = module.AnnotationOf(variable.result);
+    TypeIndex type = module.ContentOf(variable);
+    const auto members = module.types.MembersOf(module.types[layout.Innermost(type)]);
+    const bool patch =
+        module.defs[variable.result].Is(Def::kPatch) || (!members.empty() && members[0].patch);
+    if (module.types[type].is_array() &&
+        (IsArrayed(entry.model, storage, patch) || IsByVertex(module, variable.result))) {
+      type = module.types[type].element;
+    }
+    const auto add = [&](TypeIndex of, uint32_t location, uint32_t component) {
+      if (location == kAbsent) return;
+      spans.push_back({location, location + layout.Locations(of),
+                       ComponentsOf(module.types[layout.Innermost(of)], component),
+                       annotation.index, patch, of});
+    };
+    if (annotation.location != kAbsent) return add(type, annotation.location, annotation.component);
+    ForEachMemberPlace(module, layout, type, kAbsent, [&](const Member& member, uint32_t location) {
+      add(member.type, location, member.component);
+    });
+  });
+  return spans;
+}
+
+}  // namespace
+
+std::optional<LocationClash> FindLocationClash(const Module& module, const Layout& layout,
+                                               const EntryPoint& entry, spv::StorageClass storage) {
+  std::vector<LocationSpan> spans = FindSpans(module, layout, entry, storage);
+  std::stable_sort(spans.begin(), spans.end(),
+                   [](const LocationSpan& a, const LocationSpan& b) { return a.first < b.first; });
+  std::map<std::tuple<uint32_t, bool, uint32_t>, const LocationSpan*> latest;
+  for (const LocationSpan& span : spans) {
+    for (const uint32_t component : span.components) {
+      const LocationSpan*& before = latest[{span.index, span.patch, component}];
+      if (before != nullptr && before->limit > span.first)
+        return LocationClash{before->type, span.type, span.first};
+      before = &span;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace foldry::spirv
