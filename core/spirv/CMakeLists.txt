@@ -45,6 +45,7 @@ foldry_library(foldry_spirv
     passes/specialise.cc
     passes/structure.cc
     passes/untyped.cc
+    passes/value_rules.cc
     reader.cc
     signature/access.cc
     signature/resources.cc

@@ -17,6 +17,13 @@ namespace {
 // the target, its architecture and its capabilities.
 bool IsSettledByDriver(Op op) { return op == Op{5148} || (op >= Op{6251} && op <= Op{6253}); }
 
+// Types other than arrays whose shape is given by constants.
+bool HasDimensions(Op op) {
+  return op == kOpTypeCooperativeMatrix || op == Op::OpTypeCooperativeMatrixNV ||
+         op == kOpTypeVectorId || op == kOpTypeTensor || op == kOpTypeTensorLayout ||
+         op == kOpTypeTensorView;
+}
+
 class DeclarationReader {
  public:
   explicit DeclarationReader(Module& module) : module_(module) {
@@ -41,8 +48,8 @@ class DeclarationReader {
     ReadMemberDecorations(module_);
     if (!has_memory_model_)
       return Malformed("there is no OpMemoryModel, as if the file were truncated");
-    module_.structured =
-        module_.Has(spv::Capability::Shader) || !module_.Has(spv::Capability::Kernel);
+    module_.structured = !module_.Has(spv::Capability::Kernel) ||
+                         std::ranges::any_of(module_.capabilities, ImpliesShader);
     return absl::OkStatus();
   }
 
@@ -235,8 +242,10 @@ class DeclarationReader {
           DeclarePointer(inst.result, words[0]);
           return true;
         }
-        if (inst.op == kOpTypeVectorId && inst.ids == 2)
-          def.flags |= module_.defs[words[1]].flags & Def::kSpecial;
+        if (HasDimensions(inst.op)) {
+          module_.ForEachId(inst,
+                            [&](Id id) { def.flags |= module_.defs[id].flags & Def::kSpecial; });
+        }
         if (inst.op == kOpTypeTensor) type = {.shape = Shape::kHandle, .refers = true};
         type.promotable =
             inst.op == kOpTypeCooperativeMatrix || inst.op == Op::OpTypeCooperativeMatrixNV;

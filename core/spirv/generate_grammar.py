@@ -154,6 +154,16 @@ class Tables:
         }
         return f"{sum(1 << value for value in values if value < 64)}U"
 
+    def shader_capabilities(self) -> list[str]:
+        """Shader, and the capabilities that imply it."""
+        entries = self.kinds["Capability"]["enumerants"]
+        names = {"Shader"}
+        while more := {
+            entry["enumerant"] for entry in entries if names & set(entry.get("capabilities", []))
+        }.difference(names):
+            names |= more
+        return [str(entry["value"]) for entry in entries if entry["enumerant"] in names]
+
     def enumerants(self, kind: str) -> list[str]:
         by_value: dict[int, Entry] = {}
         for entry in self.kinds[kind]["enumerants"]:
@@ -202,6 +212,7 @@ def generate(grammar: Entry) -> str:
             array("uint16_t", "kFirstEnumerantOf", starts),
             array("uint64_t", "kPlainEnumerants", plain),
             array("uint8_t", "kNamedKinds", [str(tables.enums.index(k)) for k in NAMED_KINDS]),
+            array("uint32_t", "kShaderCapabilities", tables.shader_capabilities()),
             array("const char*", "kExtensions", [f'"{name}"' for name in extensions]),
         ]
     )

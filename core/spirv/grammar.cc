@@ -49,6 +49,10 @@ std::string EnumerantName(NamedKind kind, uint32_t value) {
   return enumerant != nullptr ? enumerant->name : absl::StrCat(value);
 }
 
+bool ImpliesShader(spv::Capability capability) {
+  return std::ranges::count(kShaderCapabilities, static_cast<uint32_t>(capability)) != 0;
+}
+
 bool IsKnownExtension(absl::string_view name) {
   // It adds no opcode or enumerant, so the grammar never mentions it.
   if (name == "SPV_KHR_non_semantic_info") return true;

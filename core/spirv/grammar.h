@@ -31,6 +31,8 @@ inline constexpr Op kOpConstantCompositeReplicate{4461};
 inline constexpr Op kOpSpecConstantCompositeReplicate{4462};
 inline constexpr Op kOpCompositeConstructReplicate{4463};
 inline constexpr Op kOpTypeVectorId{5288};
+inline constexpr Op kOpTypeTensorLayout{5370};
+inline constexpr Op kOpTypeTensorView{5371};
 
 // Where an instruction stands in a module.
 enum class Place : uint8_t {
@@ -152,6 +154,7 @@ uint8_t KindOf(NamedKind kind);
 const Enumerant* FindEnumerant(uint8_t kind, uint32_t value);
 // The specification's name, or else the number.
 std::string EnumerantName(NamedKind kind, uint32_t value);
+bool ImpliesShader(spv::Capability capability);
 bool IsKnownExtension(absl::string_view name);
 
 }  // namespace foldry::spirv

@@ -217,7 +217,7 @@ struct Module {
   PlainVector<spv::Capability> capabilities;
   PlainVector<InstIndex> extensions;
   FloatControls float_controls;
-  bool structured = false;
+  bool structured = false;           // it is a shader, and not an OpenCL kernel
   bool has_outside_callers = false;  // its entry points are not the only way into it
   bool has_volatile = false;
   bool has_groups = false;

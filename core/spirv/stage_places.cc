@@ -73,7 +73,48 @@ std::vector<LocationSpan> FindSpans(const Module& module, const Layout& layout,
   return spans;
 }
 
+// 0 where any length will do.
+uint32_t FixedLength(const Module& module, const EntryPoint& entry, uint32_t built_in) {
+  using B = spv::BuiltIn;
+  const B which{built_in};
+  if (which == B::TessLevelOuter) return 4;
+  if (which == B::TessLevelInner) return 2;
+  const bool is_by_primitive =
+      (which >= B::PrimitivePointIndicesEXT && which <= B::CullPrimitiveEXT) ||
+      which == B::PrimitiveId || which == B::Layer || which == B::ViewportIndex ||
+      which == B::PrimitiveShadingRateKHR;
+  if (entry.model != spv::ExecutionModel::MeshEXT || !is_by_primitive) return 0;
+  for (const InstIndex index : module.statements) {
+    const Inst& mode = module.insts[index];
+    const uint32_t* words = module.OperandsOf(mode);
+    if (mode.op == Op::OpExecutionMode && mode.size > 2 &&
+        module.FunctionOf(words[0]) == entry.function &&
+        spv::ExecutionMode{words[1]} == spv::ExecutionMode::OutputPrimitivesNV) {
+      return words[2];
+    }
+  }
+  return 0;
+}
+
 }  // namespace
+
+TypeIndex FindMisfitBuiltIn(const Module& module, const Layout& layout, const EntryPoint& entry,
+                            spv::StorageClass storage) {
+  TypeIndex misfit = 0;
+  const auto check = [&](TypeIndex type, uint32_t built_in) {
+    const Type& array = module.types[type];
+    const uint32_t length = FixedLength(module, entry, built_in);
+    if (array.is_array() && array.count != 0 && length != 0 && array.count != length) misfit = type;
+  };
+  ForEachStageVariable(module, entry, storage, [&](const Inst& variable) {
+    const TypeIndex type = module.ContentOf(variable);
+    check(type, module.AnnotationOf(variable.result).built_in);
+    for (const Member& member : module.types.MembersOf(module.types[layout.Innermost(type)])) {
+      check(module.types[member.type].is_array() ? member.type : type, member.built_in);
+    }
+  });
+  return misfit;
+}
 
 std::optional<LocationClash> FindLocationClash(const Module& module, const Layout& layout,
                                                const EntryPoint& entry, spv::StorageClass storage) {

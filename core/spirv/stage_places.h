@@ -42,4 +42,8 @@ struct LocationClash {
 std::optional<LocationClash> FindLocationClash(const Module& module, const Layout& layout,
                                                const EntryPoint& entry, spv::StorageClass storage);
 
+// The type of an array of built-ins whose length is not the one that the stage fixes, or 0.
+TypeIndex FindMisfitBuiltIn(const Module& module, const Layout& layout, const EntryPoint& entry,
+                            spv::StorageClass storage);
+
 }  // namespace foldry::spirv

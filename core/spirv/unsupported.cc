@@ -28,9 +28,20 @@ constexpr std::array<Refusal, 8> kRefusals = {{
     {Op{6254}, "OpConditionalCopyObjectINTEL"},
 }};
 
+// The validator lets this pass, though a function's values are defined only while it runs.
+bool GraphUsesLocalValue(const Module& module) {
+  bool found = false;
+  for (const InstIndex index : module.trailer) {
+    module.ForEachId(module.insts[index], [&](Id id) { found |= module.defs[id].Is(Def::kLocal); });
+  }
+  return found;
+}
+
 }  // namespace
 
 absl::Status RefuseUnsupported(const Module& module) {
+  if (!module.graph_entries.empty() && GraphUsesLocalValue(module))
+    return Unsupported("a graph that uses a value of a function");
   if (!module.Has(kLongComposites) && !module.Has(kSpecConditional)) return absl::OkStatus();
   for (const Inst& inst : module.insts) {
     for (const Refusal& refusal : kRefusals) {

@@ -1,7 +1,6 @@
 #include "core/spirv/passes/check_values.h"
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/spirv/layout.h"
+#include "core/spirv/passes/value_rules.h"
 #include "core/spirv/stage_places.h"
 
 namespace foldry::spirv {
@@ -18,6 +18,7 @@ namespace {
 using spv::StorageClass;
 
 constexpr spv::Capability kUntypedPointers{4473};
+constexpr Op kFirstExtension{4096};
 
 class ValueChecker {
  public:
@@ -25,9 +26,6 @@ class ValueChecker {
       : module_(module), variant_(variant), live_(live) {}
 
   absl::Status Run() {
-    for (const InstIndex index : module_.special) {
-      if (live_.kept[index] != 0) FOLDRY_RETURN_IF_ERROR(Check(module_.insts[index]));
-    }
     for (const InstIndex index : variant_.analyses.value_dependent) {
       if (live_.kept[index] != 0) FOLDRY_RETURN_IF_ERROR(Check(module_.insts[index]));
     }
@@ -45,72 +43,24 @@ class ValueChecker {
 
   const Layout& layout() { return layout_ ? *layout_ : layout_.emplace(module_); }
 
-  // `culprit` is a type or a constant.
-  [[gnu::cold]] absl::Status Blame(Id culprit, const std::string& fault,
+  // The culprits are types or constants.
+  [[gnu::cold]] absl::Status Blame(absl::Span<const Id> culprits, const std::string& fault,
                                    absl::string_view advice) const {
-    const std::string inputs = DescribeInputs(module_, variant_.spec_values, culprit);
-    return Invalid(fault, inputs.empty() ? "" : " with the constants ", inputs, "; ", advice);
+    return Invalid(fault, DescribeInputs(module_, variant_.spec_values, culprits), "; ", advice);
   }
 
   absl::Status Check(const Inst& inst) {
-    const uint32_t* words = module_.OperandsOf(inst);
-    switch (inst.op) {
-      case Op::OpTypeStruct:
-        return CheckOffsets(module_.defs[inst.result].type);
-      case Op::OpTypeArray:
-      case Op::OpTypeRuntimeArray:
-        return CheckStride(module_.defs[inst.result].type);
-      case Op::OpConstantComposite:
-      case Op::OpSpecConstantComposite:
-      case Op::OpCompositeConstruct:
-        return CheckElementCount(module_.TypeOf(inst.result), inst.size);
-      case Op::OpCompositeExtract:
-        return CheckPath(words[0], {words + 1, inst.size - 1U});
-      case Op::OpCompositeInsert:
-        return CheckPath(words[1], {words + 2, inst.size - 2U});
-      case Op::OpGroupNonUniformRotateKHR:
-        return CheckClusterSize(words[3]);
-      default:
-        return inst.op == kOpTypeVectorId ? CheckComponentCount(words[1]) : absl::OkStatus();
-    }
-  }
-
-  absl::Status CheckElementCount(const Type& type, uint32_t count) const {
-    if (type.shape != Shape::kArray || type.count == 0 || type.count == count)
-      return absl::OkStatus();
-    return Blame(
-        type.length,
-        absl::StrCat("an array that is built from ", count, " elements has length ", type.count),
-        absl::StrCat("give values that make it ", count));
-  }
-
-  absl::Status CheckPath(Id composite, absl::Span<const uint32_t> path) const {
-    const Type* type = &module_.TypeOf(composite);
-    for (const uint32_t index : path) {
-      if (type->shape == Shape::kArray && type->count != 0 && index >= type->count) {
-        return Blame(
-            type->length,
-            absl::StrCat("an array whose element ", index, " is used has length ", type->count),
-            "give values that make it longer");
-      }
-      const std::optional<Part> part = module_.types.PartOf(*type, index);
-      type = &module_.types[part ? part->type : type->element];
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status CheckClusterSize(Id size) const {
-    const Fact& fact = variant_.facts[size];
-    if (!variant_.facts.IsIndex(size) || std::has_single_bit(fact.range.first))
-      return absl::OkStatus();
-    return Blame(size, absl::StrCat("a subgroup's cluster size is ", fact.range.first),
-                 "give values that make it a power of two");
-  }
-
-  absl::Status CheckComponentCount(Id count) const {
-    if (!variant_.facts.IsAll(count, 0)) return absl::OkStatus();
-    return Blame(count, "a vector that the code uses has no components",
-                 "give values that make it at least 1 long");
+    const TypeIndex type = module_.defs[inst.result].type;
+    if (inst.op == Op::OpTypeStruct) return CheckOffsets(type);
+    if (inst.op == Op::OpTypeArray || inst.op == Op::OpTypeRuntimeArray) return CheckStride(type);
+    const std::string fault = BrokenValueRule(module_, variant_.facts, inst);
+    if (fault.empty()) return absl::OkStatus();
+    std::vector<Id> culprits = {module_.types[type].id};
+    module_.ForEachId(inst, [&](Id id) {
+      if (module_.defs[id].Is(Def::kSpecial)) culprits.push_back(id);
+      culprits.push_back(module_.TypeOf(id).id);
+    });
+    return Blame(culprits, fault, "give values that the module was written for");
   }
 
   // Offsets and strides mean nothing in a type that only an invocation's own memory has.
@@ -150,7 +100,7 @@ class ValueChecker {
     if (stride == 0 || !IsSpecial(array.element)) return absl::OkStatus();
     const uint64_t room = RoomFor(array.element, {}, stride);
     if (room <= stride || !IsLaidOut(index)) return absl::OkStatus();
-    return Blame(module_.types[array.element].id,
+    return Blame({module_.types[array.element].id},
                  absl::StrCat("the elements of an array whose stride is ", stride, " bytes take ",
                               room, " bytes"),
                  kLayoutAdvice);
@@ -176,7 +126,7 @@ class ValueChecker {
         return text.empty() ? absl::StrCat(&of - members.data()) : Printable(text);
       };
       return Blame(
-          module_.types[member.type].id,
+          {module_.types[member.type].id},
           absl::StrCat("member ", name(member), " has ", available, " bytes before member ",
                        name(*by_offset[i + 1]), ", and takes ", room),
           kLayoutAdvice);
@@ -190,10 +140,17 @@ class ValueChecker {
       any_special |= IsSpecial(module_.ContentOf(variable));
     });
     if (!any_special) return absl::OkStatus();
+    if (const TypeIndex array = FindMisfitBuiltIn(module_, layout(), entry, storage);
+        array != 0 && IsSpecial(array)) {
+      return Blame(
+          {module_.types[array].id},
+          absl::StrCat("an array of built-ins may not have length ", module_.types[array].count),
+          "give values that the module was written for");
+    }
     const std::optional<LocationClash> clash = FindLocationClash(module_, layout(), entry, storage);
     if (!clash || !(IsSpecial(clash->first) || IsSpecial(clash->second))) return absl::OkStatus();
     return Blame(
-        module_.types[IsSpecial(clash->first) ? clash->first : clash->second].id,
+        {module_.types[clash->first].id, module_.types[clash->second].id},
         absl::StrCat("two of a stage's ", storage == StorageClass::Input ? "inputs" : "outputs",
                      " take location ", clash->location),
         kLayoutAdvice);
@@ -212,30 +169,29 @@ class ValueChecker {
 
 PlainVector<InstIndex> FindValueDependent(const Module& module, const Bodies& bodies) {
   PlainVector<InstIndex> found;
-  const auto add_users = [&](Id id, Op op) {
-    bodies.users.ForEach(id, [&](InstIndex user) {
-      if (module.insts[user].op == op) found.push_back(user);
-    });
+  const Def* const defs = module.defs.data();
+  const auto add_with_users = [&](InstIndex index) {
+    found.push_back(index);
+    bodies.users.ForEach(module.insts[index].result,
+                         [&](InstIndex user) { found.push_back(user); });
   };
   bool has_special_types = false;
-  const bool rotates = module.Has(spv::Capability::GroupNonUniformRotateKHR);
   for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
     has_special_types |= inst.type == 0;
-    if (module.defs[inst.type].Is(Def::kSpecial)) add_users(inst.result, Op::OpCompositeExtract);
-  }
-  if (!has_special_types && !rotates) return found;
-  const Def* const defs = module.defs.data();
-  for (const InstIndex index : bodies.insts) {
-    const Inst& inst = module.insts[index];
-    if (inst.op == Op::OpGroupNonUniformRotateKHR && inst.ids > 3 &&
-        defs[module.words[inst.at + 3]].Is(Def::kSpecial)) {
-      found.push_back(index);
+    if (inst.type == 0 || defs[inst.type].Is(Def::kSpecial)) {
+      add_with_users(index);
+      continue;
     }
-    if (!defs[inst.type].Is(Def::kSpecial)) continue;
-    if (inst.op == Op::OpCompositeConstruct || inst.op == Op::OpCompositeInsert)
-      found.push_back(index);
-    add_users(inst.result, Op::OpCompositeExtract);
+    // No core instruction has such a rule on a scalar operand.
+    bodies.users.ForEach(inst.result, [&](InstIndex user) {
+      if (module.insts[user].op >= kFirstExtension) found.push_back(user);
+    });
+  }
+  if (!module.special.empty()) found.Append(module.trailer);
+  if (!has_special_types) return found;
+  for (const InstIndex index : bodies.insts) {
+    if (defs[module.insts[index].type].Is(Def::kSpecial)) add_with_users(index);
   }
   return found;
 }

@@ -9,7 +9,7 @@
 
 namespace foldry::spirv {
 
-// The instructions in functions that are valid only for some values of the constants.
+// The types and instructions that may be valid only for some values of the constants.
 PlainVector<InstIndex> FindValueDependent(const Module& module, const Bodies& bodies);
 
 // Fails, with the constants to blame, if their values make something that is live invalid.

@@ -117,10 +117,8 @@ absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entrie
   // Each extent is checked alone, since another may be left open.
   const auto check = [&](Id source, Range extent, const std::optional<Size>& size) {
     if (extent != Range::Exactly(0)) return absl::OkStatus();
-    const std::string inputs = DescribeInputs(module, values, source);
-    if (inputs.empty()) return absl::OkStatus();
     return Invalid("the workgroup size is ", size ? absl::StrJoin(*size, "x") : "empty",
-                   " with the constants ", inputs,
+                   DescribeInputs(module, values, {source}),
                    "; give values that make each extent at least 1");
   };
   for (const Id constant : module.workgroup_sizes) {

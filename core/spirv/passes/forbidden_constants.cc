@@ -7,7 +7,7 @@ namespace foldry::spirv {
 ComputedScopes FindComputedScopes(const Module& module) {
   ComputedScopes scopes;
   // A shader's must be constants already.
-  if (module.Has(spv::Capability::Shader)) return scopes;
+  if (module.structured) return scopes;
   for (const Inst& inst : absl::MakeSpan(module.insts).subspan(module.globals.limit)) {
     const uint32_t mask = Describe(inst.op).scope_operands;
     for (uint32_t i = 0; i < inst.ids && (mask >> i) != 0; ++i) {
@@ -75,7 +75,7 @@ ForbiddenConstants::Positions ForbiddenConstants::In(const Inst& inst) const {
   } else if (inst.op == Op::OpCopyMemorySized) {
     // A shader needs further capabilities to copy part of a word.
     const uint64_t size = ConstantAt(inst, 2).value_or(4);
-    const bool splits_word = size % 4 != 0 && module_.Has(spv::Capability::Shader);
+    const bool splits_word = size % 4 != 0 && module_.structured;
     forbid_if(size == 0 || splits_word || IsNegative(inst, 2), 2);
   } else if (inst.op == Op::OpSetMeshOutputsEXT) {
     using Mode = spv::ExecutionMode;

@@ -270,10 +270,10 @@ class Marker {
     const uint64_t bits = fact_of_[length].range.first;
     const bool negative = type.kind == scalar::Kind::kSigned && type.SignExtend(bits) < 0;
     if (bits != 0 && !negative) return;
-    const std::string inputs = DescribeInputs(module_, variant_.spec_values, length);
-    if (inputs.empty()) return status_.Update(Malformed("an array has no elements"));
+    if (!defs_[length].Is(Def::kSpecial))
+      return status_.Update(Malformed("an array has no elements"));
     status_.Update(Invalid("an array that the code uses has length ", type.SignExtend(bits),
-                           " with the constants ", inputs,
+                           DescribeInputs(module_, variant_.spec_values, {length}),
                            "; give values that make it at least 1"));
   }
 

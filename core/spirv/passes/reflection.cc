@@ -31,7 +31,8 @@ bool NamesDroppedKernel(const Module& module, const EntryPoints& entries, const 
 
 InstSet FindStaleReflection(const Module& module, const EntryPoints& entries) {
   InstSet stale;
-  if (entries.size() == module.entry_points.size()) return stale;
+  const bool keeps_all = entries.size() == module.entry_points.size();
+  if (keeps_all && module.trailer.empty()) return stale;
   PlainVector<Mark> is_dropped(module.functions.size());
   for (const EntryPoint& entry : module.entry_points) is_dropped[entry.function] = 1;
   for (const EntryPoint* entry : entries) is_dropped[entry->function] = 0;
@@ -41,11 +42,11 @@ InstSet FindStaleReflection(const Module& module, const EntryPoints& entries) {
     for (const InstIndex index : *candidates) {
       const Inst& inst = module.insts[index];
       if (!IsDescription(module, inst)) continue;
-      bool goes = NamesDroppedKernel(module, entries, inst);
+      bool goes = !keeps_all && NamesDroppedKernel(module, entries, inst);
       module.ForEachId(inst, [&](Id id) {
         const Def& def = module.defs[id];
-        goes |= is_dropped[module.FunctionOf(id)] != 0 ||
-                (!def.Is(Def::kLabel) && stale.contains(def.index));
+        goes |= def.Is(Def::kLocal | Def::kLabel) || is_dropped[module.FunctionOf(id)] != 0 ||
+                stale.contains(def.index);
       });
       if (goes && stale.insert(index).second) found.push_back(index);
     }

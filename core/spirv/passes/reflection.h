@@ -10,8 +10,9 @@ namespace foldry::spirv {
 
 using InstSet = absl::flat_hash_set<InstIndex>;
 
-// The instructions that describe entry points other than `entries`, directly or through each other,
-// and the strings and descriptions that only those use.
+// The instructions that describe entry points other than `entries`, or something inside a function,
+// which folding may remove. With them come those that refer to them, and the strings and
+// descriptions that only they use.
 InstSet FindStaleReflection(const Module& module, const EntryPoints& entries);
 
 }  // namespace foldry::spirv

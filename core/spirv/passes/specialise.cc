@@ -24,10 +24,10 @@ uint64_t DefaultOf(const Module& module, const Inst& constant) {
   return constant.op == Op::OpSpecConstantTrue ? 1 : 0;
 }
 
-// `id`, and all that its declaration is made from. What a pointer leads to is no part of it.
-absl::flat_hash_set<Id> InputsOf(const Module& module, Id id) {
-  absl::flat_hash_set<Id> seen = {id};
-  for (std::vector<Id> stack = {id}; !stack.empty();) {
+// `ids`, and all that their declarations are made from, but for what a pointer leads to.
+absl::flat_hash_set<Id> InputsOf(const Module& module, absl::Span<const Id> ids) {
+  absl::flat_hash_set<Id> seen(ids.begin(), ids.end());
+  for (std::vector<Id> stack(ids.begin(), ids.end()); !stack.empty();) {
     const Inst& inst = module.InstOf(stack.back());
     stack.pop_back();
     if (inst.op == Op::OpTypePointer) continue;
@@ -215,14 +215,15 @@ void Specialise(Module& module, const SpecValues& values, OpenConstants open, Fa
 }
 
 bool HasChangedInput(const Module& module, const SpecValues& values, Id id) {
-  const absl::flat_hash_set<Id> inputs = InputsOf(module, id);
+  const absl::flat_hash_set<Id> inputs = InputsOf(module, {id});
   return std::any_of(values.begin(), values.end(), [&](const SpecValue& value) {
     return inputs.contains(value.id) && value.bits != DefaultOf(module, module.insts[value.inst]);
   });
 }
 
-std::string DescribeInputs(const Module& module, const SpecValues& values, Id id) {
-  const absl::flat_hash_set<Id> seen = InputsOf(module, id);
+std::string DescribeInputs(const Module& module, const SpecValues& values,
+                           absl::Span<const Id> ids) {
+  const absl::flat_hash_set<Id> seen = InputsOf(module, ids);
   const std::map<uint32_t, std::string> names = NameSpecIds(module, values);
   std::vector<std::string> inputs;
   for (const SpecValue& value : values) {
@@ -230,7 +231,7 @@ std::string DescribeInputs(const Module& module, const SpecValues& values, Id id
     inputs.push_back(absl::StrCat(names.at(value.spec_id), "=",
                                   scalar::Format(module.TypeOf(value.id).scalar, value.bits)));
   }
-  return absl::StrJoin(inputs, ", ");
+  return inputs.empty() ? "" : " with the constants " + absl::StrJoin(inputs, ", ");
 }
 
 }  // namespace foldry::spirv

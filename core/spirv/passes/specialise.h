@@ -47,7 +47,9 @@ void Specialise(Module& module, const SpecValues& values, OpenConstants open, Fa
 // Whether `id` is computed from a constant that is not at its default.
 bool HasChangedInput(const Module& module, const SpecValues& values, Id id);
 
-// Such as "TILE=0, 3=1": the constants that `id` is computed from.
-std::string DescribeInputs(const Module& module, const SpecValues& values, Id id);
+// Such as " with the constants TILE=0, 3=1": those that `ids` are computed from. It is empty if
+// none of them has a SpecId.
+std::string DescribeInputs(const Module& module, const SpecValues& values,
+                           absl::Span<const Id> ids);
 
 }  // namespace foldry::spirv
