@@ -194,7 +194,10 @@ class KernelInterpreter {
 
   void Compute(Invocation& self, size_t id) const {
     for (int lane = 0; lane < nodes_[id].type.lanes; ++lane) {
-      Lane(self, id, lane) = PureLane(self, nodes_[id], lane);
+      const Node& node = nodes_[id];
+      Lane(self, id, lane) = PureLane(self, node, lane);
+      if (node.op == Op::kBitcast && IsNan(nodes_[node.operand[0]].type, Lane(self, id, lane)))
+        arguments_.exposed_nan = true;
     }
   }
 

@@ -23,6 +23,8 @@ struct Arguments {
   std::vector<uint64_t> scalars;        // bits, as Program::scalars
   uint32_t subgroup_size = 8;
   uint64_t most_steps = ~uint64_t{0};  // the nodes that one kernel may run, in all invocations
+  // Set by a run that bit-casts a NaN. Those bits are unspecified, and so are its results.
+  bool exposed_nan = false;
 };
 
 // Runs a verified program, scheduled or not, and leaves its outputs in `arguments`. A failed

@@ -124,6 +124,10 @@ uint64_t CastResult(Type to, Type from, uint64_t bits) {
 
 }  // namespace
 
+bool IsNan(Type type, uint64_t bits) {
+  return type.is_float() && std::isnan(FloatValue(type, bits));
+}
+
 uint64_t ReferenceResult(Op op, Type result, Type operand, uint64_t a, uint64_t b, uint64_t c) {
   if (op == Op::kSelect) return a != 0 ? b : c;
   if (op == Op::kBitcast) return a;

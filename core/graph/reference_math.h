@@ -12,4 +12,6 @@ namespace foldry::graph {
 uint64_t ReferenceResult(Op op, Type result, Type operand, uint64_t a, uint64_t b = 0,
                          uint64_t c = 0);
 
+bool IsNan(Type type, uint64_t bits);
+
 }  // namespace foldry::graph

@@ -1,26 +1,28 @@
-// Fuzzes the SPIR-V reader and the whole pipeline. The header's generator word, which means nothing
-// to the compiler, seeds the options.
+// Fuzzes the SPIR-V reader and the whole pipeline. No input may crash it, and a valid input must
+// give a result that is valid under the same environment, or an error that does not call it
+// invalid.
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <random>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "core/compile.h"
+#include "core/spirv/header.h"
+#include "tests/fuzz/spirv_mutator.h"
+#include "tests/fuzz/spirv_validator.h"
 #include "tests/spirv/options.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
 namespace foldry::test {
 namespace {
-
-constexpr size_t kHeaderWords = 5;
-constexpr size_t kGeneratorWord = 2;
-
-using Words = std::vector<uint32_t>;
 
 v1::Options ChooseOptions(const v1::Signature& signature, std::minstd_rand& random) {
   const auto one_in = [&](uint32_t n) { return random() % n == 0; };
@@ -34,8 +36,11 @@ v1::Options ChooseOptions(const v1::Signature& signature, std::minstd_rand& rand
     for (const v1::Resource& block : *blocks) {
       if (block.kind() == v1::RESOURCE_KIND_STORAGE_BUFFER && !one_in(32)) continue;
       for (const v1::Field& field : block.fields()) {
-        const std::string path = absl::StrReplaceAll(field.path(), {{"[]", "[1]"}});
-        if (one_in(2)) (*options.mutable_bind())[path] = absl::StrCat(random() % 4);
+        const std::string path =
+            absl::StrReplaceAll(field.path(), {{"[]", one_in(2) ? "[1]" : "[0]"}});
+        const int number = static_cast<int>(one_in(8) ? random() % 300 : random() % 4);
+        const bool negate = field.type()[0] != 'u' && one_in(4);
+        if (one_in(2)) (*options.mutable_bind())[path] = absl::StrCat(negate ? -number : number);
       }
     }
   }
@@ -48,9 +53,70 @@ v1::Options ChooseOptions(const v1::Signature& signature, std::minstd_rand& rand
   return options;
 }
 
+// How much of a run the oracle saw, which is printed when the run ends.
+struct Tally {
+  size_t valid_inputs = 0;
+  size_t valid_results = 0;
+  size_t unjudged_results = 0;
+
+  ~Tally() {
+    std::fprintf(stderr, "%zu valid inputs gave %zu valid results, and %zu without a verdict\n",
+                 valid_inputs, valid_results, unjudged_results);
+  }
+} tally;
+
+// libFuzzer keeps the inputs that reach new code, and most of those are invalid. These are not: the
+// first ones, which are the seeds, and the latest.
+std::vector<std::vector<uint32_t>> valid_modules;
+
+void RememberValid(absl::string_view module) {
+  constexpr size_t kFirst = 256;
+  constexpr size_t kLatest = 1024;
+  std::vector<uint32_t>& words = valid_modules.size() < kFirst + kLatest
+                                     ? valid_modules.emplace_back()
+                                     : valid_modules[kFirst + tally.valid_inputs % kLatest];
+  words.resize(module.size() / 4);
+  std::memcpy(words.data(), module.data(), module.size());
+}
+
+// Holds one input's results against the validator's verdict on that input.
+class Oracle {
+ public:
+  explicit Oracle(absl::string_view module) : environment_(StrictestEnvironment(module)) {
+    if (!environment_) return;
+    ++tally.valid_inputs;
+    RememberValid(module);
+  }
+
+  void CheckRefusal(const absl::Status& status, const v1::Options& options) const {
+    if (environment_ && absl::StrContains(status.message(), "invalid SPIR-V"))
+      Fail(*environment_, std::string(status.message()), options);
+  }
+
+  void CheckResult(const absl::StatusOr<Output>& output, const v1::Options& options) const {
+    if (!output.ok()) return CheckRefusal(output.status(), options);
+    if (!environment_) return;
+    const std::optional<std::string> violation = FirstViolation(output->artifact, *environment_);
+    if (violation && !violation->empty()) Fail(*environment_, *violation, options);
+    ++(violation ? tally.valid_results : tally.unjudged_results);
+  }
+
+ private:
+  [[noreturn]] static void Fail(const Environment& environment, const std::string& fault,
+                                const v1::Options& options) {
+    std::fprintf(stderr, "The input is valid under %s%s. With the options {%s}:\n%s\n",
+                 environment.name, environment.scalar_layout ? " --scalar-block-layout" : "",
+                 options.ShortDebugString().c_str(), fault.c_str());
+    std::abort();
+  }
+
+  std::optional<Environment> environment_;
+};
+
 void CompileVariants(absl::string_view module) {
   const auto source = Source::Read(module, IgnorePass);
-  if (!source.ok()) return;
+  const Oracle oracle(module);
+  if (!source.ok()) return oracle.CheckRefusal(source.status(), {});
   v1::Signature signature;
   // A signature that does not parse, as with a name that is not UTF-8, would fail every client.
   if (!signature.ParseFromString(Inspect(module, IgnorePass).value_or(""))) std::abort();
@@ -60,7 +126,8 @@ void CompileVariants(absl::string_view module) {
   const v1::Options options = ChooseOptions(signature, random);
 
   const auto first = (*source)->Compile(options, IgnorePass);
-  (*source)->Compile({}, IgnorePass).IgnoreError();
+  oracle.CheckResult(first, options);
+  oracle.CheckResult((*source)->Compile({}, IgnorePass), {});
   const auto again = (*source)->Compile(options, IgnorePass);
   if (first.status() != again.status()) std::abort();
   if (!first.ok()) return;
@@ -69,38 +136,16 @@ void CompileVariants(absl::string_view module) {
   if (!signature.ParseFromString(first->signature)) std::abort();
 }
 
-// Changes whole operands and instructions, since a changed byte seldom gets past the reader.
-void MutateInstructions(std::vector<Words>& instructions, uint32_t bound,
-                        std::minstd_rand& random) {
-  const auto any = [&](auto& list) { return list.begin() + random() % list.size(); };
-  const auto target = any(instructions);
-  const Words other = *any(instructions);
-  uint32_t& operand = *any(*target);
-  const bool is_opcode = &operand == target->data();
-  switch (random() % 10) {
-    case 0:
-      instructions.erase(target);
-      break;
-    case 1:
-      std::iter_swap(target, any(instructions));
-      break;
-    case 2:
-      instructions.insert(target, other);
-      break;
-    case 3:
-      target->front() = random() % 2 == 0 ? other.front() : random() % 420;
-      break;
-    case 4:
-      target->resize(std::max<size_t>(3, target->size() + random() % 5) - 2, *any(other));
-      break;
-    case 5:
-      if (!is_opcode) operand = random() % 2 == 0 ? random() % 70 : 0 - (1U << random() % 32);
-      break;
-    case 6:
-      if (!is_opcode) operand += random() % 7 - 3;
-      break;
-    default:
-      if (!is_opcode) operand = random() % 2 == 0 ? *any(other) : random() % std::max(bound, 1U);
+// Most changes spoil a module, and the oracle says nothing of those. So half of the time, this
+// starts from a valid module instead of `words`, and tries a few changes for one that keeps it
+// valid.
+void Mutate(std::vector<uint32_t>& words, std::minstd_rand& random) {
+  if (valid_modules.empty() || random() % 2 == 0) return MutateModule(words, random);
+  const std::vector<uint32_t>& original = valid_modules[random() % valid_modules.size()];
+  for (int tries = 0; tries < 8; ++tries) {
+    words = original;
+    MutateModule(words, random);
+    if (IsValid({reinterpret_cast<const char*>(words.data()), words.size() * 4})) return;
   }
 }
 
@@ -115,26 +160,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
                                           unsigned int seed) {
-  using foldry::test::kHeaderWords;
   std::minstd_rand random(seed);
-  foldry::test::Words words(size / 4);
-  if (words.size() <= kHeaderWords || random() % 8 == 0) {
+  std::vector<uint32_t> words(size / 4);
+  if (words.size() <= foldry::spirv::kHeaderWords || random() % 8 == 0) {
     return LLVMFuzzerMutate(data, size, max_size);
   }
   std::memcpy(words.data(), data, words.size() * 4);
-  std::vector<foldry::test::Words> instructions;
-  for (size_t at = kHeaderWords; at < words.size(); at += instructions.back().size()) {
-    const size_t count = std::clamp<size_t>(words[at] >> 16, 1, words.size() - at);
-    instructions.emplace_back(words.begin() + at, words.begin() + at + count);
-  }
-  foldry::test::MutateInstructions(instructions, words[3], random);
-
-  words.resize(kHeaderWords);
-  if (random() % 4 == 0) words[foldry::test::kGeneratorWord] = random();
-  for (foldry::test::Words& instruction : instructions) {
-    instruction[0] = (instruction[0] & 0xFFFF) | instruction.size() << 16;
-    words.insert(words.end(), instruction.begin(), instruction.end());
-  }
+  foldry::test::Mutate(words, random);
   size = std::min(words.size() * 4, max_size);
   std::memcpy(data, words.data(), size);
   return size;

@@ -52,7 +52,8 @@ class Expressions:
         self.calls_left = 0
         # A few types a program, so that its variables meet in expressions.
         self.integers = [U32, *rng.sample(INTEGERS, 3)]
-        self.scalars = [*self.integers, BOOL, rng.choice(FLOATS)]
+        self.float_type = rng.choice(FLOATS)
+        self.scalars = [*self.integers, BOOL, self.float_type]
         self.lanes = rng.randint(2, 4)
 
     def chance(self, probability: float) -> bool:

@@ -240,7 +240,7 @@ class _Generator:
         self.statements_left -= 1
         kinds: list[Callable[[_Context], None]]
         kinds = [self._declare, self._declare, self._assign, self._assign, self._assign]
-        kinds += [self._show, self._show, self._call, self._call, self._jump]
+        kinds += [self._show, self._show, self._show_rounding, self._call, self._call, self._jump]
         if context.depth < 4:
             kinds += [self._if, self._if, self._if, self._loop, self._loop, self._switch]
         if self.e.chance(0.04):
@@ -281,6 +281,15 @@ class _Generator:
         type_ = self.e.numeric_type()
         lane = f"[{self.rng.randrange(type_.lanes)}]" if type_.lanes > 1 else ""
         self._observe(self.e.of(type_, self.rng.randint(0, 3)) + lane, type_.scalar)
+
+    def _show_rounding(self, _: _Context) -> None:
+        """Shows every bit of a product and a sum that round. `precise` keeps them apart."""
+        name, type_ = self._name("rounded"), self.e.float_type
+        factor, term = (f"{type_.name}({self.rng.uniform(0.1, 9):.6f})" for _ in range(2))
+        to_bits = {16: "float16BitsToUint16", 32: "floatBitsToUint", 64: "doubleBitsToUint64"}
+        self.lines.append(f"{type_.name} whole_{name} = {self.e.of(type_, 1)};")
+        self.lines.append(f"precise {type_.name} {name} = whole_{name} * {factor} + {term};")
+        self._observe(f"{to_bits[type_.width]}({name})", Numeric("u", type_.width))
 
     def _store(self, _: _Context) -> None:
         slot = f"o[gl_GlobalInvocationID.x * {SLOTS}u + {self.rng.randrange(1, SLOTS)}u]"

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# Floats only ever hold whole numbers of at most this size, so that a * b + c is exact even in 16
+# Float variables hold whole numbers of at most this size, so that a * b + c is exact even in 16
 # bits, however a driver orders, fuses or rounds it.
 FLOAT_LIMIT = 31
 
