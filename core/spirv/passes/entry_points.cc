@@ -51,6 +51,11 @@ std::optional<Size> LargestWorkgroup(const Module& module, const Facts& facts,
   return largest;
 }
 
+// It is exact up to 2^32, and above that otherwise.
+uint64_t InvocationsIn(const Size& size) {
+  return std::min(uint64_t{size[0]} * size[1], (uint64_t{1} << 32) + 1) * size[2];
+}
+
 // A count of 0 is no bound.
 Range Below(uint64_t count) {
   return count == 0 || count > kAbsent ? kAnything : Range{0, count - 1};
@@ -68,7 +73,7 @@ Range BuiltInRange(spv::BuiltIn built_in, uint32_t lane, const Size& size,
     case spv::BuiltIn::GlobalInvocationId:
       return Below(uint64_t{max_workgroups} * size[lane]);
     case spv::BuiltIn::LocalInvocationIndex:
-      return Below(std::min<uint64_t>(uint64_t{size[0]} * size[1], uint64_t{1} << 32) * size[2]);
+      return Below(InvocationsIn(size));
     default:
       return kAnything;
   }
@@ -116,10 +121,14 @@ absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entrie
                                  const SpecValues& values, const Facts& facts) {
   // Each extent is checked alone, since another may be left open.
   const auto check = [&](Id source, Range extent, const std::optional<Size>& size) {
-    if (extent != Range::Exactly(0)) return absl::OkStatus();
-    return Invalid("the workgroup size is ", size ? absl::StrJoin(*size, "x") : "empty",
-                   DescribeInputs(module, values, {source}),
-                   "; give values that make each extent at least 1");
+    // LocalInvocationIndex has 32 bits.
+    const bool is_huge = size && module.defs[source].Is(Def::kSpecial) &&
+                         InvocationsIn(*size) > uint64_t{kAbsent} + 1;
+    if (extent != Range::Exactly(0) && !is_huge) return absl::OkStatus();
+    return Invalid(
+        "the workgroup size is ", size ? absl::StrJoin(*size, "x") : "empty",
+        DescribeInputs(module, values, {source}),
+        is_huge ? "; give smaller values" : "; give values that make each extent at least 1");
   };
   for (const Id constant : module.workgroup_sizes) {
     const std::optional<Size> size = SizeOfConstant(module, facts, constant);

@@ -27,7 +27,7 @@ std::optional<std::array<uint32_t, 3>> WorkgroupSize(const Module& module, const
 // which of them counts, so then the size is not known.
 bool WorkgroupSizesDisagree(const Module& module, const Facts& facts);
 
-// Fails if the constants' values leave a workgroup without invocations.
+// Fails if the constants' values leave a workgroup without invocations, or with over 2^32.
 absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entries,
                                  const SpecValues& values, const Facts& facts);
 

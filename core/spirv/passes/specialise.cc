@@ -139,7 +139,7 @@ void Resize(Module& module, const Facts& facts, TypeIndex index) {
   Type& type = module.types[index];
   if (type.shape == Shape::kArray) {
     const uint64_t count = facts.IsIndex(type.length) ? facts[type.length].range.first : 0;
-    type.count = count <= kAbsent ? count : 0;
+    type.count = std::min<uint64_t>(count, kAbsent);
   }
   if (type.is_composite()) module.types.Measure(index);
 }
