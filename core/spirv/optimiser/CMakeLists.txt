@@ -1,0 +1,32 @@
+foldry_library(foldry_optimiser
+  SOURCES
+    aliasing.cc
+    cloner.cc
+    composites.cc
+    convert_ifs.cc
+    dead_code.cc
+    dead_parameters.cc
+    dead_stores.cc
+    draft.cc
+    export.cc
+    flow.cc
+    forward_loads.cc
+    idle_loops.cc
+    import.cc
+    inline.cc
+    inline_debug.cc
+    integers.cc
+    join_blocks.cc
+    loops.cc
+    number_values.cc
+    op_traits.cc
+    optimiser.cc
+    promotable.cc
+    rewrite.cc
+    rules.cc
+    tidy_branches.cc
+    unify_returns.cc
+    unroll.cc
+    verifier.cc
+  LINKS foldry_spirv)
+foldry_inline_across_files(foldry_optimiser)

@@ -1,0 +1,48 @@
+// Copies blocks under new ids, for inlining and unrolling.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/spirv/optimiser/draft.h"
+
+namespace foldry::spirv::opt {
+
+// Whether an instruction can be copied. The words of an unknown one cannot be renumbered.
+inline bool MayBeCloned(const Instruction& inst) {
+  return !inst.Is(Inst::kUnknown) && inst.op != kOpUntypedVariable;
+}
+
+class Cloner {
+ public:
+  explicit Cloner(Draft& draft) : draft_(draft) {}
+
+  // Makes copies use `value` in place of `id`.
+  void Bind(Id id, Id value) {
+    copy_of_.GrowTo(id + 1);
+    if (std::exchange(copy_of_[id], value) == 0) bound_.push_back(id);
+  }
+  // What stands for `id` in the latest copy. An id from outside the copied code stands for itself.
+  Id CopyOf(Id id) const {
+    id = draft_.Resolve(id);
+    return id < copy_of_.size() && copy_of_[id] != 0 ? copy_of_[id] : id;
+  }
+  Block& CopyOf(const Block& block) const { return *draft_.BlockOf(CopyOf(block.label)); }
+
+  // Copies blocks that are in layout order, and folds the integer arithmetic that becomes constant.
+  // The phis of the first block are not copied: the caller binds them.
+  void Clone(std::span<Block* const> blocks);
+
+  // Forgets all bindings and copies.
+  void Reset();
+
+ private:
+  void CloneInstructions(const Block& block, bool with_phis);
+
+  Draft& draft_;
+  Table<Id, Id> copy_of_;
+  PlainVector<Id> bound_;
+  PlainVector<Instruction*> phis_;
+};
+
+}  // namespace foldry::spirv::opt

@@ -1,0 +1,139 @@
+// Writes a draft as a module.
+
+#include <algorithm>
+
+#include "core/base/multimap.h"
+#include "core/spirv/optimiser/draft.h"
+
+namespace foldry::spirv::opt {
+namespace {
+
+class Exporter {
+ public:
+  explicit Exporter(const Draft& draft)
+      : draft_(draft), input_(draft.input), is_written_(draft.id_bound()) {
+    code_.reserve(input_.words.size() + 8 * size_t{draft.id_bound() - input_.defs.size()});
+  }
+
+  std::string Run() {
+    // Code comes first, since it decides which names and decorations are left.
+    line_ = input_.insts[input_.globals.limit - 1].line;
+    for (const Instruction* inst : draft_.added_globals) Write(*inst);
+    for (const Function& function : draft_.functions) {
+      if (!function.is_dropped) WriteFunction(function);
+    }
+    for (const InstIndex index : input_.trailer) code_.Append(WordsOf(input_.insts[index]));
+
+    std::string bytes;
+    bytes.reserve(sizeof(uint32_t) * (EndOf(input_.globals.limit - 1) + code_.size() + 64));
+    WriteGlobals(bytes);
+    Append(bytes, code_);
+    return bytes;
+  }
+
+ private:
+  static void Append(std::string& bytes, std::span<const uint32_t> words) {
+    bytes.append(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  }
+
+  std::span<const uint32_t> WordsOf(const Inst& inst) const {
+    const uint32_t fixed = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0);
+    return {input_.OperandsOf(inst) - fixed, fixed + inst.size};
+  }
+
+  uint32_t EndOf(InstIndex index) const {
+    return input_.insts[index].at + input_.insts[index].size;
+  }
+
+  void WriteGlobals(std::string& bytes) const {
+    const std::span<const uint32_t> words = input_.words;
+    const uint32_t header[] = {words[0], words[1], words[2], draft_.id_bound(), words[4]};
+    Append(bytes, header);
+    uint32_t copied = std::size(header);
+    for (const InstIndex index : input_.annotating) {
+      const Inst& inst = input_.insts[index];
+      if (inst.family != Family::kAnnotation) continue;
+      const Id target = words[inst.at];
+      if (!input_.defs[target].Is(Def::kLocal | Def::kLabel | Def::kFunction)) continue;
+      Append(bytes, words.subspan(copied, inst.at - 1 - copied));
+      copied = EndOf(index);
+      const auto annotate = [&](Id id) {
+        const uint32_t start[] = {words[inst.at - 1], id};
+        Append(bytes, start);
+        Append(bytes, words.subspan(inst.at + 1, inst.size - 1));
+      };
+      if (is_written_[target] != 0) annotate(target);
+      if (has_copies_) copies_.ForEach(target, annotate);
+    }
+    Append(bytes, words.subspan(copied, EndOf(input_.globals.limit - 1) - copied));
+  }
+
+  void WriteFunction(const Function& function) {
+    Write(*function.header);
+    for (const Instruction* parameter : function.parameters) Write(*parameter);
+    for (const Block* block : function.layout) {
+      is_written_[block->label] = 1;
+      code_.Append({FirstWord(Op::OpLabel, 2), block->label});
+      for (const Instruction* inst = block->first; inst != block->last; inst = inst->next) {
+        Write(*inst);
+      }
+      MoveToLine(block->last->line);
+      if (block->merge != nullptr) WriteMerge(*block);
+      Write(*block->last);
+      line_ = 0;
+    }
+    code_.push_back(FirstWord(Op::OpFunctionEnd, 1));
+  }
+
+  void WriteMerge(const Block& block) {
+    const uint32_t control_size = std::max<size_t>(block.control.size(), 1);
+    if (block.is_loop()) {
+      code_.Append({FirstWord(Op::OpLoopMerge, 3 + control_size), block.merge->label,
+                    block.continue_target->label});
+    } else {
+      code_.Append({FirstWord(Op::OpSelectionMerge, 2 + control_size), block.merge->label});
+    }
+    if (block.control.empty()) code_.push_back(0);
+    code_.Append(block.control);
+  }
+
+  void MoveToLine(uint32_t line) {
+    if (line == line_) return;
+    line_ = line;
+    if (line == 0) return code_.push_back(FirstWord(Op::OpNoLine, 1));
+    code_.Append(std::span(&input_.words[line - 1], 4));
+  }
+
+  void Write(const Instruction& inst) {
+    MoveToLine(inst.line);
+    const uint32_t count = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0) + inst.size;
+    uint32_t* out = code_.Extend(count);
+    *out++ = FirstWord(inst.op, count);
+    if (inst.type != 0) *out++ = inst.type;
+    if (inst.result != 0) {
+      *out++ = inst.result;
+      is_written_[inst.result] = 1;
+      if (const Id origin = draft_.OriginOf(inst.result)) NoteCopy(origin, inst.result);
+    }
+    for (const uint32_t word : inst.operands()) *out++ = word;
+  }
+
+  void NoteCopy(Id origin, Id copy) {
+    if (!std::exchange(has_copies_, true)) copies_.Reset(input_.defs.size());
+    copies_.Add(origin, copy);
+  }
+
+  const Draft& draft_;
+  const Module& input_;
+  PlainVector<uint32_t> code_;
+  Table<Id, Mark> is_written_;
+  DenseMultimap<Id> copies_;  // by the id whose names and decorations they take
+  bool has_copies_ = false;
+  uint32_t line_ = 0;
+};
+
+}  // namespace
+
+std::string WriteDraft(const Draft& draft) { return Exporter(draft).Run(); }
+
+}  // namespace foldry::spirv::opt

@@ -1,0 +1,230 @@
+// Opens a draft of a module.
+
+#include <algorithm>
+#include <new>
+
+#include "core/spirv/optimiser/draft.h"
+#include "core/spirv/optimiser/flow.h"
+
+namespace foldry::spirv::opt {
+namespace {
+
+using spv::Decoration;
+
+// The loop controls of core SPIR-V, whose parameters are all literals.
+constexpr uint32_t kCoreLoopControls = 0x1FF;
+
+uint8_t TraitsOf(Decoration decoration) {
+  // clang-format off
+  switch (decoration) {
+    case Decoration::RelaxedPrecision: return Instruction::kRelaxed;
+    case Decoration::NoContraction: return Instruction::kNoContraction;
+    case Decoration::NonUniform: return Instruction::kNonUniform;
+    case Decoration::Volatile: case Decoration::Coherent:
+      return Instruction::kOtherDecoration | Instruction::kOrdersMemory;
+    default: return Instruction::kOtherDecoration;
+  }
+  // clang-format on
+}
+
+size_t ArenaSize(const Module& module) {
+  const size_t copied = sizeof(uint32_t) * module.words.size() +
+                        sizeof(Instruction) * (module.insts.size() + module.blocks.size()) +
+                        sizeof(Block) * module.blocks.size();
+  return copied + copied / 2 + 1024;
+}
+
+}  // namespace
+
+class Importer {
+ public:
+  explicit Importer(Draft& draft)
+      : draft_(draft),
+        module_(draft.input),
+        insts_(draft.Allocate<Instruction>(module_.insts.size())),
+        blocks_(draft.Allocate<Block>(module_.blocks.size())) {}
+
+  void Run() {
+    CopyInstructions();
+    draft_.functions.resize(module_.functions.size() - 1);
+    for (FunctionIndex index = 1; index < module_.functions.size(); ++index) {
+      LinkFunction(module_.functions[index], draft_.functions[index - 1]);
+    }
+    for (const InstIndex index : module_.annotating) ReadAnnotation(insts_[index]);
+    for (const InstIndex index : module_.statements) ReadReferences(index);
+    for (const InstIndex index : module_.special) ReadReferences(index);
+    for (const InstIndex index : module_.trailer) ReadReferences(index);
+    for (const InstIndex index : unusual_) ReadReferences(index);
+    if (!module_.structured) Refuse("its control flow is not structured");
+    if (module_.undefined != 0) Refuse("it uses an id that it does not define");
+    for (Function& function : draft_.functions) {
+      if (function.entry == nullptr || !draft_.obstacle_.empty()) continue;
+      AnalyseFlow(draft_, function);
+      EmptyUnreachableBlocks(draft_, function);
+    }
+  }
+
+ private:
+  void Refuse(const char* reason) {
+    if (draft_.obstacle_.empty()) draft_.obstacle_ = reason;
+  }
+
+  void CopyInstructions() {
+    uint32_t* const words = draft_.Allocate<uint32_t>(module_.words.size());
+    std::copy(module_.words.begin(), module_.words.end(), words);
+    draft_.kinds_.Append(module_.word_kinds);
+    draft_.values_.reserve(2 * module_.defs.size());
+    // Instruction 0 is an OpNop.
+    draft_.values_.resize(module_.defs.size(), {insts_, 0, 0});
+    for (InstIndex index = 0; index < module_.insts.size(); ++index) {
+      const Inst& inst = module_.insts[index];
+      Instruction& copy = *new (insts_ + index) Instruction{.op = inst.op,
+                                                            .size = inst.size,
+                                                            .ids = inst.ids,
+                                                            .type = inst.type,
+                                                            .result = inst.result,
+                                                            .line = inst.line,
+                                                            .kinds = inst.at,
+                                                            .flags = inst.flags,
+                                                            .access = inst.access,
+                                                            .words = words + inst.at,
+                                                            .shape = &module_.types[0]};
+      if (inst.result == 0) continue;
+      draft_.values_[inst.result].definition = &copy;
+      copy.shape = &module_.TypeOf(inst.result);
+      if (inst.block == 0 && IsScalarConstant(copy)) copy.traits = Instruction::kScalarConstant;
+    }
+  }
+
+  bool IsScalarConstant(const Instruction& inst) const {
+    return (inst.op == Op::OpConstant || inst.op == Op::OpConstantTrue ||
+            inst.op == Op::OpConstantFalse || inst.op == Op::OpConstantNull) &&
+           inst.shape->shape == Shape::kScalar && !inst.Is(Inst::kUnknown) &&
+           !module_.defs[inst.result].Is(Def::kOpaque);
+  }
+
+  void LinkFunction(const spirv::Function& from, Function& function) {
+    function.header = &insts_[from.header];
+    function.is_exposed = module_.defs[function.header->result].Is(Def::kLinked);
+    Instruction* const labels = draft_.Allocate<Instruction>(from.blocks.size() + 1);
+    for (const BlockIndex index : from.blocks) {
+      const Id label = module_.blocks[index].label;
+      Block* const block = new (blocks_ + index) Block{.label = label};
+      draft_.values_[label].definition = new (labels + (index - from.blocks.first))
+          Instruction{.op = Op::OpLabel, .result = label, .shape = insts_->shape, .block = block};
+    }
+    if (from.blocks.size() != 0) function.entry = &blocks_[from.blocks.first];
+    for (const InstIndex index : from.parameters()) {
+      function.parameters.push_back(&insts_[index]);
+      insts_[index].block = function.entry;
+    }
+    for (const BlockIndex index : from.blocks) LinkBlock(from, index);
+  }
+
+  void LinkBlock(const spirv::Function& function, BlockIndex index) {
+    const spirv::Block& from = module_.blocks[index];
+    Block& block = blocks_[index];
+    Instruction* after_phis = nullptr;
+    for (const InstIndex position : from.insts) {
+      Instruction& inst = insts_[position];
+      if (inst.op != Op::OpPhi || after_phis == nullptr) {
+        Draft::Append(block, inst);
+        if (inst.op != Op::OpPhi && after_phis == nullptr) after_phis = &inst;
+      } else {
+        // Debug information may stand among the phis.
+        if (!after_phis->Is(Inst::kDebug)) Refuse("an OpPhi is out of place");
+        Draft::InsertBefore(*after_phis, inst);
+      }
+      if (inst.op == Op::OpPhi && inst.size % 2 != 0) Refuse("an OpPhi lacks a parent");
+      if (MayReferToAnything(inst)) unusual_.push_back(position);
+    }
+    if (block.last->Is(Inst::kUnknown)) Refuse("a block ends in an unknown instruction");
+    if (block.last->op == Op::OpSwitch)
+      MarkCaseLabels(module_.insts[from.terminator()], *block.last);
+    draft_.ForEachTarget(block, [&](Id label) { Target(function, label); });
+    if (from.merge_at != 0) ReadMerge(function, from.merge_at, block);
+  }
+
+  // Only extensions pass functions as operands.
+  static bool MayReferToAnything(const Instruction& inst) {
+    return inst.Is(Inst::kUnknown) || inst.op > Op::OpPtrDiff ||
+           (inst.op == Op::OpExtInst && !inst.Is(Inst::kDebug | Inst::kGlsl));
+  }
+
+  void MarkCaseLabels(const Inst& from, Instruction& inst) {
+    const uint32_t step = module_.CaseLiteralWords(from) + 1;
+    inst.flags |= Inst::kMixed;
+    for (uint32_t i = 1 + step; i < inst.size; i += step)
+      draft_.kinds_[inst.kinds + i] = WordKind::kId;
+  }
+
+  Block* Target(const spirv::Function& function, Id label) {
+    const Def& def = module_.defs[label];
+    if (def.Is(Def::kLabel) && function.blocks.Has(def.index) && def.index != function.blocks.first)
+      return &blocks_[def.index];
+    Refuse("a branch leaves its function");
+    return nullptr;
+  }
+
+  void ReadMerge(const spirv::Function& function, uint32_t at, Block& block) {
+    const std::span<const uint32_t> words(&module_.words[at], module_.words[at] >> 16);
+    const bool is_loop = static_cast<Op>(words[0] & 0xFFFF) == Op::OpLoopMerge;
+    block.merge = Target(function, words[1]);
+    if (is_loop) block.continue_target = Target(function, words[2]);
+    block.control = words.subspan(is_loop ? 3 : 2);
+    // The parameters of another control might be ids, which a copy of the loop would have to
+    // change.
+    if (block.control.size() > 1 && (!is_loop || block.control[0] > kCoreLoopControls))
+      Refuse("a merge instruction has unknown parameters");
+  }
+
+  void ReadAnnotation(const Instruction& inst) {
+    const bool is_member = inst.op == Op::OpMemberDecorate;
+    if (!is_member && inst.op != Op::OpDecorate && inst.op != Op::OpDecorateId &&
+        inst.op != Op::OpDecorateString) {
+      return;
+    }
+    const Decoration decoration{inst.words[is_member ? 2 : 1]};
+    draft_.has_shared_buffers |=
+        decoration == Decoration::Coherent || decoration == Decoration::Aliased;
+    Instruction& target = draft_[inst.words[0]];
+    if (is_member || target.result == 0) return;
+    target.traits |= TraitsOf(decoration);
+    if (inst.Is(Inst::kUnknown)) target.traits |= Instruction::kOrdersMemory;
+  }
+
+  // Finds what an instruction refers to in ways that passes cannot follow.
+  void ReadReferences(InstIndex index) {
+    const Inst& inst = module_.insts[index];
+    const FunctionIndex user = module_.blocks[inst.block].function;
+    module_.ForEachMaybeId(inst, [&](Id id) {
+      if (Function* function = draft_.FunctionOf(id)) function->is_exposed = true;
+      const Def& def = module_.defs[id];
+      const BlockIndex home =
+          def.Is(Def::kLabel) ? BlockIndex{def.index} : module_.InstOf(id).block;
+      // A word that equals an id of another function is a literal.
+      if (home != 0 && module_.blocks[home].function == user)
+        draft_[id].traits |= Instruction::kHiddenUse;
+    });
+    module_.ForEachId(inst, [&](Id id) {
+      const bool is_callee = inst.op == Op::OpFunctionCall && !inst.Is(Inst::kUnknown);
+      Function* function = draft_.FunctionOf(id);
+      if (function != nullptr && !is_callee) function->is_exposed = true;
+      const bool is_target = inst.family == Family::kAnnotation && id == module_.words[inst.at];
+      if (inst.block == 0 && !is_target && module_.defs[id].Is(Def::kLocal | Def::kLabel))
+        Refuse("a declaration or a decoration group refers to a value in a function");
+    });
+  }
+
+  Draft& draft_;
+  const Module& module_;
+  Instruction* const insts_;  // by InstIndex
+  Block* const blocks_;       // by BlockIndex
+  PlainVector<InstIndex> unusual_;
+};
+
+Draft::Draft(const Module& module) : input(module), arena_(ArenaSize(module)) {
+  Importer(*this).Run();
+}
+
+}  // namespace foldry::spirv::opt

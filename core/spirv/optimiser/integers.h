@@ -1,0 +1,33 @@
+// Evaluates a draft's scalar integer and boolean instructions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/scalar/evaluate.h"
+#include "core/spirv/optimiser/draft.h"
+
+namespace foldry::spirv::opt {
+
+struct IntegerOp {
+  scalar::Op scalar{};
+  uint8_t operands = 0;  // 0 for an opcode that is none of these
+  bool swaps = false;    // `scalar` takes the operands in the other order
+  bool commutes = false;
+};
+
+const IntegerOp& DescribeIntegerOp(Op op);
+
+// Whether EvaluateInteger knows the instruction, and all its types are integers or booleans.
+bool IsIntegerInstruction(const Draft& draft, const Instruction& inst);
+
+// Empty where the result is undefined. Besides those of DescribeIntegerOp, `op` may be OpSelect,
+// OpBitcast or OpCopyObject. `operand` is the type of the first operand.
+std::optional<uint64_t> EvaluateInteger(Op op, scalar::Type result, scalar::Type operand,
+                                        std::span<const uint64_t> operands);
+
+// The constant that an instruction of this kind gives for these operands, or 0.
+Id FoldInteger(Draft& draft, const Instruction& inst);
+
+}  // namespace foldry::spirv::opt

@@ -1,0 +1,46 @@
+// Tells whether another round of folding would promote more variables.
+
+#include "absl/container/flat_hash_set.h"
+#include "core/spirv/optimiser/aliasing.h"
+#include "core/spirv/optimiser/passes.h"
+
+namespace foldry::spirv::opt {
+
+size_t CountPromotable(const Draft& draft) {
+  absl::flat_hash_set<Id> candidates;
+  const auto consider = [&](const Instruction& inst) {
+    if (inst.op != Op::OpVariable) return;
+    const spv::StorageClass storage = inst.shape->storage;
+    const bool is_own = storage == spv::StorageClass::Function ||
+                        (storage == spv::StorageClass::Private && draft.functions.size() == 1);
+    if (is_own && draft.input.types[inst.shape->element].promotable) candidates.insert(inst.result);
+  };
+  for (const InstIndex index : draft.input.variables)
+    consider(draft[draft.input.insts[index].result]);
+  for (const Function& function : draft.functions) {
+    if (function.entry == nullptr) continue;
+    for (const Instruction& inst : *function.entry) consider(inst);
+  }
+  for (const Function& function : draft.functions) {
+    for (const Block* block : function.layout) {
+      if (candidates.empty()) return 0;
+      for (const Instruction& inst : *block) {
+        if (inst.access == Access::kNone || inst.op == Op::OpLoad || inst.op == Op::OpStore ||
+            inst.op == Op::OpCopyMemory || inst.is_debug()) {
+          continue;
+        }
+        bool is_constant_path = inst.access == Access::kChain;
+        for (uint32_t i = 1; i < inst.size && is_constant_path; ++i) {
+          is_constant_path = draft.BitsOf(inst.words[i]).has_value();
+        }
+        if (is_constant_path) continue;
+        const Id base = inst.access == Access::kChain ? Locate(draft, inst.result).variable : Id{0};
+        candidates.erase(base);
+        if (base == 0) draft.ForEachId(inst, [&](Id id) { candidates.erase(id); });
+      }
+    }
+  }
+  return candidates.size();
+}
+
+}  // namespace foldry::spirv::opt
