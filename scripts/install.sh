@@ -28,7 +28,7 @@ need_build() {
 }
 
 need_test_libraries() {
-  need_apt libgtest-dev libgmock-dev libvulkan-dev libhalide14-0-dev libdlpack-dev
+  need_apt libgtest-dev libgmock-dev libvulkan-dev libhalide14-0-dev libdlpack-dev libz3-dev
 }
 
 need_khronos_tools() {
