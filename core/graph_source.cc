@@ -28,9 +28,12 @@ absl::Status CheckGraphOptions(const v1::Options& options) {
   if (!options.spec().empty() || !options.spec_bits().empty() || !options.keep_spec().empty()) {
     return Invalid("a kernel graph has no specialisation constants; give its values with --bind");
   }
-  for (const auto& [is_set, flag] : {std::pair(options.strip_debug(), "--strip-debug"),
-                                     std::pair(!options.entry().empty(), "--entry"),
-                                     std::pair(options.keep_bindings(), "--keep-bindings")}) {
+  for (const auto& [is_set, flag] :
+       {std::pair(options.strip_debug(), "--strip-debug"),
+        std::pair(!options.entry().empty(), "--entry"),
+        std::pair(options.keep_bindings(), "--keep-bindings"),
+        std::pair(options.optimize() != v1::OPTIMIZE_UNSPECIFIED, "-O"),
+        std::pair(!options.dump_after().empty(), "--dump-after")}) {
     if (is_set) return Invalid(flag, " applies only to SPIR-V sources; leave it out for a graph");
   }
   if (!v1::Emit_IsValid(options.emit()) || !v1::Abi_IsValid(options.abi())) {

@@ -1,22 +1,14 @@
-// The SPIR-V pipeline, in order.
+// A SPIR-V module as a Source: it sends each job to the folder or to the optimiser.
 
 #include "core/spirv_source.h"
 
-#include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "absl/strings/str_join.h"
 #include "core/base/status.h"
-#include "core/spirv/control_flow.h"
-#include "core/spirv/errors.h"
-#include "core/spirv/passes/bind.h"
-#include "core/spirv/passes/check_values.h"
-#include "core/spirv/passes/liveness.h"
-#include "core/spirv/passes/lower.h"
-#include "core/spirv/passes/variant.h"
+#include "core/spirv/folder.h"
+#include "core/spirv/optimiser/optimiser.h"
 #include "core/spirv/reader.h"
-#include "core/spirv/signature/signature.h"
-#include "core/spirv/writer.h"
 
 namespace foldry {
 namespace spirv {
@@ -32,139 +24,54 @@ absl::Status RefuseGraphOptions(const v1::Options& options) {
   return Invalid(option, " applies only to kernel graphs, and this is SPIR-V; leave it out");
 }
 
-// All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
-  if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
-  FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
-  ComputedScopes scopes = FindComputedScopes(module);
-  // Front ends keep every value in a variable, so nothing folds until those are promoted.
-  FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
-  done("promote");
-  // Lowering adds ids, so tables by id come after it.
-  Dependencies dependencies = FindDependencies(module, bodies);
-  Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
-  PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
-  done("analyse");
-  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
-                  std::move(scopes), std::move(value_dependent)};
-}
-
 class SpirvSource final : public Source {
  public:
-  explicit SpirvSource(Module module) : module_(std::move(module)) {}
+  SpirvSource(absl::string_view bytes, Module module) : bytes_(bytes), unused_(std::move(module)) {}
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
     FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
-    const bool is_first = !analyses_;
-    if (is_first) analyses_ = Analyse(module_, facts_, done);
-    FOLDRY_RETURN_IF_ERROR(analyses_->status());
-    const Analyses& analyses = **analyses_;
-    if (!is_first) ForgetVariant(module_, analyses.constants, analyses.bodies.insts, *facts_);
-
-    FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
-    FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
-    Specialise(module_, values, OpenConstants::kUnknown, *facts_);
-    Variant variant{analyses, options, std::move(entries), std::move(values), *facts_};
-    variant.stale_reflection = FindStaleReflection(module_, variant.entries);
-    // Array lengths and the workgroup size are known only now.
-    FOLDRY_RETURN_IF_ERROR(
-        CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
-    if (!options.bind().empty()) {
-      FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
+    FOLDRY_RETURN_IF_ERROR(CheckOptimiserOptions(options));
+    FOLDRY_ASSIGN_OR_RETURN(Compiled compiled,
+                            Optimises(options) ? Optimise(options, done) : Fold(options, done));
+    Output output{std::move(compiled.bytes), std::move(compiled.signature)};
+    for (std::string& message : compiled.notes) {
+      v1::Diagnostic& note = output.diagnostics.emplace_back();
+      note.set_severity(v1::SEVERITY_NOTE);
+      note.set_message(std::move(message));
     }
-    SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
-    done("bind");
-
-    variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
-                              variant.stale_reflection, variant.facts);
-    done("fold");
-
-    // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
-    // so marking stands between the two steps that shape the blocks.
-    variant.plans = DissolveConstructs(module_, variant.reach);
-    FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, variant));
-    // What is dead may be invalid with these values.
-    FOLDRY_RETURN_IF_ERROR(CheckSpecValues(module_, variant, live));
-    for (const Function& function : module_.functions) {
-      if (live.kept[function.header] != 0)
-        ArrangeBlocks(module_, variant.reach, function, variant.plans);
-    }
-    done("prune");
-
-    FOLDRY_ASSIGN_OR_RETURN(Written written, WriteModule(module_, variant, live));
-    done("write");
-
-    const SpecValues& chosen = variant.spec_values;
-    if (std::any_of(chosen.begin(), chosen.end(),
-                    [](const SpecValue& value) { return value.open; })) {
-      Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
-    }
-    const CodeView view{analyses.bodies.notable, live.kept, live.replacement, variant.reach.edges};
-    const Resources& resources = CurrentResources();
-    Output output{std::move(written.bytes),
-                  CollectSignature({module_, view, variant.entries, chosen, variant.facts,
-                                    resources, written.instruction_count}),
-                  Notes(resources)};
-    done("signature");
     return output;
   }
 
   std::optional<std::string> CanonicalForm() const override { return std::nullopt; }
 
  private:
-  const Resources& CurrentResources() {
-    if (!resources_ || resources_->depend_on_variant) resources_ = FindResources(module_);
-    return *resources_;
+  absl::StatusOr<Compiled> Fold(const v1::Options& options, PassDone done) {
+    if (!folder_) {
+      FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+      folder_.emplace(std::move(module));
+    }
+    return folder_->Fold(options, Signing::kWithSignature, done);
   }
 
-  std::vector<v1::Diagnostic> Notes(const Resources& resources) const {
-    std::vector<v1::Diagnostic> notes;
-    const auto note = [&notes](std::string message) {
-      notes.emplace_back().set_severity(v1::SEVERITY_NOTE);
-      notes.back().set_message(std::move(message));
-    };
-    if (!module_.unknowns.empty()) {
-      note(absl::StrCat(
-          "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
-          absl::StrJoin(module_.unknowns, ", ")));
+  absl::StatusOr<Compiled> Optimise(const v1::Options& options, PassDone done) {
+    if (!optimiser_) {
+      FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+      optimiser_.emplace(std::move(module));
     }
-    if (WorkgroupSizesDisagree(module_, *facts_)) {
-      note(
-          "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
-          "them; all are kept, and the signature gives no workgroup size");
-    }
-    if (resources.fields_omitted) note("some blocks have too many fields to list or to bind");
-    return notes;
+    return optimiser_->Compile(options, done);
   }
 
-  Module module_;
-  std::optional<absl::StatusOr<Analyses>> analyses_;  // made by the first compile
-  std::optional<Facts> facts_;                        // of the latest variant
-  std::optional<Resources> resources_;
+  // Few sources are compiled both with and without the optimiser, so the second reads it again.
+  absl::StatusOr<Module> TakeModule() {
+    if (!unused_) return ReadModule(std::exchange(bytes_, {}));
+    return *std::exchange(unused_, std::nullopt);
+  }
+
+  std::string bytes_;
+  std::optional<Module> unused_;
+  std::optional<Folder> folder_;
+  std::optional<Optimiser> optimiser_;
 };
-
-absl::StatusOr<std::string> Inspect(Module& module) {
-  v1::Options options;
-  options.add_keep_spec("all");
-  Facts facts(module);
-  EvaluatePlainConstants(module, facts);
-  FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
-  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
-  Specialise(module, values, OpenConstants::kAtDefaults, facts);
-  PlainVector<Mark> all;
-  all.resize(module.insts.size(), 1);
-  PlainVector<InstIndex> notable;
-  for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
-    if (module.insts[index].is_notable()) notable.push_back(index);
-  }
-  return CollectSignature({module,
-                           {notable, all},
-                           entries,
-                           values,
-                           facts,
-                           FindResources(module),
-                           module.instruction_count});
-}
 
 }  // namespace
 }  // namespace spirv
@@ -172,13 +79,13 @@ absl::StatusOr<std::string> Inspect(Module& module) {
 absl::StatusOr<std::string> InspectSpirv(absl::string_view bytes, PassDone done) {
   FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  return spirv::Inspect(module);
+  return spirv::Inspect(std::move(module));
 }
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
   FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  return std::make_unique<spirv::SpirvSource>(std::move(module));
+  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module));
 }
 
 }  // namespace foldry

@@ -12,6 +12,7 @@ foldry_library(foldry_spirv
     declarations.cc
     decoration_table.cc
     decorations.cc
+    folder.cc
     function_writer.cc
     grammar.cc
     header.cc

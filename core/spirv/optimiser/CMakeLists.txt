@@ -16,7 +16,6 @@ foldry_library(foldry_optimiser
     inline.cc
     inline_debug.cc
     integers.cc
-    join_blocks.cc
     loops.cc
     number_values.cc
     op_traits.cc

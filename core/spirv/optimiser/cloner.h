@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/spirv/optimiser/draft.h"
 
 namespace foldry::spirv::opt {
@@ -30,14 +31,16 @@ class Cloner {
   Block& CopyOf(const Block& block) const { return *draft_.BlockOf(CopyOf(block.label)); }
 
   // Copies blocks that are in layout order, and folds the integer arithmetic that becomes constant.
-  // The phis of the first block are not copied: the caller binds them.
-  void Clone(std::span<Block* const> blocks);
+  // The first is appended to `start`, without its phis, which the caller binds, and without a
+  // loop's merge instruction. Where `runs_on` holds of two neighbours, their copies are one block.
+  using RunsOn = absl::FunctionRef<bool(const Block& from, const Block& to)>;
+  void Clone(std::span<Block* const> blocks, Block& start, RunsOn runs_on);
 
   // Forgets all bindings and copies.
   void Reset();
 
  private:
-  void CloneInstructions(const Block& block, bool with_phis);
+  void CloneInstruction(const Instruction& inst, Block& target);
 
   Draft& draft_;
   Table<Id, Id> copy_of_;

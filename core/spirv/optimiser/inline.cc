@@ -202,7 +202,8 @@ class Inliner {
     for (size_t i = 0; i < function.parameters.size(); ++i) {
       BindParameter(before, *function.parameters[i], draft_.Resolve(call.words[1 + i]));
     }
-    cloner_.Clone(function.layout);
+    cloner_.Clone(function.layout, draft_.MakeBlock(),
+                  [](const Block&, const Block&) { return false; });
     SetBranch(draft_, before, cloner_.CopyOf(*function.entry));
     HoistVariables(cloner_.CopyOf(*function.entry));
     position.StartCall();

@@ -106,22 +106,25 @@ class Pipeline {
     const opt::Goal goal =
         options_.optimize() == v1::OPTIMIZE_SIZE ? opt::Goal::kSize : opt::Goal::kSpeed;
     opt::GrowthBudget budget(*module_);
+    bool changed = false;
     size_t promotable_before = SIZE_MAX;
     for (int round = 0; round < kMostUnrollRounds; ++round) {
       const bool unrolled = opt::UnrollLoops(*draft_, goal, budget);
       FOLDRY_RETURN_IF_ERROR(EndPass("unroll"));
       if (Dumps("unroll")) return Dump(opt::WriteDraft(*draft_));
-      // The folder promotes before it folds, so what its folding exposed needs another round.
-      if (!unrolled) {
-        const size_t promotable = opt::CountPromotable(*draft_);
-        if (promotable == 0 || promotable >= std::exchange(promotable_before, promotable)) break;
-      }
+      // The folder promotes before it folds, so what folding or unrolling exposed needs another
+      // round.
+      const size_t promotable = opt::CountPromotable(*draft_);
+      const bool promotes = promotable != 0 && (unrolled || promotable < promotable_before);
+      promotable_before = promotable;
+      changed = unrolled;
+      if (!promotes) break;
+      changed = false;
       FOLDRY_ASSIGN_OR_RETURN(folded, FoldDraft(unrolled, between_, Signing::kBytesOnly));
       FOLDRY_RETURN_IF_ERROR(Open(folded.bytes, /*is_verified=*/true));
     }
-    if (Dumps("refold")) return Dump(std::move(folded.bytes));
+    if (Dumps("refold")) return Dump(opt::WriteDraft(*draft_));
 
-    bool changed = false;
     for (const Pass& pass : kCleanUps) {
       changed |= pass.run(*draft_);
       FOLDRY_RETURN_IF_ERROR(EndPass(pass.name));

@@ -35,7 +35,6 @@ bool InlineCalls(Draft& draft);
 bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget);
 bool RemoveDeadParameters(Draft& draft);
 
-bool JoinBlocks(Draft& draft, Function& function);
 bool NumberValues(Draft& draft, Function& function);
 bool RemoveDeadStores(Draft& draft, Function& function);
 bool RemoveDeadCode(Draft& draft, Function& function);

@@ -285,7 +285,8 @@ class Unroller {
     cloner_.Reset();
     cloner_.Bind(merge.label, exit_.label);
 
-    Block& first = CopyTrips();
+    Block& first = draft_.MakeBlock();
+    CopyTrips(first);
     EnterAt(first);
     SetBranch(draft_, exit_, merge);
     for (const auto& [inst, inputs] : leaving_) {
@@ -319,32 +320,28 @@ class Unroller {
     return MergeValues(draft_, entry_phis_, phi.type, inputs);
   }
 
-  // Returns the block in which the first trip starts.
-  Block& CopyTrips() {
-    Block* first = nullptr;
-    Block* latch = nullptr;
-    Id back_edge = 0;
-    for (uint32_t trip = 0; trip <= plan_.trips; ++trip) {
-      const bool is_last = trip == plan_.trips;
-      Block& start = CopyTrip(is_last);
-      if (latch == nullptr) first = &start;
-      if (latch != nullptr) {
-        draft_.ForEachTarget(*latch, [&](uint32_t& label) {
-          if (label == back_edge) label = start.label;
-        });
-      }
-      if (is_last) break;
-      latch = &cloner_.CopyOf(latch_);
-      back_edge = cloner_.CopyOf(loop_.label);
+  void CopyTrips(Block& first) {
+    Block* start = &first;
+    for (uint32_t trip = 0; trip < plan_.trips; ++trip) {
+      CopyTrip(*start, /*is_last=*/false);
       // All at once, since one phi's next value may be another's present one.
       for (Carried& carried : carried_)
         carried.value = cloner_.CopyOf(InputFrom(*carried.phi, latch_));
+      start = &cloner_.CopyOf(latch_);
+      if (start->last->op == Op::OpBranch) {
+        Draft::Remove(*start->last);
+        continue;
+      }
+      const Block& latch = *std::exchange(start, &draft_.MakeBlock());
+      draft_.ForEachTarget(latch, [&](uint32_t& label) {
+        if (label != exit_.label) label = start->label;
+      });
     }
-    return *first;
+    CopyTrip(*start, /*is_last=*/true);
   }
 
-  Block& CopyTrip(bool is_last) {
-    Block& start = draft_.MakeBlock();
+  // `start` has no terminator yet.
+  void CopyTrip(Block& start, bool is_last) {
     for (const auto& [phi, value] : carried_) {
       cloner_.Bind(phi->result, value);
       if (!phi->Has(Instruction::kNonUniform)) continue;
@@ -358,23 +355,36 @@ class Unroller {
       return std::binary_search(blocks.begin(), blocks.end(), &block,
                                 [](const Block* a, const Block* b) { return a->rank < b->rank; });
     };
-    cloner_.Clone(blocks);
-    Block& header = cloner_.CopyOf(loop_);
-    header.DropMerge();
-    const ExitTest& test = plan_.test;
-    Block& tested = cloner_.CopyOf(*test.block);
-    tested.DropMerge();
-    SetBranch(draft_, tested, cloner_.CopyOf(is_last ? *test.leave : *test.stay));
-
-    if (plan_.has_continue && is_copied(*loop_.continue_target)) {
-      SetBreakable(draft_, start, header, cloner_.CopyOf(*loop_.continue_target));
-    } else {
-      SetBranch(draft_, start, header);
+    const Block& test = *plan_.test.block;
+    const Block& taken = is_last ? *plan_.test.leave : *plan_.test.stay;
+    const bool is_wrapped = plan_.has_continue && is_copied(*loop_.continue_target);
+    Block& header = is_wrapped ? draft_.MakeBlock() : start;
+    bool test_runs_on = false;
+    cloner_.Clone(blocks, header, [&](const Block& from, const Block& to) {
+      if (&from != &test) return EndsInBranchTo(from, to) && MayBeAppended(to);
+      return test_runs_on = &to == &taken && MayBeAppended(to);
+    });
+    if (!test_runs_on) {
+      cloner_.CopyOf(test).DropMerge();
+      SetBranch(draft_, cloner_.CopyOf(test), cloner_.CopyOf(taken));
     }
+    if (is_wrapped) SetBreakable(draft_, start, header, cloner_.CopyOf(*loop_.continue_target));
     for (const Block* exit : plan_.exits) {
-      if (is_copied(*exit) && (is_last || exit != test.block)) NoteExit(*exit);
+      if (is_copied(*exit) && (is_last || exit != &test)) NoteExit(*exit);
     }
-    return start;
+  }
+
+  bool EndsInBranchTo(const Block& from, const Block& to) const {
+    return from.last->op == Op::OpBranch && from.last->words[0] == to.label &&
+           (from.merge == nullptr || &from == &loop_);
+  }
+
+  // Whether the block's copy needs no label of its own.
+  bool MayBeAppended(const Block& block) const {
+    const bool is_named = &block == loop_.continue_target
+                              ? plan_.has_continue
+                              : block.is_exit && &block != plan_.test.block->merge;
+    return !is_named && block.predecessors.size() == 1 && block.first->op != Op::OpPhi;
   }
 
   void NoteExit(const Block& exit) {
@@ -427,7 +437,6 @@ bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget) {
       AnalyseFlow(draft, function);
       draft.ApplyReplacements(function);
       EmptyUnreachableBlocks(draft, function);
-      JoinBlocks(draft, function);
     }
   }
   return changed;

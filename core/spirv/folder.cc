@@ -1,0 +1,143 @@
+// The folder's passes, in order.
+
+#include "core/spirv/folder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/spirv/control_flow.h"
+#include "core/spirv/errors.h"
+#include "core/spirv/passes/bind.h"
+#include "core/spirv/passes/check_values.h"
+#include "core/spirv/passes/liveness.h"
+#include "core/spirv/passes/lower.h"
+#include "core/spirv/passes/variant.h"
+#include "core/spirv/signature/signature.h"
+#include "core/spirv/writer.h"
+
+namespace foldry::spirv {
+namespace {
+
+// All that does not depend on the options.
+absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
+  if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
+  FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
+  ComputedScopes scopes = FindComputedScopes(module);
+  // Front ends keep every value in a variable, so nothing folds until those are promoted.
+  FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
+  done("promote");
+  // Lowering adds ids, so tables by id come after it.
+  Dependencies dependencies = FindDependencies(module, bodies);
+  Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
+  PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
+  done("analyse");
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
+                  std::move(scopes), std::move(value_dependent)};
+}
+
+}  // namespace
+
+absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signing, PassDone done) {
+  const bool is_first = !analyses_;
+  if (is_first) analyses_ = Analyse(module_, facts_, done);
+  FOLDRY_RETURN_IF_ERROR(analyses_->status());
+  const Analyses& analyses = **analyses_;
+  if (!is_first) ForgetVariant(module_, analyses.constants, analyses.bodies.insts, *facts_);
+
+  FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
+  FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
+  Specialise(module_, values, OpenConstants::kUnknown, *facts_);
+  Variant variant{analyses, options, std::move(entries), std::move(values), *facts_};
+  variant.stale_reflection = FindStaleReflection(module_, variant.entries);
+  // Array lengths and the workgroup size are known only now.
+  FOLDRY_RETURN_IF_ERROR(
+      CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
+  if (!options.bind().empty()) {
+    FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
+  }
+  SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
+  done("bind");
+
+  variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
+                            variant.stale_reflection, variant.facts);
+  done("fold");
+
+  // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
+  // so marking stands between the two steps that shape the blocks.
+  variant.plans = DissolveConstructs(module_, variant.reach);
+  FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, variant));
+  // What is dead may be invalid with these values.
+  FOLDRY_RETURN_IF_ERROR(CheckSpecValues(module_, variant, live));
+  for (const Function& function : module_.functions) {
+    if (live.kept[function.header] != 0)
+      ArrangeBlocks(module_, variant.reach, function, variant.plans);
+  }
+  done("prune");
+
+  FOLDRY_ASSIGN_OR_RETURN(Written written, WriteModule(module_, variant, live));
+  done("write");
+  if (signing == Signing::kBytesOnly) return Compiled{std::move(written.bytes)};
+
+  const SpecValues& chosen = variant.spec_values;
+  if (std::any_of(chosen.begin(), chosen.end(),
+                  [](const SpecValue& value) { return value.open; })) {
+    Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
+  }
+  const CodeView view{analyses.bodies.notable, live.kept, live.replacement, variant.reach.edges};
+  const Resources& resources = CurrentResources();
+  Compiled output{std::move(written.bytes),
+                  CollectSignature({module_, view, variant.entries, chosen, variant.facts,
+                                    resources, written.instruction_count}),
+                  Notes(resources)};
+  done("signature");
+  return output;
+}
+
+const Resources& Folder::CurrentResources() {
+  if (!resources_ || resources_->depend_on_variant) resources_ = FindResources(module_);
+  return *resources_;
+}
+
+std::vector<std::string> Folder::Notes(const Resources& resources) const {
+  std::vector<std::string> notes;
+  if (!module_.unknowns.empty()) {
+    notes.emplace_back(absl::StrCat(
+        "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
+        absl::StrJoin(module_.unknowns, ", ")));
+  }
+  if (WorkgroupSizesDisagree(module_, *facts_)) {
+    notes.emplace_back(
+        "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
+        "them; all are kept, and the signature gives no workgroup size");
+  }
+  if (resources.fields_omitted)
+    notes.emplace_back("some blocks have too many fields to list or to bind");
+  return notes;
+}
+
+absl::StatusOr<std::string> Inspect(Module module) {
+  v1::Options options;
+  options.add_keep_spec("all");
+  Facts facts(module);
+  EvaluatePlainConstants(module, facts);
+  FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
+  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
+  Specialise(module, values, OpenConstants::kAtDefaults, facts);
+  PlainVector<Mark> all;
+  all.resize(module.insts.size(), 1);
+  PlainVector<InstIndex> notable;
+  for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
+    if (module.insts[index].is_notable()) notable.push_back(index);
+  }
+  return CollectSignature({module,
+                           {notable, all},
+                           entries,
+                           values,
+                           facts,
+                           FindResources(module),
+                           module.instruction_count});
+}
+
+}  // namespace foldry::spirv
