@@ -69,6 +69,9 @@ class CompileCommand final : public Command {
     flags.Count("--max-workgroups", max_workgroups_, "Promise no more workgroups in any dimension");
 
     flags.Group("SPIR-V");
+    flags.Switch("-O,--optimize", optimize_, "Inline, unroll and simplify");
+    flags.Switch("-s,--optimize-size", optimize_size_, "As -Os: unroll only where code shrinks");
+    flags.Text("--dump-after", "PASS", dump_after_, "Stop after this pass, and write the module");
     flags.Text("--entry", "NAME", entry_, "Keep only this entry point");
     flags.Switch("--strip-debug", strip_debug_, "Drop names, source text and line numbers");
     flags.Switch("--keep-bindings", keep_bindings_, "Keep resources that are no longer used");
@@ -128,6 +131,9 @@ class CompileCommand final : public Command {
     FOLDRY_ASSIGN_OR_RETURN(const auto then, tools::SplitArguments(then_));
     options.mutable_then()->Add(then.begin(), then.end());
     options.set_max_workgroups(max_workgroups_);
+    if (optimize_) options.set_optimize(v1::OPTIMIZE_SPEED);
+    if (optimize_size_) options.set_optimize(v1::OPTIMIZE_SIZE);
+    options.set_dump_after(dump_after_);
     options.set_entry(entry_);
     options.set_strip_debug(strip_debug_);
     options.set_keep_bindings(keep_bindings_);
@@ -179,7 +185,10 @@ class CompileCommand final : public Command {
   std::string then_;
   std::string emit_;
   std::string abi_;
+  std::string dump_after_;
   bool json_ = false;
+  bool optimize_ = false;
+  bool optimize_size_ = false;
   bool strip_debug_ = false;
   bool keep_bindings_ = false;
   bool validate_ = false;
