@@ -50,6 +50,9 @@ v1::Options ChooseOptions(const v1::Signature& signature, std::minstd_rand& rand
   if (one_in(2)) options.set_max_workgroups(value());
   options.set_strip_debug(one_in(4));
   options.set_keep_bindings(one_in(4));
+  if (!one_in(3)) options.set_optimize(one_in(4) ? v1::OPTIMIZE_SIZE : v1::OPTIMIZE_SPEED);
+  // So that the verifier runs after every pass.
+  options.set_validate(true);
   return options;
 }
 
@@ -89,6 +92,7 @@ class Oracle {
   }
 
   void CheckRefusal(const absl::Status& status, const v1::Options& options) const {
+    if (absl::IsInternal(status)) Fail({"no environment"}, std::string(status.message()), options);
     if (environment_ && absl::StrContains(status.message(), "invalid SPIR-V"))
       Fail(*environment_, std::string(status.message()), options);
   }

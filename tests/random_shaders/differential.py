@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tests.random_shaders import generator
+from tests.random_shaders import generator, optimiser_shapes
 from tests.support import khronos, vulkan
 
 COMPILER = khronos.ROOT / "build/tests/bin/compile_tool"
@@ -103,11 +103,23 @@ def check(seed: int, program: generator.Program, module: bytes) -> None:
     except vulkan.VulkanError as error:
         raise khronos.ToolError(f"the driver fails on the input: {error}") from error
 
-    result = b""
+    for level in [], [rng.choice(["-O", "-O", "-O", "-Os"])]:
+        compare(seed, program, module, [*options, *level], disguise, expected)
+
+
+def compare(
+    seed: int,
+    program: generator.Program,
+    module: bytes,
+    options: Sequence[str],
+    disguise: int | None,
+    expected: bytes,
+) -> None:
+    target, result = target_of(seed), b""
     try:
         result = specialise(module, options, disguise)
         khronos.validate(result, target)
-        if rng.random() < 0.2:
+        if seed % 5 == 0:
             # A result with open constants is the input of a later job, which freezes them.
             bits = [f"{i}={int.from_bytes(program.spec[i], 'little')}" for i in program.open_ids]
             result = specialise(result, [w for b in bits for w in ("--spec-bits", b)], None)
@@ -130,7 +142,7 @@ def compiled(seeds: range) -> Iterator[tuple[int, generator.Program, bytes]]:
     for batch in range(seeds.start // BATCH, (seeds.stop - 1) // BATCH + 1):
         chosen = [seed for seed in range(batch * BATCH, (batch + 1) * BATCH) if seed in seeds]
         target = target_of(chosen[0])
-        programs = {seed: generator.generate(seed, target >= "vulkan1.2") for seed in chosen}
+        programs = {seed: optimiser_shapes.generate(seed, target >= "vulkan1.2") for seed in chosen}
         with tempfile.TemporaryDirectory() as scratch:
             for seed, program in programs.items():
                 Path(scratch, f"{seed}.comp").write_text(program.text)

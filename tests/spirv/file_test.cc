@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <optional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -248,6 +250,22 @@ class CaseRun {
   bool failed_ = false;
 };
 
+// The optimiser must do right by every module that the folder does. Of a case's expectations, only
+// its runs still apply.
+std::optional<Case> WithOptimiser(const Case& plain) {
+  const auto is = [](absl::string_view name) {
+    return [name](const Directive& directive) { return directive.name == name; };
+  };
+  if (plain.action.name != "COMPILE" || absl::StartsWith(plain.action.text, "-O") ||
+      std::any_of(plain.expectations.begin(), plain.expectations.end(), is("ERROR"))) {
+    return std::nullopt;
+  }
+  Case optimised = plain;
+  optimised.action.text = "-O " + plain.action.text;
+  std::erase_if(optimised.expectations, std::not_fn(is("RUN")));
+  return optimised;
+}
+
 // "control/switch.comp" and the like, in order. The files at the top are for inclusion.
 Lines TestFileNames() {
   Lines names;
@@ -284,7 +302,12 @@ TEST_P(File, Holds) {
 
   // The cases share one reading, as a module's variants do in a worker.
   const SourceOr source = Source::Read(input, IgnorePass);
-  for (const Case& test_case : file->cases) CaseRun(path, *file, test_case).Check(source);
+  for (const Case& test_case : file->cases) {
+    CaseRun(path, *file, test_case).Check(source);
+    if (const std::optional<Case> optimised = WithOptimiser(test_case)) {
+      CaseRun(path, *file, *optimised).Check(source);
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Files, File, testing::ValuesIn(TestFileNames()), TestName);

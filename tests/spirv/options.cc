@@ -19,6 +19,12 @@ absl::StatusOr<v1::Options> ParseOptions(const std::vector<std::string>& words) 
       options.set_keep_bindings(true);
       continue;
     }
+    if (flag == "-O" || flag == "-Os") {
+      options.set_optimize(flag == "-O" ? v1::OPTIMIZE_SPEED : v1::OPTIMIZE_SIZE);
+      // So that the verifier runs after every pass.
+      options.set_validate(true);
+      continue;
+    }
     if (flag == "--fuse") {
       options.set_fuse(true);
       continue;
@@ -38,6 +44,8 @@ absl::StatusOr<v1::Options> ParseOptions(const std::vector<std::string>& words) 
       (*options.mutable_bind())[pair.first] = pair.second;
     } else if (flag == "--max-workgroups") {
       options.set_max_workgroups(std::stoul(argument));
+    } else if (flag == "--dump-after") {
+      options.set_dump_after(argument);
     } else if (flag == "--entry") {
       options.set_entry(argument);
     } else if (flag == "--emit" && v1::Emit_Parse(argument, &emit)) {
