@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, engine, graphs, hits, report, tensors
+from tests.bench import batches, engine, graphs, hits, optimiser, report, tensors
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
@@ -19,6 +19,7 @@ SECTIONS = {
     for section in (
         engine.engine,
         batches.batch,
+        optimiser.optimiser,
         batches.workers,
         hits.hits,
         batches.memory,

@@ -147,13 +147,17 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
               sum.before, sum.after, sum.peer_after);
 }
 
-void MeasureOne(const std::string& path) {
+void MeasureOne(const std::string& path, v1::Optimize level) {
   const std::string module = Contents(path);
+  v1::Options options;
+  options.set_optimize(level);
+  const auto compile = [&] {
+    Source::Read(module, IgnorePass).value()->Compile(options, IgnorePass).value();
+  };
   heap.counting = true;
-  const double once = SecondsOf([&] { CompileCold(module); });
+  const double once = SecondsOf(compile);
   heap.counting = false;
-  const double seconds =
-      MedianOf(once < 0.01 ? 51 : 5, [&] { return SecondsOf([&] { CompileCold(module); }); });
+  const double seconds = MedianOf(once < 0.01 ? 51 : 5, [&] { return SecondsOf(compile); });
   std::printf(R"({"seconds": %g, "heap": %lld, "instructions": %zu})", seconds,
               static_cast<long long>(heap.peak), BodySize(FromBytes<uint32_t>(module)));
 }
@@ -186,7 +190,9 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const auto divider = std::find(words.begin(), words.end(), "--");
   if (words.size() == 2 && words[0] == "one") {
-    foldry::test::MeasureOne(words[1]);
+    foldry::test::MeasureOne(words[1], foldry::v1::OPTIMIZE_UNSPECIFIED);
+  } else if (words.size() == 2 && words[0] == "optimised") {
+    foldry::test::MeasureOne(words[1], foldry::v1::OPTIMIZE_SPEED);
   } else if (divider != words.end() && words[0] == "corpus") {
     foldry::test::MeasureCorpus({words.begin() + 1, divider}, {divider + 1, words.end()});
   } else {

@@ -52,6 +52,19 @@ def functions(scale: int) -> str:
     return _main(f"x = f{count}(K, x);", first + _lines(count, chain))
 
 
+def unrolled_loops(scale: int) -> str:
+    """Nests of three loops over a private array, each nest in a function that calls the last."""
+    nest = (
+        "uint f{i}(uint x) {{ uint sums[4] = uint[](x, 1, 2, 3);"
+        " [[unroll]] for (uint a = 0; a < K; ++a) [[unroll]] for (uint b = a; b < 4; ++b)"
+        " [[unroll]] for (uint c = 0; c < 2; ++c) sums[b] = sums[b] * x + sums[c];"
+        " return f{last}(sums[2] + sums[3]); }}"
+    )
+    count = 20 * scale
+    first = "#extension GL_EXT_control_flow_attributes : require\nuint f0(uint x) { return x; }\n"
+    return _main(f"x = f{count}(x);", first + _lines(count, nest))
+
+
 ALL: list[Callable[[int], str]] = [instructions, blocks, variables, nesting, functions]
 
 
