@@ -2,7 +2,8 @@ find_package(Vulkan REQUIRED)
 
 # A program of its own, so that a driver's crash fails one test, and so that a driver from
 # conda-forge can load the newer C++ library that it was built for.
-add_executable(vulkan_runner vulkan_device.cc vulkan_runner.cc)
+add_executable(vulkan_runner request_reader.cc vulkan_descriptors.cc vulkan_device.cc vulkan_images.cc
+               vulkan_pipelines.cc vulkan_runner.cc vulkan_submission.cc)
 target_link_libraries(vulkan_runner PRIVATE foldry_settings Vulkan::Vulkan)
 target_compile_options(vulkan_runner PRIVATE -O0 -fno-sanitize=all)
 target_link_options(vulkan_runner PRIVATE -static-libstdc++ -static-libgcc -fno-sanitize=all)

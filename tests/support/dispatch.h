@@ -29,7 +29,7 @@ struct Dispatch {
 // The runner answers each request on its standard input with a reply on its standard output.
 // A number is 4 bytes, little-endian. Bytes and lists follow their count.
 //
-//   request:  list of buffers (bytes), list of dispatches (their members, in the order above)
+//   request:  the members of Request in draw.h, and theirs, in the order of declaration
 //   reply:    an error (bytes, empty on success), list of buffers (bytes)
 
 }  // namespace foldry::test

@@ -65,6 +65,8 @@ absl::StatusOr<std::vector<std::string>> RunOnVulkan(const std::vector<std::stri
   Put(request, buffers);
   Put(request, dispatches.size());
   for (const Dispatch& dispatch : dispatches) PutDispatch(request, dispatch);
+  for (const size_t no_images_draws_or_addresses : {0, 0, 0})
+    Put(request, no_images_draws_or_addresses);
 
   // A blocking send is whole unless the runner is gone, which the reply then shows.
   send(fileno(runner->socket), request.data(), request.size(), MSG_NOSIGNAL);

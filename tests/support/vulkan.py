@@ -1,8 +1,9 @@
-"""Runs SPIR-V compute kernels on lavapipe, with 8-, 16- and 64-bit types, subgroups and atomics.
+"""Runs SPIR-V on lavapipe, with 8-, 16- and 64-bit types, subgroups and atomics.
 
     (doubled,) = vulkan.run([data], [vulkan.Dispatch(module, vulkan.in_order(1), groups=(4, 1, 1))])
 
-It drives build/tests/bin/vulkan_runner over the protocol in dispatch.h.
+It drives build/tests/bin/vulkan_runner over the protocol in dispatch.h. draw.py has the parts
+of a draw.
 """
 
 import atexit
@@ -11,8 +12,10 @@ import functools
 import struct
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
+
+from tests.support.draw import Address, Draw, Image
 
 RUNNER = Path(__file__).resolve().parents[2] / "build/tests/bin/vulkan_runner"
 
@@ -46,12 +49,19 @@ def in_order(count: int) -> list[Binding]:
     return [Binding(0, index, index) for index in range(count)]
 
 
-def run(buffers: Sequence[bytes], dispatches: Sequence[Dispatch]) -> list[bytes]:
-    """Runs the dispatches in order and returns the buffers as they are afterwards.
+def run(
+    buffers: Sequence[bytes],
+    dispatches: Sequence[Dispatch] = (),
+    images: Sequence[Image] = (),
+    draws: Sequence[Draw] = (),
+    addresses: Sequence[Address] = (),
+) -> list[bytes]:
+    """Runs the dispatches, then the draws, and returns the buffers as they are afterwards.
 
     All calls share one runner process, so they must come from one thread.
     """
-    request = _list([_bytes(b) for b in buffers]) + _list([_dispatch(d) for d in dispatches])
+    request = _encode(buffers) + _list([_dispatch(d) for d in dispatches])
+    request += _encode(images) + _encode(draws) + _encode(addresses)
     runner = _runner()
     stdin, stdout = runner.stdin, runner.stdout
     assert stdin and stdout
@@ -94,13 +104,27 @@ def _list(items: Sequence[bytes]) -> bytes:
     return _numbers(len(items)) + b"".join(items)
 
 
+def _encode(value: object) -> bytes:
+    """A dataclass is its members in order, as the runner reads them."""
+    if isinstance(value, int):
+        return _numbers(value)
+    if isinstance(value, str | bytes):
+        return _bytes(value.encode() if isinstance(value, str) else value)
+    if isinstance(value, Mapping):
+        return _list([_encode(key) + _encode(item) for key, item in value.items()])
+    if isinstance(value, Sequence):
+        return _list([_encode(item) for item in value])
+    assert is_dataclass(value), value
+    return b"".join(_encode(getattr(value, member.name)) for member in fields(value))
+
+
 def _dispatch(dispatch: Dispatch) -> bytes:
     x, y, z = dispatch.groups
     return (
         _bytes(dispatch.module)
         + _bytes(dispatch.entry.encode())
-        + _list([_numbers(b.set, b.binding, b.buffer, b.uniform) for b in dispatch.bindings])
+        + _encode(dispatch.bindings)
         + _bytes(dispatch.push_constants)
-        + _list([_numbers(spec_id) + _bytes(value) for spec_id, value in dispatch.spec.items()])
+        + _encode(dispatch.spec)
         + _numbers(x, y, z)
     )

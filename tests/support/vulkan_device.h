@@ -1,32 +1,26 @@
-// A Vulkan compute device with every feature that it offers. Failures are std::runtime_error.
+// A Vulkan device with every core feature that it offers. Failures are std::runtime_error.
 #pragma once
 
 #include <vulkan/vulkan.h>
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
-#include "tests/support/dispatch.h"
+#include "tests/support/draw.h"
 
 namespace foldry::test {
 
 // It lives as long as its process.
-class VulkanDevice {
- public:
+struct VulkanDevice {
   // Prefers a CPU driver.
   VulkanDevice();
 
-  // Runs the dispatches in order, each seeing what the earlier ones wrote, and updates `buffers`.
-  void Run(std::vector<std::string>& buffers, const std::vector<Dispatch>& dispatches);
+  // Carries out the request, and updates its buffers.
+  void Run(Request& request) const;
 
- private:
-  class Submission;
-
-  VkPhysicalDevice physical_ = VK_NULL_HANDLE;
-  VkDevice device_ = VK_NULL_HANDLE;
-  VkQueue queue_ = VK_NULL_HANDLE;
-  uint32_t queue_family_ = 0;
+  VkPhysicalDevice physical = VK_NULL_HANDLE;
+  VkDevice device = VK_NULL_HANDLE;
+  VkQueue queue = VK_NULL_HANDLE;
+  uint32_t queue_family = 0;
 };
 
 }  // namespace foldry::test

@@ -1,4 +1,4 @@
-// Runs compute dispatches for vulkan.h and vulkan.py, over the protocol in dispatch.h.
+// Runs dispatches and draws for vulkan.h and vulkan.py, over the protocol in dispatch.h.
 #include <unistd.h>
 
 #include <cstdio>
@@ -7,26 +7,12 @@
 #include <optional>
 #include <stdexcept>
 
+#include "tests/support/request_reader.h"
 #include "tests/support/vulkan_device.h"
 #include "tests/support/wire.h"
 
 namespace foldry::test {
 namespace {
-
-Dispatch GetDispatch(std::FILE* stream) {
-  Dispatch dispatch{.module = GetBytes(stream), .entry = GetBytes(stream)};
-  dispatch.bindings.resize(GetNumber(stream));
-  for (Binding& binding : dispatch.bindings) {
-    binding = {GetNumber(stream), GetNumber(stream), GetNumber(stream), GetNumber(stream) != 0};
-  }
-  dispatch.push_constants = GetBytes(stream);
-  for (uint32_t count = GetNumber(stream); count > 0; --count) {
-    const uint32_t id = GetNumber(stream);
-    dispatch.spec[id] = GetBytes(stream);
-  }
-  for (uint32_t& count : dispatch.groups) count = GetNumber(stream);
-  return dispatch;
-}
 
 // Uses the lavapipe that ./dev installed, unless the caller's environment names a driver.
 void ChooseDriver() {
@@ -44,21 +30,19 @@ void Serve() {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   std::optional<VulkanDevice> device;
   while (true) {
-    std::vector<std::string> buffers = GetList(stdin);
-    std::vector<Dispatch> dispatches(GetNumber(stdin));
-    for (Dispatch& dispatch : dispatches) dispatch = GetDispatch(stdin);
+    Request request = ReadRequest(stdin);
     if (std::feof(stdin) || std::ferror(stdin)) return;
 
     std::string error;
     try {
       if (!device) device.emplace();
-      device->Run(buffers, dispatches);
+      device->Run(request);
     } catch (const std::runtime_error& failure) {
       error = std::string(failure.what()) + (device ? "" : "; ./dev setup installs a driver");
     }
     std::string reply;
     Put(reply, error);
-    Put(reply, buffers);
+    Put(reply, request.buffers);
     std::fwrite(reply.data(), 1, reply.size(), replies);
     std::fflush(replies);
   }
