@@ -1,0 +1,9 @@
+#version 450
+// No attribute: a table has the corners of a triangle.
+const vec2 CORNERS[3] = vec2[](vec2(-1.0, -1.0), vec2(3.0, -1.0), vec2(-1.0, 3.0));
+layout(location = 0) out vec2 uv;
+
+void main() {
+  gl_Position = vec4(CORNERS[gl_VertexIndex], 0.5, 1.0);
+  uv = CORNERS[gl_VertexIndex] * 0.5 + 0.5;
+}
