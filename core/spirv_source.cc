@@ -48,7 +48,7 @@ class SpirvSource final : public Source {
   absl::StatusOr<Compiled> Fold(const v1::Options& options, PassDone done) {
     if (!folder_) {
       FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
-      folder_.emplace(std::move(module));
+      folder_.emplace(std::move(module), done);
     }
     return folder_->Fold(options, Signing::kWithSignature, done);
   }
@@ -79,7 +79,7 @@ class SpirvSource final : public Source {
 absl::StatusOr<std::string> InspectSpirv(absl::string_view bytes, PassDone done) {
   FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  return spirv::Inspect(std::move(module));
+  return spirv::Inspect(module);
 }
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {

@@ -25,6 +25,13 @@ class Index {
     return *this;
   }
 
+  constexpr Index operator++(int) { return number_++; }
+  constexpr Index operator--(int) { return number_--; }
+  constexpr Index& operator+=(uint32_t count) {
+    number_ += count;
+    return *this;
+  }
+
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, Index index) {
     return Hash::combine(std::move(hash), index.number_);
@@ -34,7 +41,17 @@ class Index {
   uint32_t number_ = 0;
 };
 
-// A vector that only `Key` indexes. Keys come from clients' modules, so every build checks them.
+// A vector that only `Key` indexes, for keys that have been checked where they were read.
+template <typename Key, typename Value>
+class IndexedVector : public PlainVector<Value> {
+ public:
+  using PlainVector<Value>::PlainVector;
+
+  Value& operator[](Key key) { return PlainVector<Value>::operator[](key); }
+  const Value& operator[](Key key) const { return PlainVector<Value>::operator[](key); }
+};
+
+// The same, with a check of the key in every build.
 template <typename Key, typename Value>
 class Table : public PlainVector<Value> {
  public:

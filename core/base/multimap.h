@@ -30,8 +30,8 @@ class DenseMultimap {
     nodes_.push_back({value, std::exchange(heads_[key], nodes_.size())});
   }
 
-  template <size_t kCount>
-  void AddToEach(const std::array<uint32_t, kCount>& keys, Value value) {
+  template <typename Key, size_t kCount>
+  void AddToEach(const std::array<Key, kCount>& keys, Value value) {
     uint32_t place = nodes_.size();
     Node* node = nodes_.Extend(keys.size());
     for (const uint32_t key : keys) *node++ = {value, std::exchange(heads_[key], place++)};

@@ -49,6 +49,7 @@ foldry_library(foldry_spirv
     passes/value_rules.cc
     reader.cc
     signature/access.cc
+    signature/entry_usage.cc
     signature/resources.cc
     signature/signature.cc
     signature/stage_variables.cc

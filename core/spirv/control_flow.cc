@@ -79,7 +79,7 @@ class ControlFlowAnalysis {
       const uint32_t* merge = &module_.words[block.merge_at];
       const bool is_loop = static_cast<Op>(merge[0] & 0xFFFF) == Op::OpLoopMerge;
       const BlockIndex exit = Target(blocks, merge[1]);
-      const BlockIndex next_round = is_loop ? Target(blocks, merge[2]) : 0;
+      const BlockIndex next_round = is_loop ? Target(blocks, merge[2]) : BlockIndex{};
       valid &= exit != 0 && (!is_loop || next_round != 0);
       if (module_.structured) {
         block.merge = exit;
@@ -155,7 +155,7 @@ class ControlFlowAnalysis {
       count += predecessors.limit;
       predecessors = {first, first};
     }
-    module_.edges = PlainVector<Edge>(count);
+    module_.edges = IndexedVector<EdgeIndex, Edge>(count);
     module_.out_edges = PlainVector<EdgeIndex>(targets_.size());
     for (const BlockIndex index : module_.layout) {
       Block& block = blocks_[index];

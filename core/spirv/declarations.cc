@@ -171,7 +171,7 @@ class DeclarationReader {
   TypeIndex PartType(Def& whole, Id part) const {
     const Def& def = module_.defs[part];
     whole.flags |= def.flags & Def::kSpecial;
-    return def.Is(Def::kType) ? def.type : 0;
+    return def.Is(Def::kType) ? def.type : TypeIndex{};
   }
 
   bool ReadStruct(const Inst& inst, Def& def) {

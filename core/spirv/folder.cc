@@ -21,7 +21,7 @@ namespace foldry::spirv {
 namespace {
 
 // All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
+absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
   ComputedScopes scopes = FindComputedScopes(module);
@@ -30,38 +30,72 @@ absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, Pa
   done("promote");
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
-  Constants constants = EvaluatePlainConstants(module, facts.emplace(module));
+  Constants constants = EvaluatePlainConstants(module);
   PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
   done("analyse");
   return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
                   std::move(scopes), std::move(value_dependent)};
 }
 
+std::vector<std::string> Notes(const Module& module, const Facts& facts,
+                               const Resources& resources) {
+  std::vector<std::string> notes;
+  if (!module.unknowns.empty()) {
+    notes.emplace_back(absl::StrCat(
+        "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
+        absl::StrJoin(module.unknowns, ", ")));
+  }
+  if (WorkgroupSizesDisagree(module, facts)) {
+    notes.emplace_back(
+        "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
+        "them; all are kept, and the signature gives no workgroup size");
+  }
+  if (resources.fields_omitted)
+    notes.emplace_back("some blocks have too many fields to list or to bind");
+  return notes;
+}
+
+// For a dump before folding: every branch may go either way.
+Reach ReachEverything(const Module& module) {
+  Reach reach{PlainVector<Mark>(module.blocks.size()), {}};
+  reach.edges.resize(module.edges.size(), 1);
+  for (BlockIndex block = 0; block < module.blocks.size(); ++block) {
+    reach.blocks[block] = block == 0 || module.blocks[block].reachable ? 1 : 0;
+  }
+  return reach;
+}
+
 }  // namespace
 
-absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signing, PassDone done) {
-  const bool is_first = !analyses_;
-  if (is_first) analyses_ = Analyse(module_, facts_, done);
-  FOLDRY_RETURN_IF_ERROR(analyses_->status());
-  const Analyses& analyses = **analyses_;
-  if (!is_first) ForgetVariant(module_, analyses.constants, analyses.bodies.insts, *facts_);
+Folder::Folder(Module module, PassDone done)
+    : module_(std::move(module)), analyses_(Analyse(module_, done)) {}
+
+absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signing,
+                                      PassDone done) const {
+  FOLDRY_RETURN_IF_ERROR(analyses_.status());
+  const Analyses& analyses = *analyses_;
+  Facts facts = analyses.constants.facts.Copy();
+  std::optional<Resources> own_resources;
 
   FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
   FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
-  Specialise(module_, values, OpenConstants::kUnknown, *facts_);
-  Variant variant{analyses, options, std::move(entries), std::move(values), *facts_};
+  Specialise(module_, values, OpenConstants::kUnknown, facts);
+  Variant variant{analyses, options, std::move(entries), std::move(values), facts};
   variant.stale_reflection = FindStaleReflection(module_, variant.entries);
   // Array lengths and the workgroup size are known only now.
   FOLDRY_RETURN_IF_ERROR(
       CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
   if (!options.bind().empty()) {
-    FOLDRY_RETURN_IF_ERROR(BindFields(module_, CurrentResources(), options, variant.facts));
+    FOLDRY_RETURN_IF_ERROR(
+        BindFields(module_, ResourcesOf(facts, own_resources), options, variant.facts));
   }
   SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
   done("bind");
 
-  variant.reach = Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
-                            variant.stale_reflection, variant.facts);
+  variant.reach = options.dump_after() == "promote"
+                      ? ReachEverything(module_)
+                      : Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
+                                  variant.stale_reflection, variant.facts);
   done("fold");
 
   // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
@@ -86,42 +120,25 @@ absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signin
     Specialise(module_, chosen, OpenConstants::kAtDefaults, variant.facts);
   }
   const CodeView view{analyses.bodies.notable, live.kept, live.replacement, variant.reach.edges};
-  const Resources& resources = CurrentResources();
+  const Resources& resources = ResourcesOf(facts, own_resources);
   Compiled output{std::move(written.bytes),
                   CollectSignature({module_, view, variant.entries, chosen, variant.facts,
                                     resources, written.instruction_count}),
-                  Notes(resources)};
+                  Notes(module_, facts, resources)};
   done("signature");
   return output;
 }
 
-const Resources& Folder::CurrentResources() {
-  if (!resources_ || resources_->depend_on_variant) resources_ = FindResources(module_);
-  return *resources_;
+const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources>& own) const {
+  if (shared_resources_) return *shared_resources_;
+  own = FindResources(module_, facts.types);
+  return own->depend_on_variant ? *own : shared_resources_.emplace(*std::move(own));
 }
 
-std::vector<std::string> Folder::Notes(const Resources& resources) const {
-  std::vector<std::string> notes;
-  if (!module_.unknowns.empty()) {
-    notes.emplace_back(absl::StrCat(
-        "newer than this build's SPIR-V grammar, and so kept with all that it may refer to: ",
-        absl::StrJoin(module_.unknowns, ", ")));
-  }
-  if (WorkgroupSizesDisagree(module_, *facts_)) {
-    notes.emplace_back(
-        "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
-        "them; all are kept, and the signature gives no workgroup size");
-  }
-  if (resources.fields_omitted)
-    notes.emplace_back("some blocks have too many fields to list or to bind");
-  return notes;
-}
-
-absl::StatusOr<std::string> Inspect(Module module) {
+absl::StatusOr<std::string> Inspect(const Module& module) {
   v1::Options options;
   options.add_keep_spec("all");
-  Facts facts(module);
-  EvaluatePlainConstants(module, facts);
+  Facts facts = EvaluatePlainConstants(module).facts;
   FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
   FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
   Specialise(module, values, OpenConstants::kAtDefaults, facts);
@@ -136,7 +153,7 @@ absl::StatusOr<std::string> Inspect(Module module) {
                            entries,
                            values,
                            facts,
-                           FindResources(module),
+                           FindResources(module, facts.types),
                            module.instruction_count});
 }
 

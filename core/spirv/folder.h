@@ -26,26 +26,27 @@ struct Compiled {
 
 enum class Signing : uint8_t { kWithSignature, kBytesOnly };
 
-// It keeps the module's analyses, so a further variant costs less than the first.
+// It analyses the module once. After that the module is constant, and each variant has its own
+// facts.
 class Folder {
  public:
-  explicit Folder(Module module) : module_(std::move(module)) {}
+  Folder(Module module, PassDone done);
   // The analyses point into the module.
   Folder(Folder&&) = delete;
 
-  absl::StatusOr<Compiled> Fold(const v1::Options& options, Signing signing, PassDone done);
+  // A fault that the analysis found fails every variant.
+  absl::StatusOr<Compiled> Fold(const v1::Options& options, Signing signing, PassDone done) const;
 
  private:
-  const Resources& CurrentResources();
-  std::vector<std::string> Notes(const Resources& resources) const;
+  // `own` holds them if they depend on the variant.
+  const Resources& ResourcesOf(const Facts& facts, std::optional<Resources>& own) const;
 
   Module module_;
-  std::optional<absl::StatusOr<Analyses>> analyses_;  // made by the first compile
-  std::optional<Facts> facts_;                        // of the latest variant
-  std::optional<Resources> resources_;
+  const absl::StatusOr<Analyses> analyses_;
+  mutable std::optional<Resources> shared_resources_;  // found when they are first needed
 };
 
 // The serialized v1::Signature of a module as it is.
-absl::StatusOr<std::string> Inspect(Module module);
+absl::StatusOr<std::string> Inspect(const Module& module);
 
 }  // namespace foldry::spirv

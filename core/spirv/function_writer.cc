@@ -157,7 +157,7 @@ class FunctionWriter {
     const BlockIndex only = plans_[index].only_target;
     const Id selector = module_.words[inst.at];
     OperandList operands = {out_.Replace(selector),
-                            only != 0 ? LabelOf(only) : module_.words[inst.at + 1]};
+                            only != 0 ? LabelOf(only) : Id{module_.words[inst.at + 1]}};
     if (only == 0) {
       absl::flat_hash_set<Id> taken;
       for (const EdgeIndex edge : module_.EdgesFrom(module_.blocks[index])) {

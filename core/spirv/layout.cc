@@ -17,13 +17,13 @@ uint64_t Plus(uint64_t a, uint64_t b) { return std::min(a + b, kMostRoom); }
 
 }  // namespace
 
-Layout::Layout(const Module& module) : module_(module) {
-  measures_.reserve(module.types.size());
-  for (TypeIndex type = 0; type < module.types.size(); ++type) measures_.push_back(Measure(type));
+Layout::Layout(const Module& module, const Types& types) : module_(module), types_(types) {
+  measures_.reserve(types.size());
+  for (TypeIndex type = 0; type < types.size(); ++type) measures_.push_back(Measure(type));
 }
 
 Layout::Measures Layout::Measure(TypeIndex index) const {
-  const Type& type = module_.types[index];
+  const Type& type = types_[index];
   Measures measures{.innermost = index, .extent = type.size, .locations = 1};
   if (type.is_array()) {
     const Measures& element = measures_[type.element];
@@ -35,7 +35,7 @@ Layout::Measures Layout::Measure(TypeIndex index) const {
     measures.locations = Times(std::max(type.count, 1U), element.locations);
   } else if (type.shape == Shape::kStruct) {
     measures.extent = measures.locations = 0;
-    for (const Member& member : module_.types.MembersOf(type)) {
+    for (const Member& member : types_.MembersOf(type)) {
       measures.extent = std::max(measures.extent, Plus(member.offset, Extent(member.type, member)));
       measures.padded = std::max(measures.padded, Plus(member.offset, PaddedExtent(member.type)));
       measures.locations = Plus(measures.locations, Locations(member.type));
@@ -49,15 +49,15 @@ Layout::Measures Layout::Measure(TypeIndex index) const {
 }
 
 uint64_t Layout::Extent(TypeIndex type, const Member& member) const {
-  if (module_.types[type].is_array() && module_.types[type].count == 0) return 0;
+  if (types_[type].is_array() && types_[type].count == 0) return 0;
   const Measures& measures = measures_[type];
-  const Type& inner = module_.types[measures.innermost];
+  const Type& inner = types_[measures.innermost];
   if (inner.shape != Shape::kMatrix || member.matrix_stride == 0 || inner.count == 0)
     return Plus(measures.last_element, measures_[measures.innermost].extent);
-  const Type& column = module_.types[inner.element];
+  const Type& column = types_[inner.element];
   const uint64_t last_column = Times(inner.count - 1, StrideOf(module_, inner, member, false));
   const uint64_t last_row = Times(column.count - 1, StrideOf(module_, column, member, true));
-  return Plus(measures.last_element, last_column + last_row + module_.types[column.element].size);
+  return Plus(measures.last_element, last_column + last_row + types_[column.element].size);
 }
 
 uint32_t StrideOf(const Module& module, const Type& type, const Member& member, bool in_matrix) {

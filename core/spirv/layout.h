@@ -8,10 +8,12 @@
 
 namespace foldry::spirv {
 
-// It holds for the array lengths that the module had when it was made.
+// It holds for the array lengths that `types` had when it was made.
 class Layout {
  public:
-  explicit Layout(const Module& module);
+  Layout(const Module& module, const Types& types);
+
+  const Types& types() const { return types_; }
 
   // Bytes from the start of a type to the end of its last scalar. `member` is the one that has the
   // type or holds it in arrays, since that is where a matrix gets its stride.
@@ -34,6 +36,7 @@ class Layout {
   Measures Measure(TypeIndex index) const;
 
   const Module& module_;
+  const Types& types_;
   PlainVector<Measures> measures_;  // by type
 };
 

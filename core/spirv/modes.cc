@@ -78,7 +78,7 @@ absl::Status ReadEntryPoints(Module& module) {
   for (EntryPoint& entry : module.entry_points) {
     const Inst& inst = module.insts[entry.inst];
     const Id function = module.words[inst.at + 1];
-    entry.function = function < module.defs.size() ? module.FunctionOf(function) : 0;
+    entry.function = function < module.defs.size() ? module.FunctionOf(function) : FunctionIndex{};
     if (module.functions[entry.function].blocks.size() == 0) {
       return Malformed("an entry point's function is missing, as if the file were truncated");
     }

@@ -18,10 +18,10 @@
 
 namespace foldry::spirv {
 
-using InstIndex = uint32_t;
-using BlockIndex = uint32_t;
-using EdgeIndex = uint32_t;
-using FunctionIndex = uint32_t;
+using InstIndex = Index<struct InstIndexTag>;
+using BlockIndex = Index<struct BlockIndexTag>;
+using EdgeIndex = Index<struct EdgeIndexTag>;
+using FunctionIndex = Index<struct FunctionIndexTag>;
 
 inline constexpr uint32_t kIdLimit = 4'194'304;
 inline constexpr uint32_t kNestingLimit = 1023;
@@ -187,14 +187,14 @@ struct FloatControls {
 struct Module {
   PlainVector<uint32_t> words;
   PlainVector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
-  PlainVector<Inst> insts;
-  PlainVector<Def> defs;
+  IndexedVector<InstIndex, Inst> insts;
+  IndexedVector<Id, Def> defs;
   // By id: its uses in the input, not counting names, decorations and interfaces.
-  PlainVector<uint32_t> uses;
+  IndexedVector<Id, uint32_t> uses;
   PlainVector<Annotation> annotations;
   Types types;
-  PlainVector<Block> blocks;
-  PlainVector<Function> functions;
+  IndexedVector<BlockIndex, Block> blocks;
+  IndexedVector<FunctionIndex, Function> functions;
   std::vector<EntryPoint> entry_points;
 
   Indices globals;                      // all instructions before the first function
@@ -209,7 +209,7 @@ struct Module {
   PlainVector<Id> workgroup_sizes;       // the constants decorated WorkgroupSize
   PlainVector<InstIndex> graph_entries;  // each OpGraphEntryPointARM
 
-  PlainVector<Edge> edges;
+  IndexedVector<EdgeIndex, Edge> edges;
   PlainVector<EdgeIndex> out_edges;
   PlainVector<BlockIndex> layout;    // headers before their constructs, merge blocks after them
   PlainVector<BlockIndex> preorder;  // of the dominator trees, children by rank
@@ -236,13 +236,13 @@ struct Module {
   const Annotation& AnnotationOf(Id id) const { return annotations[defs[id].annotation]; }
   // 0 unless `id` is a function.
   FunctionIndex FunctionOf(Id id) const {
-    return defs[id].Is(Def::kFunction) ? blocks[InstOf(id).block].function : 0;
+    return defs[id].Is(Def::kFunction) ? blocks[InstOf(id).block].function : FunctionIndex{};
   }
 
   // What a variable holds, or 0 for an untyped one that does not say.
   TypeIndex ContentOf(const Inst& variable) const {
     if (variable.op == Op::OpVariable) return TypeOf(variable.result).element;
-    return variable.size > 1 ? defs[words[variable.at + 1]].type : 0;
+    return variable.size > 1 ? defs[words[variable.at + 1]].type : TypeIndex{};
   }
 
   // The string that starts at an operand. It ends with the instruction at the latest.

@@ -21,7 +21,7 @@ namespace {
 // ids that are used and not defined.
 constexpr uint32_t kDefined = uint32_t{1} << 31;
 
-TypeIndex TypeNamed(const Def& def) { return def.Is(Def::kType) ? def.type : 0; }
+TypeIndex TypeNamed(const Def& def) { return def.Is(Def::kType) ? def.type : TypeIndex{}; }
 
 class Reader {
  public:
@@ -32,7 +32,7 @@ class Reader {
         plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
     module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
     module.defs.ExtendWithZeros(plain_ids_ + 1);
-    module.uses = PlainVector<uint32_t>(plain_ids_ + 1);
+    module.uses = IndexedVector<Id, uint32_t>(plain_ids_ + 1);
     module.insts.reserve(module.words.size() / 2);
     module.insts.push_back({});
     module.blocks.reserve(module.words.size() / 32);

@@ -52,21 +52,21 @@ std::vector<LocationSpan> FindSpans(const Module& module, const Layout& layout,
     if (!seen.insert(variable.result).second) return;
     const Annotation& annotation = module.AnnotationOf(variable.result);
     TypeIndex type = module.ContentOf(variable);
-    const auto members = module.types.MembersOf(module.types[layout.Innermost(type)]);
+    const auto members = layout.types().MembersOf(layout.types()[layout.Innermost(type)]);
     const bool patch =
         module.defs[variable.result].Is(Def::kPatch) || (!members.empty() && members[0].patch);
-    if (module.types[type].is_array() &&
+    if (layout.types()[type].is_array() &&
         (IsArrayed(entry.model, storage, patch) || IsByVertex(module, variable.result))) {
-      type = module.types[type].element;
+      type = layout.types()[type].element;
     }
     const auto add = [&](TypeIndex of, uint32_t location, uint32_t component) {
       if (location == kAbsent) return;
       spans.push_back({location, location + layout.Locations(of),
-                       ComponentsOf(module.types[layout.Innermost(of)], component),
+                       ComponentsOf(layout.types()[layout.Innermost(of)], component),
                        annotation.index, patch, of});
     };
     if (annotation.location != kAbsent) return add(type, annotation.location, annotation.component);
-    ForEachMemberPlace(module, layout, type, kAbsent, [&](const Member& member, uint32_t location) {
+    ForEachMemberPlace(layout, type, kAbsent, [&](const Member& member, uint32_t location) {
       add(member.type, location, member.component);
     });
   });
@@ -102,15 +102,15 @@ TypeIndex FindMisfitBuiltIn(const Module& module, const Layout& layout, const En
                             spv::StorageClass storage) {
   TypeIndex misfit = 0;
   const auto check = [&](TypeIndex type, uint32_t built_in) {
-    const Type& array = module.types[type];
+    const Type& array = layout.types()[type];
     const uint32_t length = FixedLength(module, entry, built_in);
     if (array.is_array() && array.count != 0 && length != 0 && array.count != length) misfit = type;
   };
   ForEachStageVariable(module, entry, storage, [&](const Inst& variable) {
     const TypeIndex type = module.ContentOf(variable);
     check(type, module.AnnotationOf(variable.result).built_in);
-    for (const Member& member : module.types.MembersOf(module.types[layout.Innermost(type)])) {
-      check(module.types[member.type].is_array() ? member.type : type, member.built_in);
+    for (const Member& member : layout.types().MembersOf(layout.types()[layout.Innermost(type)])) {
+      check(layout.types()[member.type].is_array() ? member.type : type, member.built_in);
     }
   });
   return misfit;

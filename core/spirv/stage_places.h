@@ -22,9 +22,8 @@ void ForEachStageVariable(const Module& module, const EntryPoint& entry, spv::St
 // Calls visit(member, its location or kAbsent) for each member of a struct that starts at
 // `location`. A member without a location of its own follows the one before it.
 template <typename Visit>
-void ForEachMemberPlace(const Module& module, const Layout& layout, TypeIndex type,
-                        uint32_t location, Visit visit) {
-  for (const Member& member : module.types.MembersOf(module.types[type])) {
+void ForEachMemberPlace(const Layout& layout, TypeIndex type, uint32_t location, Visit visit) {
+  for (const Member& member : layout.types().MembersOf(layout.types()[type])) {
     if (member.location != kAbsent) location = member.location;
     visit(member, location);
     const uint64_t next = location + layout.Locations(member.type);

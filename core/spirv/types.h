@@ -5,14 +5,15 @@
 #include <optional>
 
 #include "absl/types/span.h"
+#include "core/base/index.h"
 #include "core/base/plain_vector.h"
 #include "core/scalar/type.h"
 #include "core/spirv/grammar.h"
 
 namespace foldry::spirv {
 
-using Id = uint32_t;
-using TypeIndex = uint32_t;
+using Id = Index<struct IdTag>;
+using TypeIndex = Index<struct TypeIndexTag>;
 
 inline constexpr uint32_t kAbsent = ~uint32_t{0};
 // Measures above this count as unknown.
@@ -99,6 +100,14 @@ class Types {
     types_.push_back({});
   }
 
+  Types Copy() const {
+    Types copy;
+    copy.types_.clear();
+    copy.types_.Append(types_);
+    copy.members_.Append(members_);
+    return copy;
+  }
+
   const Type& operator[](TypeIndex index) const { return types_[index]; }
   Type& operator[](TypeIndex index) { return types_[index]; }
 
@@ -131,7 +140,7 @@ class Types {
   void Measure(TypeIndex index);
 
  private:
-  PlainVector<Type> types_;
+  IndexedVector<TypeIndex, Type> types_;
   PlainVector<Member> members_;
 };
 

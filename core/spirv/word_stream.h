@@ -90,7 +90,7 @@ class WordStream {
     const uint32_t* in = module_.OperandsOf(inst);
     for (size_t i = inst.ids; i < inst.size; ++i) {
       const bool is_id = inst.Is(Inst::kMixed) && module_.word_kinds[inst.at + i] == WordKind::kId;
-      out[i] = is_id ? replacement_[in[i]] : in[i];
+      out[i] = is_id ? replacement_[in[i]] : Id{in[i]};
     }
   }
 

@@ -134,13 +134,13 @@ class GlobalWriter {
       return WriteScalar(inst.result, values[next_value_].bits, values[next_value_].open);
     }
     if (inst.op == Op::OpSpecConstantOp && variant_.facts[inst.result].is_constant()) {
-      if (!module_.TypeOf(inst.result).is_composite()) {
+      if (!variant_.facts.TypeOf(inst.result).is_composite()) {
         return WriteScalar(inst.result, variant_.facts[inst.result].range.first, false);
       }
       // Its parts must come before it, so the module's own constants cannot serve.
-      ConstantPool pool(module_, nullptr, out_.next_id);
+      ConstantPool pool(variant_.facts.types, nullptr, out_.next_id);
       pool.Declare(inst.result, module_.defs[inst.result].type,
-                   LeavesOf(module_, variant_.facts, inst.result));
+                   LeavesOf(variant_.facts, inst.result));
       out_.next_id = pool.next_id();
       return out_.Append(pool.words);
     }
@@ -159,7 +159,7 @@ class GlobalWriter {
 
   void WriteScalar(Id id, uint64_t bits, bool open) {
     scratch_.clear();
-    SpellScalar(module_.TypeOf(id), id, bits, open, scratch_);
+    SpellScalar(variant_.facts.TypeOf(id), id, bits, open, scratch_);
     out_.Append(scratch_);
   }
 

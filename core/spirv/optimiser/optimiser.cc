@@ -53,8 +53,8 @@ constexpr Pass kCleanUps[] = {
 };
 
 std::vector<absl::string_view> PassNames(const v1::Options& options) {
-  if (!Optimises(options)) return {"fold"};
-  std::vector<absl::string_view> names = {"inline", "fold", "unroll", "refold"};
+  if (!Optimises(options)) return {"promote", "fold"};
+  std::vector<absl::string_view> names = {"inline", "promote", "fold", "unroll", "refold"};
   for (const Pass& pass : kCleanUps) names.emplace_back(pass.name);
   return names;
 }
@@ -75,7 +75,7 @@ std::string FindObstacle(Draft& draft) {
 
 absl::StatusOr<Compiled> Dump(std::string bytes) {
   FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes));
-  FOLDRY_ASSIGN_OR_RETURN(std::string signature, Inspect(std::move(module)));
+  FOLDRY_ASSIGN_OR_RETURN(std::string signature, Inspect(module));
   return Compiled{std::move(bytes), std::move(signature)};
 }
 
@@ -89,9 +89,9 @@ class Pipeline {
     between_.set_keep_bindings(options.keep_bindings() || !options.bind().empty());
   }
 
-  absl::StatusOr<Compiled> Run(Folder& folder, bool is_verified) {
+  absl::StatusOr<Compiled> Run(const Folder& folder, bool is_verified) {
     FOLDRY_ASSIGN_OR_RETURN(Compiled folded, folder.Fold(between_, Signing::kBytesOnly, done_));
-    if (Dumps("fold")) return Dump(std::move(folded.bytes));
+    if (Dumps("promote") || Dumps("fold")) return Dump(std::move(folded.bytes));
     // The constants that are left are the open ones, and they have their defaults.
     for (v1::Options* later : {&between_, &last_}) {
       later->clear_spec();
@@ -159,7 +159,7 @@ class Pipeline {
       FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(bytes));
       done_("read");
     }
-    return Folder(*std::move(module_)).Fold(options, signing, done_);
+    return Folder(*std::move(module_), done_).Fold(options, signing, done_);
   }
 
   // The last fold removes what the passes left dead, and writes the signature.
@@ -211,7 +211,7 @@ absl::Status Optimiser::Inline(const v1::Options& options, PassDone done) {
     inlined_.assign(reinterpret_cast<const char*>(module_.words.data()),
                     sizeof(uint32_t) * module_.words.size());
   }
-  folder_.emplace(std::move(module_));
+  folder_.emplace(std::move(module_), done);
   return absl::OkStatus();
 }
 

@@ -119,12 +119,12 @@ class Binder {
           "it is in a writable buffer; declare the buffer readonly, or pass the value as a "
           "push constant");
     }
-    const Type& type = module_.types[field.type];
+    const Type& type = facts_.types[field.type];
     if (type.shape != Shape::kScalar) return Invalid("only integers and IEEE floats can be bound");
     const Inst& variable = module_.InstOf(resource.variable);
     const TypeIndex content_type = module_.ContentOf(variable);
-    const Type& content = module_.types[content_type];
-    const uint32_t block_leaves = module_.types[resource.type].leaves;
+    const Type& content = facts_.types[content_type];
+    const uint32_t block_leaves = facts_.types[resource.type].leaves;
     if (field.first_leaf == kAbsent || content.leaves == 0 || block_leaves == 0) {
       return Invalid("it is in an array whose length is not fixed, or in a block of ",
                      kMeasureLimit, " scalars or more; bind only fields of smaller, fixed blocks");

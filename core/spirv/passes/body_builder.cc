@@ -78,7 +78,7 @@ Inst BodyBuilder::MakePhi(TypeIndex type, uint32_t inputs) {
                   .size = static_cast<uint16_t>(inputs),
                   .ids = static_cast<uint16_t>(inputs),
                   .type = module_.types[type].id,
-                  .result = type != 0 ? NewId(type, Def::kLocal) : 0,
+                  .result = type != 0 ? NewId(type, Def::kLocal) : Id{},
                   .block = block_,
                   .line = line_};
   for (uint32_t i = 0; i < inputs; ++i) module_.words.push_back(0);
@@ -138,7 +138,7 @@ Id BodyBuilder::Extract(TypeIndex type, Id composite, absl::Span<const uint32_t>
   if (rest.empty()) return composite;
   if (module_.defs[composite].Is(Def::kUndef) && module_.types[type].promotable) return Undef(type);
   rest.insert(rest.begin(), composite);
-  Inst inst = Make(Op::OpCompositeExtract, result != 0 ? 0 : type, rest, 1);
+  Inst inst = Make(Op::OpCompositeExtract, result != 0 ? TypeIndex{} : type, rest, 1);
   if (result != 0) {
     inst.type = module_.InstOf(result).type;
     inst.result = result;

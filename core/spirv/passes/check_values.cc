@@ -38,10 +38,12 @@ class ValueChecker {
 
  private:
   bool IsSpecial(TypeIndex type) const {
-    return module_.defs[module_.types[type].id].Is(Def::kSpecial);
+    return module_.defs[variant_.facts.types[type].id].Is(Def::kSpecial);
   }
 
-  const Layout& layout() { return layout_ ? *layout_ : layout_.emplace(module_); }
+  const Layout& layout() {
+    return layout_ ? *layout_ : layout_.emplace(module_, variant_.facts.types);
+  }
 
   // The culprits are types or constants.
   [[gnu::cold]] absl::Status Blame(absl::Span<const Id> culprits, const std::string& fault,
@@ -55,10 +57,10 @@ class ValueChecker {
     if (inst.op == Op::OpTypeArray || inst.op == Op::OpTypeRuntimeArray) return CheckStride(type);
     const std::string fault = BrokenValueRule(module_, variant_.facts, inst);
     if (fault.empty()) return absl::OkStatus();
-    std::vector<Id> culprits = {module_.types[type].id};
+    std::vector<Id> culprits = {variant_.facts.types[type].id};
     module_.ForEachId(inst, [&](Id id) {
       if (module_.defs[id].Is(Def::kSpecial)) culprits.push_back(id);
-      culprits.push_back(module_.TypeOf(id).id);
+      culprits.push_back(variant_.facts.TypeOf(id).id);
     });
     return Blame(culprits, fault, "give values that the module was written for");
   }
@@ -66,9 +68,9 @@ class ValueChecker {
   // Offsets and strides mean nothing in a type that only an invocation's own memory has.
   [[gnu::cold]] bool IsLaidOut(TypeIndex wanted) const {
     if (module_.Has(kUntypedPointers)) return true;
-    PlainVector<Mark> laid_out(module_.types.size());
-    for (TypeIndex index = 0; index < module_.types.size(); ++index) {
-      const Type& type = module_.types[index];
+    PlainVector<Mark> laid_out(variant_.facts.types.size());
+    for (TypeIndex index = 0; index < variant_.facts.types.size(); ++index) {
+      const Type& type = variant_.facts.types[index];
       if (type.shape != Shape::kPointer || live_.kept[module_.defs[type.id].index] == 0) continue;
       const bool is_own = type.storage == StorageClass::Function ||
                           type.storage == StorageClass::Private ||
@@ -76,11 +78,11 @@ class ValueChecker {
                            !module_.Has(spv::Capability::WorkgroupMemoryExplicitLayoutKHR));
       if (!is_own) laid_out[type.element] = 1;
     }
-    for (TypeIndex index = module_.types.size(); index-- > wanted;) {
-      const Type& type = module_.types[index];
+    for (TypeIndex index = variant_.facts.types.size(); index-- > wanted;) {
+      const Type& type = variant_.facts.types[index];
       if (laid_out[index] == 0 || !type.is_composite()) continue;
       laid_out[type.element] = 1;
-      for (const Member& member : module_.types.MembersOf(type)) laid_out[member.type] = 1;
+      for (const Member& member : variant_.facts.types.MembersOf(type)) laid_out[member.type] = 1;
     }
     return laid_out[wanted] != 0;
   }
@@ -91,23 +93,25 @@ class ValueChecker {
     const uint64_t extent = layout().Extent(type, member);
     const uint64_t padded = layout().PaddedExtent(type);
     if (padded <= std::max(extent, available)) return extent;
-    return HasChangedInput(module_, variant_.spec_values, module_.types[type].id) ? padded : extent;
+    return HasChangedInput(module_, variant_.spec_values, variant_.facts.types[type].id) ? padded
+                                                                                         : extent;
   }
 
   absl::Status CheckStride(TypeIndex index) {
-    const Type& array = module_.types[index];
+    const Type& array = variant_.facts.types[index];
     const uint32_t stride = module_.AnnotationOf(array.id).array_stride;
     if (stride == 0 || !IsSpecial(array.element)) return absl::OkStatus();
     const uint64_t room = RoomFor(array.element, {}, stride);
     if (room <= stride || !IsLaidOut(index)) return absl::OkStatus();
-    return Blame({module_.types[array.element].id},
+    return Blame({variant_.facts.types[array.element].id},
                  absl::StrCat("the elements of an array whose stride is ", stride, " bytes take ",
                               room, " bytes"),
                  kLayoutAdvice);
   }
 
   absl::Status CheckOffsets(TypeIndex index) {
-    const absl::Span<const Member> members = module_.types.MembersOf(module_.types[index]);
+    const absl::Span<const Member> members =
+        variant_.facts.types.MembersOf(variant_.facts.types[index]);
     std::vector<const Member*> by_offset;
     for (const Member& member : members) {
       if (member.has_offset) by_offset.push_back(&member);
@@ -126,7 +130,7 @@ class ValueChecker {
         return text.empty() ? absl::StrCat(&of - members.data()) : Printable(text);
       };
       return Blame(
-          {module_.types[member.type].id},
+          {variant_.facts.types[member.type].id},
           absl::StrCat("member ", name(member), " has ", available, " bytes before member ",
                        name(*by_offset[i + 1]), ", and takes ", room),
           kLayoutAdvice);
@@ -142,15 +146,15 @@ class ValueChecker {
     if (!any_special) return absl::OkStatus();
     if (const TypeIndex array = FindMisfitBuiltIn(module_, layout(), entry, storage);
         array != 0 && IsSpecial(array)) {
-      return Blame(
-          {module_.types[array].id},
-          absl::StrCat("an array of built-ins may not have length ", module_.types[array].count),
-          "give values that the module was written for");
+      return Blame({variant_.facts.types[array].id},
+                   absl::StrCat("an array of built-ins may not have length ",
+                                variant_.facts.types[array].count),
+                   "give values that the module was written for");
     }
     const std::optional<LocationClash> clash = FindLocationClash(module_, layout(), entry, storage);
     if (!clash || !(IsSpecial(clash->first) || IsSpecial(clash->second))) return absl::OkStatus();
     return Blame(
-        {module_.types[clash->first].id, module_.types[clash->second].id},
+        {variant_.facts.types[clash->first].id, variant_.facts.types[clash->second].id},
         absl::StrCat("two of a stage's ", storage == StorageClass::Input ? "inputs" : "outputs",
                      " take location ", clash->location),
         kLayoutAdvice);

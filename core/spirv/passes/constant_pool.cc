@@ -27,7 +27,7 @@ size_t ScalarIndex::SlotOf(TypeIndex type, uint64_t bits) const {
 
 Id ScalarIndex::Find(TypeIndex type, uint64_t bits) const {
   const Entry& entry = entries_[SlotOf(type, bits)];
-  return entry.type == type && entry.bits == bits ? entry.id : 0;
+  return entry.type == type && entry.bits == bits ? entry.id : Id{};
 }
 
 void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, PlainVector<uint32_t>& words) {
@@ -49,7 +49,7 @@ void SpellScalar(const Type& type, Id id, uint64_t bits, bool open, PlainVector<
 
 // The type's id, then the elements'.
 std::vector<uint32_t> ConstantPool::Parts(TypeIndex type, const Range* leaves) {
-  const Types& types = module_->types;
+  const Types& types = *types_;
   std::vector<uint32_t> parts = {types[type].id};
   for (uint32_t i = 0; const std::optional<Part> part = types.PartOf(types[type], i); ++i) {
     parts.push_back(Get(part->type, leaves + part->leaves_before));
@@ -58,14 +58,14 @@ std::vector<uint32_t> ConstantPool::Parts(TypeIndex type, const Range* leaves) {
 }
 
 Id ConstantPool::Get(TypeIndex type_index, const Range* leaves) {
-  const Type& type = module_->types[type_index];
+  const Type& type = (*types_)[type_index];
   if (type.is_composite()) {
     const auto [entry, added] = composites_.try_emplace(Parts(type_index, leaves), next_id_);
     if (added) SpellComposite(next_id_++, entry->first);
     return entry->second;
   }
   const std::pair key(type_index, leaves->first & type.scalar.mask());
-  if (const Id found = existing_ != nullptr ? existing_->Find(key.first, key.second) : 0) {
+  if (const Id found = existing_ != nullptr ? existing_->Find(key.first, key.second) : Id{}) {
     borrowed.push_back(found);
     return found;
   }

@@ -41,8 +41,8 @@ class ConstantPool {
  public:
   // Constants are taken from `existing` where it has them, unless it is null. New ids start at
   // `first_id`.
-  ConstantPool(const Module& module, const ScalarIndex* existing, Id first_id)
-      : module_(&module), existing_(existing), next_id_(first_id) {
+  ConstantPool(const Types& types, const ScalarIndex* existing, Id first_id)
+      : types_(&types), existing_(existing), next_id_(first_id) {
     words.reserve(256);
     borrowed.reserve(64);
   }
@@ -61,7 +61,7 @@ class ConstantPool {
   std::vector<uint32_t> Parts(TypeIndex type, const Range* leaves);
   void SpellComposite(Id id, const std::vector<uint32_t>& parts);
 
-  const Module* module_;
+  const Types* types_;
   const ScalarIndex* existing_;
   Id next_id_;
   absl::flat_hash_map<std::pair<TypeIndex, uint64_t>, Id> scalars_;
@@ -69,9 +69,8 @@ class ConstantPool {
 };
 
 // The leaves of a constant.
-inline const Range* LeavesOf(const Module& module, const Facts& facts, Id id) {
-  return module.TypeOf(id).is_composite() ? &facts.leaves[facts[id].first_leaf()]
-                                          : &facts[id].range;
+inline const Range* LeavesOf(const Facts& facts, Id id) {
+  return facts.TypeOf(id).is_composite() ? &facts.leaves[facts[id].first_leaf()] : &facts[id].range;
 }
 
 }  // namespace foldry::spirv

@@ -48,7 +48,7 @@ class DependencyFinder {
     if (pointer.shape != Shape::kPointer) return;
     const Type& pointee =
         module_.types[def.Is(Def::kVariable) ? module_.ContentOf(inst) : pointer.element];
-    Object object{.variable = inst.op == Op::OpFunctionParameter ? 0 : inst.result};
+    Object object{.variable = inst.op == Op::OpFunctionParameter ? Id{} : inst.result};
     object.is_local = pointer.storage == StorageClass::Function;
     object.is_own = object.is_local || pointer.storage == StorageClass::Private;
     object.is_volatile = def.Is(Def::kVolatile) || pointee.is_volatile;
@@ -208,7 +208,7 @@ class DependencyFinder {
     if (index == 0 || callee.open) found_.effects.Add(call.block, self);
     for (uint32_t i = 1; i < call.size; ++i) {
       const Id parameter =
-          i <= callee.parameter_count ? module_.insts[callee.header + i].result : 0;
+          i <= callee.parameter_count ? module_.insts[callee.header + i].result : Id{};
       Unite(words[i], parameter);
     }
   }

@@ -10,7 +10,7 @@
 
 namespace foldry::spirv {
 
-using ObjectIndex = uint32_t;
+using ObjectIndex = Index<struct ObjectIndexTag>;
 
 // A variable, with the parameters that it is passed to and all else that is passed to those.
 struct Object {

@@ -18,8 +18,8 @@ bool MayHaveWorkgroups(spv::ExecutionModel model) {
   return model > Model::Fragment && !traces_rays;
 }
 
-std::optional<Size> SizeOfConstant(const Module& module, const Facts& facts, Id constant) {
-  if (module.TypeOf(constant).lanes() != 3 || !facts[constant].is_constant()) return std::nullopt;
+std::optional<Size> SizeOfConstant(const Facts& facts, Id constant) {
+  if (facts.TypeOf(constant).lanes() != 3 || !facts[constant].is_constant()) return std::nullopt;
   Size size{};
   for (uint32_t i = 0; i < 3; ++i) size[i] = facts.LeafOf(constant, i).first;
   return size;
@@ -105,14 +105,13 @@ std::optional<Size> WorkgroupSize(const Module& module, const Facts& facts,
   // A decorated constant takes precedence over the execution mode.
   if (module.workgroup_sizes.empty()) return SizeOfMode(module, facts, entry);
   if (WorkgroupSizesDisagree(module, facts)) return std::nullopt;
-  return SizeOfConstant(module, facts, module.workgroup_sizes[0]);
+  return SizeOfConstant(facts, module.workgroup_sizes[0]);
 }
 
 bool WorkgroupSizesDisagree(const Module& module, const Facts& facts) {
   const PlainVector<Id>& constants = module.workgroup_sizes;
   for (size_t i = 1; i < constants.size(); ++i) {
-    if (SizeOfConstant(module, facts, constants[i]) != SizeOfConstant(module, facts, constants[0]))
-      return true;
+    if (SizeOfConstant(facts, constants[i]) != SizeOfConstant(facts, constants[0])) return true;
   }
   return false;
 }
@@ -131,8 +130,8 @@ absl::Status CheckWorkgroupSizes(const Module& module, const EntryPoints& entrie
         is_huge ? "; give smaller values" : "; give values that make each extent at least 1");
   };
   for (const Id constant : module.workgroup_sizes) {
-    const std::optional<Size> size = SizeOfConstant(module, facts, constant);
-    for (uint32_t i = 0; i < module.TypeOf(constant).lanes(); ++i) {
+    const std::optional<Size> size = SizeOfConstant(facts, constant);
+    for (uint32_t i = 0; i < facts.TypeOf(constant).lanes(); ++i) {
       FOLDRY_RETURN_IF_ERROR(check(constant, facts.LeafOf(constant, i), size));
     }
   }
@@ -155,8 +154,8 @@ void SeedBuiltIns(const Module& module, const EntryPoints& entries, uint32_t max
   for (const InstIndex index : module.variables) {
     const Id variable = module.insts[index].result;
     const uint32_t built_in = module.AnnotationOf(variable).built_in;
-    const Type& pointer = module.TypeOf(variable);
-    const Type& type = module.types[pointer.element];
+    const Type& pointer = facts.TypeOf(variable);
+    const Type& type = facts.types[pointer.element];
     if (built_in == kAbsent || pointer.shape != Shape::kPointer ||
         pointer.storage != spv::StorageClass::Input || !type.scalar.is_integer() ||
         type.scalar.width != 32 || type.lanes() == 0 || type.lanes() > 3) {

@@ -21,7 +21,7 @@ Fact EvaluateFloat(const Module& module, Facts& facts, const Inst& inst, scalar:
 inline Fact CopyOf(const Module& module, const Facts& facts, const Inst& inst, Id source) {
   const TypeIndex type = module.defs[inst.result].type;
   // An OpSampledImage must stay in the block of its uses.
-  if (type == 0 || module.defs[source].type != type || module.types[type].shape == Shape::kHandle)
+  if (type == 0 || module.defs[source].type != type || facts.types[type].shape == Shape::kHandle)
     return {};
   Fact fact = facts[source];
   fact.same_as = source;
@@ -32,12 +32,11 @@ inline Fact CopyOf(const Module& module, const Facts& facts, const Inst& inst, I
 // Builds a scalar or a vector from lane(index), which returns a Range. Each of `operands` must have
 // as many lanes, or one.
 template <typename Lane>
-Fact MapLanes(const Module& module, Facts& facts, const Inst& inst,
-              std::initializer_list<Id> operands, Lane lane) {
-  const Type& type = module.TypeOf(inst.result);
+Fact MapLanes(Facts& facts, const Inst& inst, std::initializer_list<Id> operands, Lane lane) {
+  const Type& type = facts.TypeOf(inst.result);
   if (type.lanes() == 0) return {};
   for (const Id operand : operands) {
-    const Type& other = module.TypeOf(operand);
+    const Type& other = facts.TypeOf(operand);
     if (other.lanes() != type.lanes() && other.shape != Shape::kScalar) return {};
   }
   if (!facts.HasRoomFor(type)) return {};

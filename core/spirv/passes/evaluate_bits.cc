@@ -7,8 +7,8 @@ namespace foldry::spirv {
 namespace {
 
 Fact Bitcast(const Module& module, Facts& facts, const Inst& inst, Id source) {
-  const Type& to = module.TypeOf(inst.result);
-  const Type& from = module.TypeOf(source);
+  const Type& to = facts.TypeOf(inst.result);
+  const Type& from = facts.TypeOf(source);
   if (to.id == from.id) return CopyOf(module, facts, inst, source);
   if (to.lanes() == 0 || to.lanes() * to.scalar.width != from.lanes() * from.scalar.width)
     return {};
@@ -22,7 +22,7 @@ Fact Bitcast(const Module& module, Facts& facts, const Inst& inst, Id source) {
   if (facts[source].is_unknown()) return {};
   const uint32_t wanted = to.scalar.width;
   const uint32_t given = from.scalar.width;
-  return MapLanes(module, facts, inst, {}, [&](uint32_t lane) {
+  return MapLanes(facts, inst, {}, [&](uint32_t lane) {
     if (wanted == given) return facts.LeafOf(source, lane);
     // Lower lanes hold the lower bits.
     uint64_t bits = 0;
@@ -40,18 +40,18 @@ Fact BitField(const Module& module, Facts& facts, const Inst& inst) {
   const uint32_t* words = module.OperandsOf(inst);
   const bool inserts = inst.op == Op::OpBitFieldInsert;
   const uint32_t* place = words + (inserts ? 2 : 1);
-  const scalar::Type type = module.TypeOf(inst.result).scalar;
+  const scalar::Type type = facts.TypeOf(inst.result).scalar;
   if (!facts.IsIndex(place[0]) || !facts.IsIndex(place[1])) return {};
   const uint64_t offset = facts[place[0]].range.first;
   const uint64_t count = facts[place[1]].range.first;
   if (offset >= type.width || count > type.width - offset) return {};
   if (count == 0) {
     if (inserts) return CopyOf(module, facts, inst, words[0]);
-    return MapLanes(module, facts, inst, {}, [](uint32_t) { return Range::Exactly(0); });
+    return MapLanes(facts, inst, {}, [](uint32_t) { return Range::Exactly(0); });
   }
   const scalar::Type field{scalar::Kind::kUnsigned, static_cast<uint8_t>(count)};
   const Id inserted = words[inserts ? 1 : 0];
-  return MapLanes(module, facts, inst, {words[0], inserted}, [&](uint32_t i) {
+  return MapLanes(facts, inst, {words[0], inserted}, [&](uint32_t i) {
     const Range base = facts.LeafOf(words[0], i);
     if (inserts) {
       const Range value = facts.LeafOf(inserted, i);
@@ -70,9 +70,9 @@ Fact BitField(const Module& module, Facts& facts, const Inst& inst) {
 // Folded only where the value is already a normal half, since its rounding is not specified.
 Fact Quantize(const Module& module, Facts& facts, const Inst& inst, Id source) {
   constexpr scalar::Type kHalf{scalar::Kind::kFloat, 16};
-  const scalar::Type type = module.TypeOf(source).scalar;
+  const scalar::Type type = facts.TypeOf(source).scalar;
   if (!type.is_float()) return {};
-  return MapLanes(module, facts, inst, {source}, [&](uint32_t i) {
+  return MapLanes(facts, inst, {source}, [&](uint32_t i) {
     const Range value = facts.LeafOf(source, i);
     const Range half = FoldFloat(module, scalar::Op::kFConvert, kHalf, type, true, value);
     return half.is_constant() && !IsDenormal(kHalf, half.first) ? value : kAnything;
@@ -80,13 +80,12 @@ Fact Quantize(const Module& module, Facts& facts, const Inst& inst, Id source) {
 }
 
 // One lane that equals `deciding` is the result.
-Fact Reduce(const Module& module, const Facts& facts, const Inst& inst, Id source,
-            uint64_t deciding) {
-  const Type& type = module.TypeOf(inst.result);
+Fact Reduce(const Facts& facts, const Inst& inst, Id source, uint64_t deciding) {
+  const Type& type = facts.TypeOf(inst.result);
   if (facts[source].is_unknown() || type.shape != Shape::kScalar) return {};
   if (facts.IsAll(source, 1 - deciding))
     return Fact::Scalar(type.scalar, Range::Exactly(1 - deciding));
-  for (uint32_t i = 0; i < module.TypeOf(source).lanes(); ++i) {
+  for (uint32_t i = 0; i < facts.TypeOf(source).lanes(); ++i) {
     if (facts.LeafOf(source, i) == Range::Exactly(deciding)) {
       return Fact::Scalar(type.scalar, Range::Exactly(deciding));
     }
@@ -104,9 +103,9 @@ Fact EvaluateBits(const Module& module, Facts& facts, const Inst& inst) {
     case Op::OpQuantizeToF16:
       return Quantize(module, facts, inst, first);
     case Op::OpAny:
-      return Reduce(module, facts, inst, first, 1);
+      return Reduce(facts, inst, first, 1);
     case Op::OpAll:
-      return Reduce(module, facts, inst, first, 0);
+      return Reduce(facts, inst, first, 0);
     default:
       return BitField(module, facts, inst);
   }

@@ -16,7 +16,7 @@ class CompositeEvaluator {
         facts_(facts),
         inst_(inst),
         words_(module.OperandsOf(inst)),
-        type_(module.TypeOf(inst.result)),
+        type_(facts.TypeOf(inst.result)),
         first_(facts.leaves.size()) {}
 
   Fact Run() {
@@ -87,7 +87,7 @@ class CompositeEvaluator {
   // Stops at the result's own size, so that a mistyped operand cannot take more.
   void AppendLeaves(Id id) {
     PlainVector<Range>& leaves = facts_.leaves;
-    const Type& part = module_.TypeOf(id);
+    const Type& part = facts_.TypeOf(id);
     const Fact& fact = facts_[id];
     const size_t size = leaves.size();
     if (size > first_ + type_.leaves) return;
@@ -108,7 +108,7 @@ class CompositeEvaluator {
       return {};
     }
     if (type_.shape != Shape::kStruct && type_.leaves == inst_.size &&
-        module_.types[type_.element].shape == Shape::kScalar) {
+        facts_.types[type_.element].shape == Shape::kScalar) {
       return ConstructFromScalars();
     }
     for (uint32_t i = 0; i < inst_.size; ++i) AppendLeaves(words_[i]);
@@ -117,7 +117,7 @@ class CompositeEvaluator {
 
   // Lookup tables are thousands of these.
   Fact ConstructFromScalars() {
-    const absl::Span<const Id> parts(words_, inst_.size);
+    const absl::Span<const uint32_t> parts(words_, inst_.size);
     const auto fits = [this](Id id) { return module_.defs[id].type == type_.element; };
     if (!std::all_of(parts.begin(), parts.end(), fits)) return {};
     Range* leaf = facts_.leaves.Extend(parts.size());
@@ -132,7 +132,7 @@ class CompositeEvaluator {
   }
 
   Fact CopyLogical() const {
-    const Type& source = module_.TypeOf(words_[0]);
+    const Type& source = facts_.TypeOf(words_[0]);
     const Fact& fact = facts_[words_[0]];
     // Equal leaf counts also rule out a part that is counted in one type and not in the other.
     if (fact.is_unknown() || !source.is_composite() || source.leaves != type_.leaves) return {};
@@ -141,9 +141,9 @@ class CompositeEvaluator {
 
   // Moves `place` to one of its elements, and fails where that has no leaves.
   bool Descend(Part& place, uint64_t index) const {
-    const Type& type = module_.types[place.type];
-    const std::optional<Part> part = module_.types.PartOf(type, index);
-    if (type.leaves == 0 || !part || module_.types[part->type].leaves == 0) return false;
+    const Type& type = facts_.types[place.type];
+    const std::optional<Part> part = facts_.types.PartOf(type, index);
+    if (type.leaves == 0 || !part || facts_.types[part->type].leaves == 0) return false;
     place = {part->type, place.leaves_before + part->leaves_before, 0};
     return true;
   }
@@ -169,22 +169,22 @@ class CompositeEvaluator {
   Fact Insert(Id composite, Id value, absl::Span<const uint32_t> path) {
     if (facts_[composite].is_unknown() && facts_[value].is_unknown()) return {};
     const std::optional<uint32_t> leaf = Locate(composite, path, module_.defs[value].type);
-    if (!leaf || module_.TypeOf(composite).id != type_.id || !facts_.HasRoomFor(type_)) return {};
+    if (!leaf || facts_.TypeOf(composite).id != type_.id || !facts_.HasRoomFor(type_)) return {};
     AppendLeaves(composite);
-    for (uint32_t i = 0; i < module_.TypeOf(value).leaves; ++i) {
+    for (uint32_t i = 0; i < facts_.TypeOf(value).leaves; ++i) {
       facts_.leaves[first_ + *leaf + i] = facts_.LeafOf(value, i);
     }
     return facts_.Seal(type_, first_);
   }
 
   Fact Shuffle() {
-    const uint32_t first_lanes = module_.TypeOf(words_[0]).lanes();
-    const uint32_t second_lanes = module_.TypeOf(words_[1]).lanes();
+    const uint32_t first_lanes = facts_.TypeOf(words_[0]).lanes();
+    const uint32_t second_lanes = facts_.TypeOf(words_[1]).lanes();
     if (type_.lanes() != inst_.size - 2U || first_lanes == 0) return {};
     bool in_order = true;
     for (uint32_t i = 0; i < type_.lanes(); ++i) in_order &= words_[2 + i] == i;
     if (in_order && first_lanes == type_.lanes()) return CopyOf(module_, facts_, inst_, words_[0]);
-    return MapLanes(module_, facts_, inst_, {}, [&](uint32_t i) {
+    return MapLanes(facts_, inst_, {}, [&](uint32_t i) {
       const uint32_t lane = words_[2 + i];
       if (lane < first_lanes) return facts_.LeafOf(words_[0], lane);
       return lane - first_lanes < second_lanes ? facts_.LeafOf(words_[1], lane - first_lanes)
@@ -200,12 +200,12 @@ class CompositeEvaluator {
       return CopyOf(module_, facts_, inst_, yes);
     }
     if (facts_.IsAll(condition, 0)) return CopyOf(module_, facts_, inst_, no);
-    if (module_.TypeOf(yes).id != type_.id || module_.TypeOf(no).id != type_.id) return {};
+    if (facts_.TypeOf(yes).id != type_.id || facts_.TypeOf(no).id != type_.id) return {};
     if (type_.scalar == scalar::kBool && facts_.IsAll(yes, 1) && facts_.IsAll(no, 0)) {
       return CopyOf(module_, facts_, inst_, condition);
     }
     if (facts_[condition].is_unknown()) return facts_.Join(type_, facts_[yes], facts_[no]);
-    return MapLanes(module_, facts_, inst_, {condition}, [&](uint32_t i) {
+    return MapLanes(facts_, inst_, {condition}, [&](uint32_t i) {
       const Range choice = facts_.LeafOf(condition, i);
       const Range chosen = facts_.LeafOf(choice.first != 0 ? yes : no, i);
       return choice.is_constant() || chosen == facts_.LeafOf(yes, i) ? chosen : kAnything;
@@ -215,14 +215,14 @@ class CompositeEvaluator {
   Fact Chain() const {
     const Fact& base = facts_[words_[0]];
     if (base.is_unknown()) return {};
-    const Type& pointer = module_.TypeOf(words_[0]);
+    const Type& pointer = facts_.TypeOf(words_[0]);
     if (pointer.shape != Shape::kPointer || type_.shape != Shape::kPointer) return {};
     Part place{pointer.element, base.first_leaf(), 0};
     for (uint32_t i = 1; i < inst_.size; ++i) {
       if (!facts_.IsIndex(words_[i])) return {};
       // Indices are signed, so a negative one is out of bounds.
       const int64_t index =
-          module_.TypeOf(words_[i]).scalar.SignExtend(facts_[words_[i]].range.first);
+          facts_.TypeOf(words_[i]).scalar.SignExtend(facts_[words_[i]].range.first);
       if (!Descend(place, index)) return {};
     }
     return place.type == type_.element ? Fact::At(place.leaves_before) : Fact{};

@@ -23,7 +23,7 @@ bool IsNan(scalar::Type type, uint64_t bits) {
 // x * 1, x / 1, x - 0 and x + -0 are x, unless the operation flushes a denormal or, rounding
 // downwards, turns 0 into -0. Replacing a precise one would let its neighbours fuse.
 Id IdentityOperand(const Module& module, const Facts& facts, const Inst& inst, S op, Id a, Id b) {
-  const scalar::Type type = module.TypeOf(inst.result).scalar;
+  const scalar::Type type = facts.TypeOf(inst.result).scalar;
   const FloatControls& controls = module.float_controls;
   if (op < S::kFAdd || op > S::kFDiv || module.defs[inst.result].Is(Def::kPrecise) ||
       ((controls.flushes_denormals | controls.unknown_rounding) & type.width) != 0) {
@@ -32,7 +32,7 @@ Id IdentityOperand(const Module& module, const Facts& facts, const Inst& inst, S
   const uint64_t neutral =
       op == S::kFAdd ? type.sign_bit() : FromDouble(type, op == S::kFSub ? 0 : 1);
   if (facts.IsAll(b, neutral)) return a;
-  return (op == S::kFAdd || op == S::kFMul) && facts.IsAll(a, neutral) ? b : 0;
+  return (op == S::kFAdd || op == S::kFMul) && facts.IsAll(a, neutral) ? b : Id{};
 }
 
 }  // namespace
@@ -57,15 +57,15 @@ Range FoldFloat(const Module& module, S op, scalar::Type result, scalar::Type op
 }
 
 Fact EvaluateFloat(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
-  const scalar::Type result = module.TypeOf(inst.result).scalar;
-  const scalar::Type operand = module.TypeOf(a).scalar;
+  const scalar::Type result = facts.TypeOf(inst.result).scalar;
+  const scalar::Type operand = facts.TypeOf(a).scalar;
   const bool takes_integer = op == S::kUToF || op == S::kSToF;
   const bool gives_float = op != S::kFToU && op != S::kFToS && op != S::kIsNan && op != S::kIsInf &&
                            (op < S::kFOrdEq || op > S::kFUnordLe);
   if (operand.is_float() == takes_integer || result.is_float() != gives_float) return {};
   if (!facts[a].is_unknown() && !facts[b].is_unknown()) {
     const bool exact = op == S::kSqrt;
-    const Fact fact = MapLanes(module, facts, inst, {a, b}, [&](uint32_t i) {
+    const Fact fact = MapLanes(facts, inst, {a, b}, [&](uint32_t i) {
       return FoldFloat(module, op, result, operand, exact, facts.LeafOf(a, i), facts.LeafOf(b, i));
     });
     if (!fact.is_unknown()) return fact;

@@ -16,12 +16,12 @@ constexpr scalar::Type kHalf{scalar::Kind::kFloat, 16};
 class GlslEvaluator {
  public:
   GlslEvaluator(const Module& module, Facts& facts, const Inst& inst)
-      : module_(module), facts_(facts), inst_(inst), type_(module.TypeOf(inst.result).scalar) {
+      : module_(module), facts_(facts), inst_(inst), type_(facts.TypeOf(inst.result).scalar) {
     const uint32_t* words = module.OperandsOf(inst);
     number_ = words[1];
     a_ = words[2];
-    b_ = inst.size > 3 ? words[3] : a_;
-    c_ = inst.size > 4 ? words[4] : b_;
+    b_ = inst.size > 3 ? Id{words[3]} : a_;
+    c_ = inst.size > 4 ? Id{words[4]} : b_;
   }
 
   Fact Run() {
@@ -45,7 +45,7 @@ class GlslEvaluator {
     }
     // clang-format on
     if (!type_.is_float() || facts_[a_].is_unknown()) return {};
-    return MapLanes(module_, facts_, inst_, {a_, b_, c_}, [this](uint32_t i) {
+    return MapLanes(facts_, inst_, {a_, b_, c_}, [this](uint32_t i) {
       return FloatLane(facts_.LeafOf(a_, i), facts_.LeafOf(b_, i), facts_.LeafOf(c_, i));
     });
   }
@@ -55,7 +55,7 @@ class GlslEvaluator {
 
   Fact IntegerClamp(S min, S max, S less_or_equal) {
     if (!type_.is_integer()) return {};
-    return MapLanes(module_, facts_, inst_, {a_, b_, c_}, [&](uint32_t i) {
+    return MapLanes(facts_, inst_, {a_, b_, c_}, [&](uint32_t i) {
       const auto lane = [&](Id id) { return FromLeaf(type_, facts_.LeafOf(id, i)); };
       // The result is undefined if the bounds cross.
       if (EvaluateRange(less_or_equal, scalar::kBool, type_, lane(b_), lane(c_)).first != 1) {
@@ -74,9 +74,9 @@ class GlslEvaluator {
   }
 
   Fact PackHalves() {
-    const Type& source = module_.TypeOf(a_);
+    const Type& source = facts_.TypeOf(a_);
     if (source.lanes() != 2 || !source.scalar.is_float()) return {};
-    return MapLanes(module_, facts_, inst_, {}, [&](uint32_t) {
+    return MapLanes(facts_, inst_, {}, [&](uint32_t) {
       const Range low =
           FoldFloat(module_, S::kFConvert, kHalf, source.scalar, true, facts_.LeafOf(a_, 0));
       const Range high =
@@ -88,7 +88,7 @@ class GlslEvaluator {
 
   Fact UnpackHalves() {
     if (!facts_.IsIndex(a_) || !type_.is_float()) return {};
-    return MapLanes(module_, facts_, inst_, {}, [&](uint32_t i) {
+    return MapLanes(facts_, inst_, {}, [&](uint32_t i) {
       const Range half = Range::Exactly(facts_[a_].range.first >> (i == 0 ? 0 : 16));
       return FoldFloat(module_, S::kFConvert, type_, kHalf, true, half);
     });
@@ -108,7 +108,7 @@ class GlslEvaluator {
   }
 
   Range Scale(Range value, Range exponent) const {
-    const scalar::Type type = module_.TypeOf(b_).scalar;
+    const scalar::Type type = facts_.TypeOf(b_).scalar;
     const int64_t power = type.SignExtend(exponent.first & type.mask());
     const int64_t limit = type_.width == 16 ? 14 : 126;
     if (!exponent.is_constant() || power > limit || power < -limit) return kAnything;

@@ -101,11 +101,11 @@ bool WidthsFit(S op, scalar::Type result, scalar::Type a, scalar::Type b) {
 
 [[gnu::noinline]] Fact EvaluateVector(const Module& module, Facts& facts, const Inst& inst, S op,
                                       Id a, Id b) {
-  const scalar::Type result = module.TypeOf(inst.result).scalar;
-  const scalar::Type a_type = module.TypeOf(a).scalar;
-  const scalar::Type b_type = module.TypeOf(b).scalar;
+  const scalar::Type result = facts.TypeOf(inst.result).scalar;
+  const scalar::Type a_type = facts.TypeOf(a).scalar;
+  const scalar::Type b_type = facts.TypeOf(b).scalar;
   uint32_t identities = 0;  // a bit for each operand that a lane equals, and one for neither
-  Fact fact = MapLanes(module, facts, inst, {a, b}, [&](uint32_t i) {
+  Fact fact = MapLanes(facts, inst, {a, b}, [&](uint32_t i) {
     const Range x = FromLeaf(a_type, facts.LeafOf(a, i));
     const Range y = FromLeaf(b_type, facts.LeafOf(b, i));
     identities |= 1U << IdentityOperand(op, a_type, x, y);
@@ -119,7 +119,7 @@ bool WidthsFit(S op, scalar::Type result, scalar::Type a, scalar::Type b) {
 
 Fact EvaluateKnown(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
   const bool related = BaseOf(facts, a) == BaseOf(facts, b);
-  const Type& type = module.TypeOf(inst.result);
+  const Type& type = facts.TypeOf(inst.result);
   // Index arithmetic is mostly sums and products with an unknown term, which have no range.
   const bool unbounded = (op == S::kAdd || op == S::kSub || op == S::kMul) &&
                          (facts[a].is_unknown() || facts[b].is_unknown());
@@ -127,8 +127,8 @@ Fact EvaluateKnown(const Module& module, Facts& facts, const Inst& inst, S op, I
       type.shape == Shape::kScalar) {
     return {};
   }
-  const Type& a_type = module.TypeOf(a);
-  const Type& b_type = module.TypeOf(b);
+  const Type& a_type = facts.TypeOf(a);
+  const Type& b_type = facts.TypeOf(b);
   const scalar::Type operand = a_type.scalar;
   if (!WidthsFit(op, type.scalar, operand, b_type.scalar)) return {};
   if (type.shape != Shape::kScalar) return EvaluateVector(module, facts, inst, op, a, b);

@@ -6,7 +6,7 @@ namespace foldry::spirv {
 
 bool Facts::IsAll(Id id, uint64_t bits) const {
   if (!of_[id].is_constant()) return false;
-  const uint32_t lanes = module_->TypeOf(id).lanes();
+  const uint32_t lanes = TypeOf(id).lanes();
   for (uint32_t i = 0; i < lanes; ++i) {
     if (LeafOf(id, i).first != bits) return false;
   }

@@ -47,9 +47,12 @@ struct Fact {
 
 class Facts {
  public:
-  explicit Facts(const Module& module) : module_(&module), of_(module.defs.size()) {
-    leaves.reserve(1024);
-  }
+  explicit Facts(const Module& module)
+      : types(module.types.Copy()), defs_(module.defs.data()), of_(module.defs.size()) {}
+
+  Facts Copy() const { return {*this, 1024}; }
+
+  const Type& TypeOf(Id id) const { return types[defs_[id].type]; }
 
   Fact& operator[](Id id) { return of_[id]; }
   const Fact& operator[](Id id) const { return of_[id]; }
@@ -64,8 +67,7 @@ class Facts {
   Range LeafOf(Id id, uint32_t index) const {
     const Fact& fact = of_[id];
     if (fact.is_unknown()) return kAnything;
-    return module_->TypeOf(id).shape == Shape::kScalar ? fact.range
-                                                       : leaves[fact.first_leaf() + index];
+    return TypeOf(id).shape == Shape::kScalar ? fact.range : leaves[fact.first_leaf() + index];
   }
   // Whether `id` is a scalar or a vector with `bits` in every lane.
   bool IsAll(Id id, uint64_t bits) const;
@@ -75,7 +77,7 @@ class Facts {
   }
   // Whether `id` is an integer constant.
   bool IsIndex(Id id) const {
-    const Type& type = module_->TypeOf(id);
+    const Type& type = TypeOf(id);
     return of_[id].is_constant() && type.shape == Shape::kScalar && type.scalar.is_integer();
   }
 
@@ -95,13 +97,22 @@ class Facts {
   Fact Join(const Type& type, const Fact& a, const Fact& b);
 
   PlainVector<Range> leaves;
+  // The module's types, with the array lengths of this variant.
+  Types types;
 
  private:
+  Facts(const Facts& other, size_t spare_leaves) : types(other.types.Copy()), defs_(other.defs_) {
+    leaves.reserve(other.leaves.size() + spare_leaves);
+    leaves.Append(other.leaves);
+    of_.reserve(other.of_.size());
+    of_.Append(other.of_);
+  }
+
   static constexpr size_t kBaseRoom = 1 << 18;
   static constexpr size_t kRoomPerId = 8;
 
-  const Module* module_;
-  PlainVector<Fact> of_;
+  const Def* defs_;
+  IndexedVector<Id, Fact> of_;
 };
 
 inline Range ToLeaf(scalar::Type type, Range range) {

@@ -28,16 +28,16 @@ std::optional<uint64_t> ForbiddenConstants::ConstantAt(const Inst& inst, uint32_
 bool ForbiddenConstants::IsNegative(const Inst& inst, uint32_t position) const {
   const std::optional<uint64_t> bits = ConstantAt(inst, position);
   if (!bits) return false;
-  const scalar::Type type = module_.TypeOf(module_.words[inst.at + position]).scalar;
+  const scalar::Type type = facts_.TypeOf(module_.words[inst.at + position]).scalar;
   return type.kind == scalar::Kind::kSigned && type.SignExtend(*bits) < 0;
 }
 
 // Blocks do not lie in an array in memory, so the only constant step from one is 0.
 bool ForbiddenConstants::StepsOverBlocks(const Inst& chain, uint32_t element) const {
   if (ConstantAt(chain, element).value_or(0) == 0) return false;
-  const Type& first = module_.TypeOf(module_.words[chain.at]);
+  const Type& first = facts_.TypeOf(module_.words[chain.at]);
   const Id pointee =
-      chain.access == Access::kUntypedChain ? first.id : module_.types[first.element].id;
+      chain.access == Access::kUntypedChain ? first.id : facts_.types[first.element].id;
   return module_.defs[pointee].Is(Def::kBlock | Def::kBufferBlock);
 }
 

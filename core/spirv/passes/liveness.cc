@@ -32,7 +32,8 @@ class Marker {
         plans_(variant.plans),
         live_{.kept = PlainVector<Mark>(module.insts.size()),
               .replacement = PlainVector<Id>(module.defs.size()),
-              .constants = ConstantPool(module, &analyses.constants.scalars, module.defs.size())},
+              .constants = ConstantPool(variant.facts.types, &analyses.constants.scalars,
+                                        module.defs.size())},
         has_effects_(module.functions.size()),
         is_read_(dependencies_.objects.size()),
         is_entered_(module.blocks.size()) {
@@ -97,7 +98,7 @@ class Marker {
 
   bool BecomesConstant(Id id) const {
     return fact_of_[id].is_constant() && defs_[id].Is(Def::kLocal) &&
-           !module_.TypeOf(id).storage_only;
+           !facts_.TypeOf(id).storage_only;
   }
 
   // The end of the chain of values that stand for `id`.
@@ -125,7 +126,7 @@ class Marker {
       const Def& def = defs_[last];
       result = last;
       if (BecomesConstant(last)) {
-        result = Constant(def.type, LeavesOf(module_, facts_, last));
+        result = Constant(def.type, LeavesOf(facts_, last));
       } else if (!def.Is(Def::kLabel) && last != 0) {
         Keep(def.index);
       }
@@ -134,7 +135,7 @@ class Marker {
   }
 
   Id Constant(TypeIndex type, const Range* leaves) {
-    Keep(defs_[module_.types[type].id].index);
+    Keep(defs_[facts_.types[type].id].index);
     return live_.constants.Get(type, leaves);
   }
 
@@ -249,7 +250,7 @@ class Marker {
 
   [[gnu::noinline]] bool Reduce(InstIndex index, const Inst& inst) {
     const Id divisor = module_.words[inst.at + 1];
-    const Type& type = module_.TypeOf(divisor);
+    const Type& type = facts_.TypeOf(divisor);
     if (!fact_of_[divisor].is_constant() || type.lanes() == 0 || type.storage_only ||
         inst.block == 0 || inst.Is(Inst::kUnknown) || defs_[inst.result].Is(Def::kOpaque)) {
       return false;
@@ -266,7 +267,7 @@ class Marker {
 
   [[gnu::noinline]] void CheckLength(Id length) {
     if (!facts_.IsIndex(length)) return;
-    const scalar::Type type = module_.TypeOf(length).scalar;
+    const scalar::Type type = facts_.TypeOf(length).scalar;
     const uint64_t bits = fact_of_[length].range.first;
     const bool negative = type.kind == scalar::Kind::kSigned && type.SignExtend(bits) < 0;
     if (bits != 0 && !negative) return;

@@ -18,8 +18,8 @@ Fact Memory::Declare(const Inst& variable) {
   const ObjectIndex index = dependencies_.object_of[variable.result];
   const Object& object = dependencies_.objects[index];
   if (!object.tracked || !object.is_own || !dependencies_.loads.Has(index)) return {};
-  const TypeIndex content = module_.TypeOf(variable.result).element;
-  const Type& type = module_.types[content];
+  const TypeIndex content = facts_.TypeOf(variable.result).element;
+  const Type& type = facts_.types[content];
   Id initializer = variable.size > 1 ? module_.words[variable.at + 1] : 0;
   if (module_.defs[initializer].type != content || module_.defs[initializer].Is(Def::kLocal))
     initializer = 0;
@@ -54,7 +54,7 @@ Fact Memory::Declare(const Inst& variable) {
 }
 
 bool Memory::PointsAt(Id pointer, TypeIndex type) const {
-  const Type& pointer_type = module_.TypeOf(pointer);
+  const Type& pointer_type = facts_.TypeOf(pointer);
   return !facts_[pointer].is_unknown() && pointer_type.shape == Shape::kPointer &&
          pointer_type.element == type;
 }
@@ -65,12 +65,12 @@ Range Memory::InitialLeaf(const Cells& cells, uint32_t leaf) const {
 
 Fact Memory::Load(Id pointer, TypeIndex type_index) {
   if (!PointsAt(pointer, type_index)) {
-    const Type& pointer_type = module_.TypeOf(pointer);
+    const Type& pointer_type = facts_.TypeOf(pointer);
     const bool is_untyped = pointer_type.shape == Shape::kPointer && pointer_type.element == 0;
     if (!is_untyped || facts_[pointer].is_unknown()) return {};
     return LoadUntyped(module_, facts_, pointer, type_index);
   }
-  const Type& type = module_.types[type_index];
+  const Type& type = facts_.types[type_index];
   const uint32_t source = facts_[pointer].first_leaf();
   const Cells& cells = cells_[dependencies_.object_of[pointer]];
   if (cells.leaves.size() == 0) return facts_.Share(type, source);
@@ -100,7 +100,7 @@ void Memory::Store(Id pointer, TypeIndex type_index, const Fact& value) {
   const ObjectIndex object = dependencies_.object_of[pointer];
   const Cells& cells = cells_[object];
   if (cells.lost) return;
-  const Type& type = module_.types[type_index];
+  const Type& type = facts_.types[type_index];
   const uint32_t target = facts_[pointer].first_leaf();
   if (cells.leaves.size() == 0 || !PointsAt(pointer, type_index) || target < cells.leaves.first ||
       target + type.leaves > cells.leaves.limit) {
@@ -132,7 +132,7 @@ Indices Memory::AssumptionsOf(Id pointer) const {
   const Cells& cells = cells_[dependencies_.object_of[pointer]];
   if (cells.first_assumption == kAbsent || cells.lost || facts_[pointer].is_unknown()) return {};
   const uint32_t first = facts_[pointer].first_leaf();
-  const uint32_t count = module_.types[module_.TypeOf(pointer).element].leaves;
+  const uint32_t count = facts_.types[facts_.TypeOf(pointer).element].leaves;
   if (first < cells.leaves.first || first + count > cells.leaves.limit) return {};
   const uint32_t assumption = cells.first_assumption + first - cells.leaves.first;
   return {assumption, assumption + count};

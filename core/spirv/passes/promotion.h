@@ -10,7 +10,7 @@
 
 namespace foldry::spirv {
 
-using SlotIndex = uint32_t;
+using SlotIndex = Index<struct SlotIndexTag>;
 
 // NonSemantic.Shader.DebugInfo's instruction numbers.
 inline constexpr uint32_t kDebugDeclare = 28;

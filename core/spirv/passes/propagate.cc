@@ -98,7 +98,7 @@ class Propagator {
 
   [[gnu::noinline]] void Drain() {
     const Inst* const insts = module_.insts.data();
-    for (InstIndex index = 0; pending_.Take(index);) {
+    for (uint32_t index = 0; pending_.Take(index);) {
       const Inst& inst = insts[index];
       if (inst.flags == 0 && inst.access == Access::kNone && inst.op != Op::OpPhi) {
         Update(index, inst, Evaluate(module_, facts_, inst));
@@ -129,8 +129,8 @@ class Propagator {
         return Store(words[0], module_.defs[words[1]].type, facts_[words[1]]);
       case Op::OpCopyMemory: {
         // One of the two pointers may be untyped.
-        const TypeIndex source = module_.TypeOf(words[1]).element;
-        const TypeIndex type = source != 0 ? source : module_.TypeOf(words[0]).element;
+        const TypeIndex source = facts_.TypeOf(words[1]).element;
+        const TypeIndex type = source != 0 ? source : facts_.TypeOf(words[0]).element;
         return Store(words[0], type, memory_.Load(words[1], type));
       }
       case Op::OpFunctionCall:
@@ -208,7 +208,7 @@ class Propagator {
     }
     Fact& current = facts_[inst.result];
     if (current.visits == 0) return SetFirst(current, fact);
-    const Type& type = module_.types[def.type];
+    const Type& type = facts_.types[def.type];
     current.same_as = fact.same_as;
     if (facts_.Agree(type, current, fact)) return;
     fact.visits = current.visits + 1;
@@ -225,7 +225,7 @@ class Propagator {
   // Joins an argument into its parameter, or a returned value into its function's id.
   bool Feed(Id id, Id source) {
     const Def& def = module_.defs[id];
-    const Type& type = module_.types[def.type];
+    const Type& type = facts_.types[def.type];
     Fact& current = facts_[id];
     Fact fact;
     if (module_.defs[source].type == def.type && current.visits < kMostVisits &&
@@ -278,13 +278,13 @@ class Propagator {
         joined = {.range = facts_[input].range, .known = facts_[input].known};
         continue;
       }
-      if (!joined.is_unknown()) joined = facts_.Join(module_.types[type], joined, facts_[input]);
+      if (!joined.is_unknown()) joined = facts_.Join(facts_.types[type], joined, facts_[input]);
       one_id &= input == first;
       one_value &= original == facts_.OriginalOf(first);
     }
     if (first == 0)
       return undef != 0 ? CopyOf(module_, facts_, phi, facts_.OriginalOf(undef)) : Fact{};
-    const Id source = one_id ? first : one_value ? facts_.OriginalOf(first) : 0;
+    const Id source = one_id ? first : one_value ? facts_.OriginalOf(first) : Id{};
     if (source != 0 && (undef == 0 || MayStandForUndef(phi, source))) {
       const Fact copy = CopyOf(module_, facts_, phi, source);
       if (copy.same_as != 0 && one_id) return copy;
@@ -324,11 +324,11 @@ class Propagator {
     const absl::Span<const EdgeIndex> edges = module_.EdgesFrom(block);
     const Id selector = module_.words[inst.at];
     if (edges.size() == 1 || block.rigid || facts_[selector].is_unknown() ||
-        module_.TypeOf(selector).shape != Shape::kScalar) {
+        facts_.TypeOf(selector).shape != Shape::kScalar) {
       for (const EdgeIndex edge : edges) Follow(edge);
       return;
     }
-    const scalar::Type type = module_.TypeOf(selector).scalar;
+    const scalar::Type type = facts_.TypeOf(selector).scalar;
     const Range range = facts_[selector].range;
     if (inst.op == Op::OpBranchConditional) {
       if (range != Range::Exactly(0)) Follow(edges[0]);

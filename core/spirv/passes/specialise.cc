@@ -135,25 +135,26 @@ class ValueChooser {
   return relaxed && !fact.is_constant() ? Fact{} : Fact{.range = fact.range, .known = fact.known};
 }
 
-void Resize(Module& module, const Facts& facts, TypeIndex index) {
-  Type& type = module.types[index];
+void Resize(Facts& facts, TypeIndex index) {
+  Type& type = facts.types[index];
   if (type.shape == Shape::kArray) {
     const uint64_t count = facts.IsIndex(type.length) ? facts[type.length].range.first : 0;
     type.count = std::min<uint64_t>(count, kAbsent);
   }
-  if (type.is_composite()) module.types.Measure(index);
+  if (type.is_composite()) facts.types.Measure(index);
 }
 
 }  // namespace
 
-Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
-  Constants constants{ScalarIndex(module)};
+Constants EvaluatePlainConstants(const Module& module) {
+  Constants constants{ScalarIndex(module), Facts(module)};
+  Facts& facts = constants.facts;
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     if (inst.type == 0 || inst.place != Place::kModule) continue;
     const Def& def = module.defs[inst.result];
     if (def.Is(Def::kSpecial)) continue;
-    const Type& type = module.types[def.type];
+    const Type& type = facts.types[def.type];
     Fact& fact = facts[inst.result];
     if (inst.op == Op::OpConstant && !def.Is(Def::kDecorated) && inst.size == 1 &&
         type.shape == Shape::kScalar) {
@@ -169,15 +170,7 @@ Constants EvaluatePlainConstants(const Module& module, Facts& facts) {
     }
     constants.scalars.Add(def.type, fact.range.first, inst.result);
   }
-  constants.leaf_count = facts.leaves.size();
   return constants;
-}
-
-void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts) {
-  for (const InstIndex index : bodies) facts[module.insts[index].result] = {};
-  for (const InstIndex index : module.variables) facts[module.insts[index].result] = {};
-  for (const InstIndex index : module.special) facts[module.insts[index].result] = {};
-  facts.leaves.resize(constants.leaf_count);
 }
 
 absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options) {
@@ -195,13 +188,13 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Opti
   return values;
 }
 
-void Specialise(Module& module, const SpecValues& values, OpenConstants open, Facts& facts) {
+void Specialise(const Module& module, const SpecValues& values, OpenConstants open, Facts& facts) {
   auto value = values.begin();
   for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
-    const Type& type = module.TypeOf(inst.result);
+    const Type& type = facts.TypeOf(inst.result);
     if (module.defs[inst.result].Is(Def::kType)) {
-      Resize(module, facts, module.defs[inst.result].type);
+      Resize(facts, module.defs[inst.result].type);
     } else if (!IsSpecValue(inst.op)) {
       facts[inst.result] = EvaluateGlobal(module, facts, inst);
     } else {

@@ -16,10 +16,10 @@ namespace foldry::spirv {
 // What holds of a module's constants whatever the options.
 struct Constants {
   ScalarIndex scalars;
-  uint32_t leaf_count = 0;  // in Facts::leaves
+  Facts facts;  // each variant starts from a copy
 };
 
-Constants EvaluatePlainConstants(const Module& module, Facts& facts);
+Constants EvaluatePlainConstants(const Module& module);
 
 // An OpSpecConstant, OpSpecConstantTrue or OpSpecConstantFalse.
 struct SpecValue {
@@ -38,11 +38,8 @@ absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Opti
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 
-// Takes `facts` back to what EvaluatePlainConstants left, which costs less than a copy of that.
-void ForgetVariant(const Module& module, const Constants& constants, Indices bodies, Facts& facts);
-
-// Also sets the lengths of the module's arrays to this variant's.
-void Specialise(Module& module, const SpecValues& values, OpenConstants open, Facts& facts);
+// Also sets the array lengths in `facts.types`.
+void Specialise(const Module& module, const SpecValues& values, OpenConstants open, Facts& facts);
 
 // Whether `id` is computed from a constant that is not at its default.
 bool HasChangedInput(const Module& module, const SpecValues& values, Id id);

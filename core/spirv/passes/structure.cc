@@ -21,7 +21,7 @@ BlockIndex OnlyTarget(const Module& module, const Reach& reach, const Block& blo
     if (target != 0) return 0;
     target = module.edges[edge].to;
   }
-  return block.rigid ? 0 : target;
+  return block.rigid ? BlockIndex{} : target;
 }
 
 // Whether `exit` is reached, if at all, by a plain branch from the top level of the construct. A

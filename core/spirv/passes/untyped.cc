@@ -30,12 +30,12 @@ struct Cursor {
   bool in_matrix = false;
 
   // Fails where there is no such element, or the layout does not say where it is.
-  bool Descend(const Module& module, uint64_t index) {
-    const Type& whole = module.types[type];
+  bool Descend(const Module& module, const Facts& facts, uint64_t index) {
+    const Type& whole = facts.types[type];
     if (!whole.is_composite() || index >= (whole.count != 0 ? whole.count : kAbsent)) return false;
     if (whole.shape == Shape::kStruct) {
       if (whole.count == 0) return false;
-      member = module.types.MembersOf(whole)[index];
+      member = facts.types.MembersOf(whole)[index];
       type = member.type;
       offset += member.offset;
       return member.has_offset && offset < kAbsent;
@@ -49,11 +49,12 @@ struct Cursor {
 };
 
 // The element of a composite that holds the byte at `offset`, if any does.
-std::optional<uint64_t> ElementAt(const Module& module, const Cursor& cursor, uint64_t offset) {
-  const Type& type = module.types[cursor.type];
+std::optional<uint64_t> ElementAt(const Module& module, const Facts& facts, const Cursor& cursor,
+                                  uint64_t offset) {
+  const Type& type = facts.types[cursor.type];
   if (type.shape == Shape::kStruct) {
     std::optional<uint64_t> best;
-    const absl::Span<const Member> members = module.types.MembersOf(type);
+    const absl::Span<const Member> members = facts.types.MembersOf(type);
     for (size_t i = 0; i < members.size(); ++i) {
       if (members[i].offset <= offset && (!best || members[i].offset > members[*best].offset))
         best = i;
@@ -72,14 +73,15 @@ Range ScalarAt(const Module& module, const Facts& facts, const Address& address,
                const Type& scalar) {
   Cursor cursor{address.declared};
   uint32_t leaf = address.first_leaf;
-  while (module.types[cursor.type].is_composite()) {
-    const Type& whole = module.types[cursor.type];
-    const std::optional<uint64_t> index = ElementAt(module, cursor, address.offset - cursor.offset);
-    const std::optional<Part> part = index ? module.types.PartOf(whole, *index) : std::nullopt;
-    if (whole.leaves == 0 || !part || !cursor.Descend(module, *index)) return kAnything;
+  while (facts.types[cursor.type].is_composite()) {
+    const Type& whole = facts.types[cursor.type];
+    const std::optional<uint64_t> index =
+        ElementAt(module, facts, cursor, address.offset - cursor.offset);
+    const std::optional<Part> part = index ? facts.types.PartOf(whole, *index) : std::nullopt;
+    if (whole.leaves == 0 || !part || !cursor.Descend(module, facts, *index)) return kAnything;
     leaf += part->leaves_before;
   }
-  const Type& declared = module.types[cursor.type];
+  const Type& declared = facts.types[cursor.type];
   const uint64_t skipped = address.offset - cursor.offset;
   if (declared.shape != Shape::kScalar || scalar.scalar == scalar::kBool ||
       skipped + scalar.size > declared.size || !facts.leaves[leaf].is_constant()) {
@@ -90,7 +92,7 @@ Range ScalarAt(const Module& module, const Facts& facts, const Address& address,
 
 // NOLINTNEXTLINE(misc-no-recursion): complete types are shallow.
 bool AppendLoadedLeaves(const Module& module, Facts& facts, Address address, const Cursor& cursor) {
-  const Type& type = module.types[cursor.type];
+  const Type& type = facts.types[cursor.type];
   if (type.shape == Shape::kScalar) {
     address.offset += cursor.offset;
     facts.leaves.push_back(ScalarAt(module, facts, address, type));
@@ -98,7 +100,8 @@ bool AppendLoadedLeaves(const Module& module, Facts& facts, Address address, con
   }
   for (uint32_t i = 0; i < type.count; ++i) {
     Cursor part = cursor;
-    if (!part.Descend(module, i) || !AppendLoadedLeaves(module, facts, address, part)) return false;
+    if (!part.Descend(module, facts, i) || !AppendLoadedLeaves(module, facts, address, part))
+      return false;
   }
   return true;
 }
@@ -108,12 +111,12 @@ bool IsArrayOfDescriptors(const Module& module, const Type& type) {
          module.defs[module.types[type.element].id].Is(Def::kBlock | Def::kBufferBlock);
 }
 
-std::optional<Address> AddressOfBase(const Module& module, const Facts& facts, Id base) {
-  const Type& pointer = module.TypeOf(base);
+std::optional<Address> AddressOfBase(const Facts& facts, Id base) {
+  const Type& pointer = facts.TypeOf(base);
   if (facts[base].is_unknown() || pointer.shape != Shape::kPointer) return std::nullopt;
   if (pointer.element == 0) return Address::Of(facts[base]);
   // The layout of a matrix, and so of its columns, is that of a member which we no longer see.
-  const Type& pointee = module.types[pointer.element];
+  const Type& pointee = facts.types[pointer.element];
   if (pointee.shape == Shape::kVector) return std::nullopt;
   return Address{facts[base].first_leaf(), pointer.element, 0};
 }
@@ -126,38 +129,38 @@ Fact UntypedPointerTo(TypeIndex type, uint32_t first_leaf) {
 
 Fact EvaluateUntypedChain(const Module& module, const Facts& facts, const Inst& chain) {
   const uint32_t* words = module.OperandsOf(chain);
-  const Type& result = module.TypeOf(chain.result);
-  std::optional<Address> address = AddressOfBase(module, facts, words[1]);
+  const Type& result = facts.TypeOf(chain.result);
+  std::optional<Address> address = AddressOfBase(facts, words[1]);
   if (!address || result.shape != Shape::kPointer || result.element != 0) return {};
   Cursor cursor{module.defs[words[0]].type};
   for (uint32_t i = 2; i < chain.size; ++i) {
     if (!facts.IsIndex(words[i])) return {};
     // Indices are signed, so a negative one is out of bounds.
-    const uint64_t index = module.TypeOf(words[i]).scalar.SignExtend(facts[words[i]].range.first);
+    const uint64_t index = facts.TypeOf(words[i]).scalar.SignExtend(facts[words[i]].range.first);
     if (i == 2 && chain.op >= kOpUntypedPtrAccessChain) {
       // It steps over whole objects, by the stride that the base pointer's type has.
-      const uint32_t stride = module.AnnotationOf(module.TypeOf(words[1]).id).array_stride;
+      const uint32_t stride = module.AnnotationOf(facts.TypeOf(words[1]).id).array_stride;
       if (index >= kAbsent || (index != 0 && stride == 0)) return {};
       address->offset += index * stride;
-    } else if (IsArrayOfDescriptors(module, module.types[cursor.type])) {
-      const Type& declared = module.types[address->declared];
-      const std::optional<Part> block = module.types.PartOf(declared, index);
+    } else if (IsArrayOfDescriptors(module, facts.types[cursor.type])) {
+      const Type& declared = facts.types[address->declared];
+      const std::optional<Part> block = facts.types.PartOf(declared, index);
       if (!IsArrayOfDescriptors(module, declared) || !block || address->offset != 0) return {};
       *address = {address->first_leaf + block->leaves_before, block->type, 0};
-      cursor.type = module.types[cursor.type].element;
-    } else if (!cursor.Descend(module, index)) {
+      cursor.type = facts.types[cursor.type].element;
+    } else if (!cursor.Descend(module, facts, index)) {
       return {};
     }
   }
   // A load cannot tell from an offset that the lanes of a column are apart.
-  if (cursor.in_matrix && cursor.member.row_major && module.types[cursor.type].is_composite())
+  if (cursor.in_matrix && cursor.member.row_major && facts.types[cursor.type].is_composite())
     return {};
   address->offset += cursor.offset;
   return address->ToFact();
 }
 
 Fact LoadUntyped(const Module& module, Facts& facts, Id pointer, TypeIndex type_index) {
-  const Type& type = module.types[type_index];
+  const Type& type = facts.types[type_index];
   if (!type.complete || !facts.HasRoomFor(type)) return {};
   const uint32_t first = facts.leaves.size();
   if (AppendLoadedLeaves(module, facts, Address::Of(facts[pointer]), {type_index}))

@@ -74,7 +74,7 @@ class RuleChecker {
     const Id id = IdAt(inst, position);
     return facts_.IsIndex(id) ? Value(facts_[id].range.first) : std::nullopt;
   }
-  const Inst& TypeOf(Id value) const { return module_.InstOf(module_.TypeOf(value).id); }
+  const Inst& TypeOf(Id value) const { return module_.InstOf(facts_.TypeOf(value).id); }
   const Inst& TypeAt(uint32_t position) const { return TypeOf(IdAt(inst_, position)); }
 
   // Of an array or a cooperative vector.
@@ -84,7 +84,7 @@ class RuleChecker {
   // Of a tensor.
   Value Extent(const Inst& type, uint32_t dimension) const {
     const Id shape = IdAt(type, 2);
-    if (type.op != kOpTypeTensor || dimension >= module_.TypeOf(shape).leaves) return std::nullopt;
+    if (type.op != kOpTypeTensor || dimension >= facts_.TypeOf(shape).leaves) return std::nullopt;
     const Range leaf = facts_.LeafOf(shape, dimension);
     return leaf.is_constant() ? Value(leaf.first) : std::nullopt;
   }
@@ -104,7 +104,7 @@ class RuleChecker {
     if (op != kOpTypeTensor) return "";
     if (At(inst_, 1) == 0 || Differ(At(inst_, 1), Length(TypeAt(2))))
       return "a tensor's rank is 0, or not that of its shape";
-    for (uint32_t i = 0; i < module_.TypeOf(IdAt(inst_, 2)).leaves; ++i) {
+    for (uint32_t i = 0; i < facts_.TypeOf(IdAt(inst_, 2)).leaves; ++i) {
       if (Extent(inst_, i) == 0) return "a tensor has no elements";
     }
     return "";
@@ -133,7 +133,7 @@ class RuleChecker {
       // A vector may be built from shorter vectors.
       const Value lanes = type.op == kOpTypeVectorId && TypeAt(i).op == kOpTypeVectorId
                               ? Length(TypeAt(i))
-                              : std::max(module_.TypeOf(IdAt(inst_, i)).lanes(), 1U);
+                              : std::max(facts_.TypeOf(IdAt(inst_, i)).lanes(), 1U);
       if (!lanes) return "";
       count += is_array ? 1 : *lanes;
     }

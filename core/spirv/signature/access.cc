@@ -1,12 +1,12 @@
 #include "core/spirv/signature/access.h"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "core/spirv/signature/resources.h"
 
 namespace foldry::spirv {
 namespace {
@@ -28,12 +28,15 @@ bool IsRawAddress(StorageClass storage) {
          storage == StorageClass::CrossWorkgroup || storage == StorageClass::Generic;
 }
 
+}  // namespace
+
 class AccessTracer {
  public:
   AccessTracer(const Module& module, const CodeView& view)
       : module_(module), view_(view), scanned_(module.functions.size()) {
     usage_.flags = PlainVector<Mark>(module.globals.limit);
     walks_.reserve(128);
+    flagged_.reserve(32);
     usage_.fields.reserve(128);
   }
 
@@ -45,15 +48,68 @@ class AccessTracer {
       if (std::exchange(scanned_[function], 1) != 0) continue;
       ScanFunction(module_.functions[function]);
     }
+    FinishWalks();
+    return std::move(usage_);
+  }
+
+  // See PartTracer::Trace. It leaves the tracer ready for the next part.
+  SparseUsage RunPart(FunctionIndex root, std::vector<FunctionIndex>& independent) {
+    std::vector<FunctionIndex> seen;
+    for (functions_.push_back(root); !functions_.empty();) {
+      const FunctionIndex function = functions_.back();
+      functions_.pop_back();
+      if (std::exchange(scanned_[function], 1) != 0) continue;
+      seen.push_back(function);
+      if (function != root && IsIndependent(module_.functions[function])) {
+        independent.push_back(function);
+      } else {
+        ScanFunction(module_.functions[function]);
+      }
+    }
+    FinishWalks();
+    SparseUsage part{.untraced = std::exchange(usage_.untraced, false)};
+    for (const InstIndex variable : flagged_) {
+      const uint8_t flags = std::exchange(usage_.flags[variable], 0);
+      const StorageClass storage = module_.TypeOf(module_.insts[variable].result).storage;
+      if (storage != StorageClass::Private) part.uses.push_back({variable, flags});
+    }
+    for (const FunctionIndex function : seen) scanned_[function] = 0;
+    flagged_.clear();
+    usage_.fields.clear();
+    sources_.clear();
+    walked_.clear();
+    return part;
+  }
+
+ private:
+  void FinishWalks() {
     while (!walks_.empty()) {
       Walk walk = walks_.back();
       walks_.pop_back();
       while (Step(walk)) ++walk.steps;
     }
-    return std::move(usage_);
   }
 
- private:
+  // Whether no reference can pass between the function and its callers.
+  bool IsIndependent(const Function& function) {
+    if (!has_private_references_) {
+      has_private_references_ = std::ranges::any_of(module_.variables, [this](InstIndex index) {
+        const Id variable = module_.insts[index].result;
+        return IsOwn(module_.TypeOf(variable).storage) && MayLeadToResource(variable);
+      });
+    }
+    bool passes =
+        *has_private_references_ || module_.TypeOf(module_.insts[function.header].result).refers;
+    for (const InstIndex index : function.parameters())
+      passes |= MayLeadToResource(module_.insts[index].result);
+    return !passes;
+  }
+
+  void Flag(InstIndex variable, uint8_t flags) {
+    if (usage_.flags[variable] == 0 && flags != 0) flagged_.push_back(variable);
+    usage_.flags[variable] |= flags;
+  }
+
   // An access to some fields of what `id` points to.
   struct Walk {
     Id id;
@@ -65,12 +121,12 @@ class AccessTracer {
 
   // 0 for a constant that folding made.
   Id Resolve(Id id) const {
-    const Id replacement = id < view_.replacement.size() ? view_.replacement[id] : 0;
+    const Id replacement = id < view_.replacement.size() ? view_.replacement[id] : Id{};
     if (replacement == 0) return id;
-    return replacement < view_.replacement.size() ? replacement : 0;
+    return replacement < view_.replacement.size() ? replacement : Id{};
   }
   Id Operand(const Inst& inst, uint32_t position) const {
-    return position < inst.ids ? Resolve(module_.words[inst.at + position]) : 0;
+    return position < inst.ids ? Resolve(module_.words[inst.at + position]) : Id{};
   }
 
   template <typename Visit>
@@ -85,7 +141,7 @@ class AccessTracer {
 
   void NoteUse(Id id) {
     const Def& def = module_.defs[id];
-    if (def.Is(Def::kVariable)) usage_.flags[def.index] |= Usage::kUsed;
+    if (def.Is(Def::kVariable)) Flag(def.index, Usage::kUsed);
     if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
   }
 
@@ -209,7 +265,7 @@ class AccessTracer {
          step < kStepsWithoutMemory && module_.InstOf(pointer).access == Access::kChain; ++step) {
       pointer = Operand(module_.InstOf(pointer), 0);
     }
-    sources_[module_.InstOf(pointer).op == Op::OpVariable ? pointer : 0].push_back(value);
+    sources_[module_.InstOf(pointer).op == Op::OpVariable ? pointer : Id{}].push_back(value);
   }
 
   void Branch(Walk walk, Id to) {
@@ -259,7 +315,7 @@ class AccessTracer {
     const Type& type = module_.types[def.type];
     const bool is_own = type.shape == Shape::kPointer && IsOwn(type.storage);
     if (def.Is(Def::kVariable) && !is_own) {
-      usage_.flags[def.index] |= walk.flags;
+      Flag(def.index, walk.flags);
       usage_.fields.push_back({walk.id, walk.first_field, walk.field_count});
       // A descriptor heap.
       usage_.untraced |= module_.AnnotationOf(walk.id).built_in != kAbsent;
@@ -321,21 +377,13 @@ class AccessTracer {
   Usage usage_;
   PlainVector<FunctionIndex> functions_;
   PlainVector<Mark> scanned_;
+  PlainVector<InstIndex> flagged_;  // the variables whose flags are set
+  std::optional<bool> has_private_references_;
   PlainVector<Walk> walks_;
   // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
   absl::flat_hash_map<Id, std::vector<Id>> sources_;
   absl::flat_hash_set<std::tuple<Id, uint8_t, uint32_t, uint32_t>> walked_;
 };
-
-}  // namespace
-
-void AddListedResources(const Module& module, const EntryPoint& entry, Usage& usage) {
-  module.ForEachId(module.insts[entry.inst], [&](Id id) {
-    const Def& def = module.defs[id];
-    if (def.Is(Def::kVariable) && HoldsResources(module.types[def.type].storage))
-      usage.flags[def.index] |= Usage::kUsed;
-  });
-}
 
 void AddGraphAccesses(const Module& module, Usage& usage) {
   for (const InstIndex index : module.graph_entries) {
@@ -352,6 +400,15 @@ void AddGraphAccesses(const Module& module, Usage& usage) {
     module.ForEachId(
         entry, [&](Id id) { add(id, position++ <= inputs ? uint8_t{Usage::kLoaded} : kWrites); });
   }
+}
+
+PartTracer::PartTracer(const Module& module, const CodeView& view)
+    : tracer_(std::make_unique<AccessTracer>(module, view)) {}
+
+PartTracer::~PartTracer() = default;
+
+SparseUsage PartTracer::Trace(FunctionIndex function, std::vector<FunctionIndex>& independent) {
+  return tracer_->RunPart(function, independent);
 }
 
 Usage TraceAccesses(const Module& module, const CodeView& view,

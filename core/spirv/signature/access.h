@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
+#include "core/spirv/signature/resources.h"
 
 namespace foldry::spirv {
 
@@ -33,8 +36,26 @@ struct Usage {
   bool untraced = false;
 };
 
-// Vulkan counts a resource that an entry point lists as used, even if no code refers to it.
-void AddListedResources(const Module& module, const EntryPoint& entry, Usage& usage);
+// The same without fields, as a list of the variables that are used.
+struct SparseUsage {
+  struct Use {
+    InstIndex variable;
+    uint8_t flags;
+  };
+
+  std::vector<Use> uses;
+  bool untraced = false;
+};
+
+// Vulkan counts a resource that an entry point lists as used, even if no code refers to it. This
+// calls visit(the variable's instruction) for each.
+template <typename Visit>
+void ForEachListedResource(const Module& module, const EntryPoint& entry, Visit visit) {
+  module.ForEachId(module.insts[entry.inst], [&](Id id) {
+    const Def& def = module.defs[id];
+    if (def.Is(Def::kVariable) && HoldsResources(module.types[def.type].storage)) visit(def.index);
+  });
+}
 
 // A graph (OpGraphARM) reads the tensors that are its inputs and writes the others.
 void AddGraphAccesses(const Module& module, Usage& usage);
@@ -42,5 +63,21 @@ void AddGraphAccesses(const Module& module, Usage& usage);
 // The accesses of these functions and of all that they call.
 Usage TraceAccesses(const Module& module, const CodeView& view,
                     absl::Span<const FunctionIndex> functions);
+
+class AccessTracer;
+
+// Traces a module one part at a time, each in time that is in step with the part.
+class PartTracer {
+ public:
+  PartTracer(const Module& module, const CodeView& view);
+  ~PartTracer();
+
+  // The accesses of a function, and of those callees that it passes references to or gets them
+  // from. Its other callees are left out, and added to `independent`.
+  SparseUsage Trace(FunctionIndex function, std::vector<FunctionIndex>& independent);
+
+ private:
+  std::unique_ptr<AccessTracer> tracer_;
+};
 
 }  // namespace foldry::spirv

@@ -18,7 +18,8 @@ constexpr int64_t kBytesPerStep = 128;
 
 class Unpacker {
  public:
-  Unpacker(const Module& module, Resources& found) : module_(module), found_(found) {
+  Unpacker(const Module& module, const Types& types, Resources& found)
+      : module_(module), types_(types), found_(found) {
     path_.reserve(128);
     dimensions_.reserve(8);
     stack_.reserve(8);
@@ -34,7 +35,7 @@ class Unpacker {
     if (block.is_array) {
       // Each descriptor is a buffer of its own, so no bytes lie between them.
       path_ += "[]";
-      dimensions_.push_back({block.array_size, 0, module_.types[block.type].leaves});
+      dimensions_.push_back({block.array_size, 0, types_[block.type].leaves});
     }
     stack_.push_back(
         {.type = block.type, .path_size = path_.size(), .dimension_count = dimensions_.size()});
@@ -66,11 +67,11 @@ class Unpacker {
 
   // Takes the next member of the innermost struct, through any arrays, to a scalar or a struct.
   void Step(Resource& block) {
-    const Type& holder = module_.types[stack_.back().type];
+    const Type& holder = types_[stack_.back().type];
     const uint32_t index = stack_.back().next_member++;
     if (index == holder.count) return stack_.pop_back();
-    const Member& member = module_.types.MembersOf(holder)[index];
-    if (module_.types[member.type].fields == 0) return;
+    const Member& member = types_.MembersOf(holder)[index];
+    if (types_[member.type].fields == 0) return;
 
     Place place = stack_.back();
     path_.resize(place.path_size);
@@ -92,9 +93,9 @@ class Unpacker {
     place.next_member = 0;
     place.path_size = path_.size();
     place.dimension_count = dimensions_.size();
-    if (module_.types[place.type].shape == Shape::kStruct) return stack_.push_back(place);
+    if (types_[place.type].shape == Shape::kStruct) return stack_.push_back(place);
     if (!place.in_runtime_array) {
-      block.size = std::max(block.size, place.last_offset + module_.types[place.type].size);
+      block.size = std::max(block.size, place.last_offset + types_[place.type].size);
     }
     const uint32_t first = found_.dimensions.size();
     found_.dimensions.Append(dimensions_);
@@ -111,10 +112,10 @@ class Unpacker {
 
   void EnterElements(const Member& member, Place& place, Resource& block) {
     for (bool in_matrix = false;; budget_ -= kBytesPerStep) {
-      const Type& type = module_.types[place.type];
+      const Type& type = types_[place.type];
       if (type.leaves == 0) place.first_leaf = kAbsent;
       if (!type.is_composite() || type.shape == Shape::kStruct) return;
-      const Type& element = module_.types[type.element];
+      const Type& element = types_[type.element];
       const uint32_t stride = StrideOf(module_, type, member, in_matrix);
       in_matrix |= type.shape == Shape::kMatrix;
       if (type.count == 0 && !place.in_runtime_array) {
@@ -129,6 +130,7 @@ class Unpacker {
   }
 
   const Module& module_;
+  const Types& types_;
   Resources& found_;
   std::string path_;
   PlainVector<Dimension> dimensions_;
@@ -169,18 +171,18 @@ v1::ResourceKind KindOfResource(const Module& module, StorageClass storage, cons
   }
 }
 
-Resource DescribeVariable(const Module& module, const Inst& inst, StorageClass storage) {
+Resource DescribeVariable(const Module& module, const Types& types, const Inst& inst,
+                          StorageClass storage) {
   const Annotation& annotation = module.AnnotationOf(inst.result);
   Resource resource{.variable = inst.result,
                     .set = annotation.set != kAbsent ? annotation.set : 0,
                     .binding = annotation.binding != kAbsent ? annotation.binding : 0,
                     .type = module.ContentOf(inst)};
-  for (; module.types[resource.type].is_array();
-       resource.type = module.types[resource.type].element) {
-    resource.array_size *= module.types[resource.type].count;
+  for (; types[resource.type].is_array(); resource.type = types[resource.type].element) {
+    resource.array_size *= types[resource.type].count;
     resource.is_array = true;
   }
-  const Type& type = module.types[resource.type];
+  const Type& type = types[resource.type];
   resource.kind = KindOfResource(module, storage, type);
   resource.name = Printable(module.NameOf(inst.result));
   if (resource.name.empty() && type.shape == Shape::kStruct)
@@ -201,13 +203,13 @@ bool HoldsResources(StorageClass storage) {
          storage == StorageClass::AtomicCounter;
 }
 
-Resources FindResources(const Module& module) {
+Resources FindResources(const Module& module, const Types& types) {
   Resources found;
   found.list.reserve(module.variables.size());
   found.fields.reserve(64);
   found.dimensions.reserve(64);
   found.paths.reserve(1000);
-  Unpacker unpacker(module, found);
+  Unpacker unpacker(module, types, found);
   for (const InstIndex index : module.variables) {
     const Inst& inst = module.insts[index];
     const StorageClass storage{module.words[inst.at]};
@@ -215,10 +217,9 @@ Resources FindResources(const Module& module) {
     // Descriptor heaps, OpenGL's plain uniforms and OpenCL's constants have no binding.
     const bool bound = annotation.binding != kAbsent || annotation.set != kAbsent;
     if (!HoldsResources(storage) || (storage == StorageClass::UniformConstant && !bound)) continue;
-    Resource& resource = found.list.emplace_back(DescribeVariable(module, inst, storage));
-    found.depend_on_variant |=
-        module.defs[module.types[module.ContentOf(inst)].id].Is(Def::kSpecial);
-    if (module.types[resource.type].shape == Shape::kStruct) unpacker.Unpack(resource);
+    Resource& resource = found.list.emplace_back(DescribeVariable(module, types, inst, storage));
+    found.depend_on_variant |= module.defs[types[module.ContentOf(inst)].id].Is(Def::kSpecial);
+    if (types[resource.type].shape == Shape::kStruct) unpacker.Unpack(resource);
   }
   const auto key = [&module](const Resource& resource) {
     return std::tuple(resource.kind != v1::RESOURCE_KIND_PUSH_CONSTANT, resource.set,

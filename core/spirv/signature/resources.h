@@ -54,6 +54,6 @@ struct Resources {
 
 bool HoldsResources(spv::StorageClass storage);
 
-Resources FindResources(const Module& module);
+Resources FindResources(const Module& module, const Types& types);
 
 }  // namespace foldry::spirv

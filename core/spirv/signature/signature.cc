@@ -5,11 +5,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
 #include "core/base/wire_writer.h"
 #include "core/scalar/text.h"
 #include "core/spirv/layout.h"
+#include "core/spirv/signature/entry_usage.h"
 #include "core/spirv/signature/stage_variables.h"
 #include "core/spirv/signature/type_names.h"
 #include "foldry/v1/signature.pb.h"
@@ -47,15 +49,17 @@ class SignatureCollector {
                           (functions.size() == 1 ||
                            (!input_.view.replacement.empty() && !module_.has_outside_callers));
     Usage all = TraceAccesses(module_, input_.view, functions);
-    for (const EntryPoint* entry : input_.entries) AddListedResources(module_, *entry, all);
-    AddGraphAccesses(module_, all);
     for (const EntryPoint* entry : input_.entries) {
-      out_.Nested(Signature::kEntryPointsFieldNumber, [&] {
-        if (one_user) return WriteEntryPoint(*entry, all);
-        Usage own = TraceAccesses(module_, input_.view, {&entry->function, 1});
-        AddListedResources(module_, *entry, own);
-        WriteEntryPoint(*entry, own);
-      });
+      ForEachListedResource(module_, *entry,
+                            [&](InstIndex variable) { all.flags[variable] |= Usage::kUsed; });
+    }
+    AddGraphAccesses(module_, all);
+    NumberResources();
+    std::optional<EntryUsages> usages;
+    if (!one_user) usages.emplace(module_, input_.view);
+    for (const EntryPoint* entry : input_.entries) {
+      out_.Nested(Signature::kEntryPointsFieldNumber,
+                  [&] { WriteEntryPoint(*entry, one_user ? AsList(all) : usages->Of(*entry)); });
     }
     const PlainVector<int32_t> field_uses = CountFieldUses(all);
     WriteResources(Signature::kResourcesFieldNumber, all, field_uses);
@@ -77,10 +81,40 @@ class SignatureCollector {
   }
 
  private:
+  // Where the signature lists a variable, if it is a resource that stays.
+  struct Listing {
+    const Resource* resource;
+    uint32_t position;  // among the descriptors
+  };
+
   InstIndex InstOf(const Resource& resource) const { return module_.defs[resource.variable].index; }
 
   uint8_t FlagsOf(const Resource& resource, const Usage& usage) const {
     return usage.flags[InstOf(resource)] & PossibleFlags(resource.kind);
+  }
+
+  void NumberResources() {
+    listings_ = PlainVector<Listing>(module_.variables.size());
+    uint32_t position = 0;
+    for (const Resource& resource : resources_.list) {
+      if (!input_.view.Has(InstOf(resource))) continue;
+      ListingOf(InstOf(resource)) = {&resource, IsPushed(resource) ? 0 : position++};
+    }
+  }
+
+  Listing& ListingOf(InstIndex variable) {
+    return listings_[std::lower_bound(module_.variables.begin(), module_.variables.end(),
+                                      variable) -
+                     module_.variables.begin()];
+  }
+
+  SparseUsage AsList(const Usage& usage) const {
+    SparseUsage list{.untraced = usage.untraced};
+    list.uses.reserve(module_.variables.size());
+    for (const InstIndex variable : module_.variables) {
+      if (usage.flags[variable] != 0) list.uses.push_back({variable, usage.flags[variable]});
+    }
+    return list;
   }
 
   // By field, as differences: the sum up to a field counts the accesses that cover it.
@@ -131,7 +165,7 @@ class SignatureCollector {
   }
 
   void WriteField(const Field& field, bool used) {
-    const Type& type = module_.types[field.type];
+    const Type& type = input_.facts.types[field.type];
     out_.Text(v1::Field::kPathFieldNumber, resources_.PathOf(field));
     out_.Text(v1::Field::kTypeFieldNumber, ScalarName(type));
     out_.Integer(v1::Field::kOffsetFieldNumber, Clamp(field.offset));
@@ -145,7 +179,7 @@ class SignatureCollector {
     out_.Bool(v1::Field::kUsedFieldNumber, used);
   }
 
-  void WriteEntryPoint(const EntryPoint& entry, const Usage& usage) {
+  void WriteEntryPoint(const EntryPoint& entry, const SparseUsage& usage) {
     using Message = v1::EntryPoint;
     out_.Text(Message::kNameFieldNumber, Printable(entry.name));
     out_.Text(Message::kStageFieldNumber,
@@ -155,45 +189,45 @@ class SignatureCollector {
         for (const uint32_t extent : *size) out_.Varint(extent);
       });
     }
-    uint32_t position = 0;
     uint32_t pushed_size = 0;
-    for (const Resource& resource : resources_.list) {
-      if (!input_.view.Has(InstOf(resource))) continue;
-      const uint8_t flags = FlagsOf(resource, usage);
-      if (IsPushed(resource)) {
+    absl::InlinedVector<std::pair<uint32_t, uint8_t>, 16> descriptors;
+    for (const SparseUsage::Use use : usage.uses) {
+      const auto [resource, position] = ListingOf(use.variable);
+      const uint8_t flags = resource != nullptr ? use.flags & PossibleFlags(resource->kind) : 0;
+      if (flags == 0) continue;
+      if (IsPushed(*resource)) {
         // A push-constant range is a multiple of 4 bytes.
-        if (flags != 0) pushed_size = std::max(pushed_size, Clamp((resource.size + 3) / 4 * 4));
-        continue;
+        pushed_size = std::max(pushed_size, Clamp((resource->size + 3) / 4 * 4));
+      } else {
+        descriptors.emplace_back(position, flags);
       }
-      if (flags != 0) {
-        out_.Nested(Message::kResourcesFieldNumber, [&] {
-          out_.Integer(v1::ResourceUse::kResourceFieldNumber, position);
-          WriteAccess<v1::ResourceUse>(flags);
-        });
-      }
-      ++position;
+    }
+    std::sort(descriptors.begin(), descriptors.end());
+    for (const auto& descriptor : descriptors) {
+      out_.Nested(Message::kResourcesFieldNumber, [&] {
+        out_.Integer(v1::ResourceUse::kResourceFieldNumber, descriptor.first);
+        WriteAccess<v1::ResourceUse>(descriptor.second);
+      });
     }
     out_.Integer(Message::kPushConstantSizeFieldNumber, pushed_size);
     out_.Integer(Message::kWorkgroupMemorySizeFieldNumber, Clamp(WorkgroupMemory(usage)));
-    WriteStageVariables(module_, entry, out_);
+    WriteStageVariables(module_, input_.facts.types, entry, out_);
     out_.Bool(Message::kUntracedAccessFieldNumber, usage.untraced);
   }
 
-  uint64_t WorkgroupMemory(const Usage& usage) const {
+  uint64_t WorkgroupMemory(const SparseUsage& usage) {
     uint64_t plain = 0;
     uint64_t aliased = 0;  // blocks all start at offset 0
-    std::optional<Layout> layout;
-    if (module_.Has(spv::Capability::WorkgroupMemoryExplicitLayoutKHR)) layout.emplace(module_);
-    for (const InstIndex index : module_.variables) {
-      const Inst& variable = module_.insts[index];
-      if (module_.TypeOf(variable.result).storage != spv::StorageClass::Workgroup ||
-          usage.flags[index] == 0) {
-        continue;
-      }
+    if (!layout_ && module_.Has(spv::Capability::WorkgroupMemoryExplicitLayoutKHR))
+      layout_.emplace(module_, input_.facts.types);
+    for (const SparseUsage::Use use : usage.uses) {
+      const Inst& variable = module_.insts[use.variable];
+      if (module_.TypeOf(variable.result).storage != spv::StorageClass::Workgroup) continue;
       const TypeIndex content = module_.ContentOf(variable);
-      const Type& type = module_.types[content];
-      if (layout && module_.defs[module_.types[layout->Innermost(content)].id].Is(Def::kBlock)) {
-        aliased = std::max(aliased, layout->Extent(content));
+      const Type& type = input_.facts.types[content];
+      if (layout_ &&
+          module_.defs[input_.facts.types[layout_->Innermost(content)].id].Is(Def::kBlock)) {
+        aliased = std::max(aliased, layout_->Extent(content));
       } else {
         plain = (plain + type.alignment - 1) / type.alignment * type.alignment + type.size;
       }
@@ -209,7 +243,7 @@ class SignatureCollector {
     std::sort(open.begin(), open.end());
     for (const auto& by_spec_id : open) {
       const SpecValue* value = by_spec_id.second;
-      const Type& type = module_.TypeOf(value->id);
+      const Type& type = input_.facts.TypeOf(value->id);
       const std::string text = type.shape == Shape::kScalar
                                    ? scalar::Format(type.scalar, value->bits)
                                    : absl::StrCat("0x", absl::Hex(value->bits));
@@ -225,6 +259,8 @@ class SignatureCollector {
   const SignatureInput& input_;
   const Module& module_;
   const Resources& resources_;
+  PlainVector<Listing> listings_;  // parallel to Module::variables
+  std::optional<Layout> layout_;
   WireWriter out_{4096};
 };
 

@@ -18,14 +18,15 @@ constexpr int kMostListedDepth = 16;
 
 class StageWriter {
  public:
-  StageWriter(const Module& module, WireWriter& out) : module_(module), out_(out) {}
+  StageWriter(const Module& module, const Types& types, WireWriter& out)
+      : module_(module), types_(types), out_(out) {}
 
   void WriteVariable(int list, const Inst& variable) {
     const TypeIndex content = module_.ContentOf(variable);
     const bool patch = module_.defs[variable.result].Is(Def::kPatch);
-    const Type* block = &module_.types[content];
-    if (block->is_array()) block = &module_.types[block->element];
-    const absl::Span<const Member> members = module_.types.MembersOf(*block);
+    const Type* block = &types_[content];
+    if (block->is_array()) block = &types_[block->element];
+    const absl::Span<const Member> members = types_.MembersOf(*block);
     if (!members.empty() && members[0].built_in != kAbsent) {
       for (const Member& member : members) Write(list, ItemOf(member, kAbsent, patch), 0);
       return;
@@ -61,9 +62,9 @@ class StageWriter {
   // NOLINTBEGIN(misc-no-recursion): the depth is bounded.
   void Write(int list, const Item& item, int depth) {
     out_.Nested(list, [&] {
-      const Type& type = module_.types[item.type];
+      const Type& type = types_[item.type];
       out_.Text(Message::kNameFieldNumber, Printable(item.name));
-      out_.Text(Message::kTypeFieldNumber, StageTypeName(module_.types, &type));
+      out_.Text(Message::kTypeFieldNumber, StageTypeName(types_, &type));
       if (item.location != kAbsent)
         out_.OptionalInteger(Message::kLocationFieldNumber, item.location);
       if (item.built_in != kAbsent)
@@ -76,8 +77,8 @@ class StageWriter {
   }
 
   void WriteMembers(const Item& item, int depth) {
-    const Layout& layout = layout_ ? *layout_ : layout_.emplace(module_);
-    ForEachMemberPlace(module_, layout, layout.Innermost(item.type), item.location,
+    const Layout& layout = layout_ ? *layout_ : layout_.emplace(module_, types_);
+    ForEachMemberPlace(layout, layout.Innermost(item.type), item.location,
                        [&](const Member& member, uint32_t location) {
                          if (listed_members_ == kMostListedMembers) return;
                          ++listed_members_;
@@ -88,6 +89,7 @@ class StageWriter {
   // NOLINTEND(misc-no-recursion)
 
   const Module& module_;
+  const Types& types_;
   WireWriter& out_;
   std::optional<Layout> layout_;
   int listed_members_ = 0;
@@ -95,8 +97,9 @@ class StageWriter {
 
 }  // namespace
 
-void WriteStageVariables(const Module& module, const EntryPoint& entry, WireWriter& out) {
-  StageWriter writer(module, out);
+void WriteStageVariables(const Module& module, const Types& types, const EntryPoint& entry,
+                         WireWriter& out) {
+  StageWriter writer(module, types, out);
   ForEachStageVariable(module, entry, spv::StorageClass::Input, [&](const Inst& variable) {
     writer.WriteVariable(v1::EntryPoint::kInputsFieldNumber, variable);
   });

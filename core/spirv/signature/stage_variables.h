@@ -7,6 +7,7 @@
 namespace foldry::spirv {
 
 // Writes the `inputs` and `outputs` of a v1::EntryPoint.
-void WriteStageVariables(const Module& module, const EntryPoint& entry, WireWriter& out);
+void WriteStageVariables(const Module& module, const Types& types, const EntryPoint& entry,
+                         WireWriter& out);
 
 }  // namespace foldry::spirv

@@ -14,6 +14,10 @@ void main() {
 // HAS: OpSelect
 // RUN:
 // COMPILE: -O --dump-after unrol
-// ERROR: no pass "unrol"*inline, fold, unroll
+// ERROR: no pass "unrol"*inline, promote, fold
 // COMPILE: --dump-after unroll
 // ERROR: without -O
+// COMPILE: --dump-after promote
+// HAS: OpPhi
+// NOT: OpVariable * Function
+// RUN:
