@@ -1,3 +1,9 @@
+// Builds each function's control-flow graph and dominator tree. It orders the blocks so that every
+// construct is in one piece, with its header first and its merge block right after it. Later passes
+// rely on that: only a loop's back edge leads to an earlier block.
+//
+//   %head, %merge, %else, %then   as read   =>   %head, %then, %else, %merge
+
 #include "core/spirv/control_flow.h"
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 // A module in flat form: its words in one array, instructions as offsets into that, and facts about
-// ids in dense tables. Entry 0 of each table stands for "none".
+// ids in dense tables. Entry 0 of each table stands for "none". The reader and the folder's
+// analysis fill it in. After that it is constant, and all that depends on the options is in a
+// Variant.
 //
 // The reader guarantees that every id operand indexes `defs`, that every instruction has the
 // operands its grammar requires, and that every block ends in a terminator. It does not check
@@ -76,7 +78,8 @@ struct Inst {
   bool Is(uint8_t any_of) const { return (flags & any_of) != 0; }
   // Debug information whose operands are all understood.
   bool is_plain_debug() const { return (flags & (kDebug | kUnknown)) == kDebug; }
-  // It may take a pointer or a handle, has an effect beyond control flow, or is not understood.
+  // Whether the analyses of memory must look at it: it may take a pointer or a handle, has an
+  // effect beyond control flow, or is not understood.
   bool is_notable() const {
     return access != Access::kNone || (flags & (family == Family::kFlow ? kUnknown : kEffect)) != 0;
   }
@@ -91,7 +94,7 @@ struct Def {
     kLocal = 1 << 3,  // a value in a function
     kUndef = 1 << 4,
     kVariable = 1 << 5,
-    kSpecial = 1 << 6,  // it depends on a specialisation constant
+    kSpecial = 1 << 6,  // a type or a constant that depends on a specialisation constant
     kPinned = 1 << 7,   // no other id may take its place
     kOpaque = 1 << 8,   // a decoration may change its value in a way that we do not model
     kDecorated = 1 << 9,
@@ -144,9 +147,9 @@ struct Block {
   uint32_t rank = 0;  // in Module::layout
   Indices dominated;  // in Module::preorder: itself, then all that it dominates
   bool reachable = false;
-  bool reentered = false;  // an edge comes back to it
-  bool rigid = false;      // its terminator must keep every target
-  bool steers = false;     // its terminator matters even if nothing around it does
+  bool reentered = false;  // it is the target of a back edge
+  bool rigid = false;      // no edge may be removed from its terminator
+  bool steers = false;     // its terminator is live even if its construct holds nothing that is
 
   InstIndex terminator() const { return insts.limit - 1; }
 };
@@ -192,6 +195,7 @@ struct Module {
   // By id: its uses in the input, not counting names, decorations and interfaces.
   IndexedVector<Id, uint32_t> uses;
   PlainVector<Annotation> annotations;
+  // An array whose length is specialised has none here. Facts::types has a variant's lengths.
   Types types;
   IndexedVector<BlockIndex, Block> blocks;
   IndexedVector<FunctionIndex, Function> functions;
@@ -200,7 +204,7 @@ struct Module {
   Indices globals;                      // all instructions before the first function
   Indices annotating;                   // the part of them that holds all names and decorations
   PlainVector<InstIndex> special;       // the types and constants that Def::kSpecial marks
-  PlainVector<InstIndex> statements;    // all but the plain annotations, types and constants
+  PlainVector<InstIndex> statements;    // globals other than plain annotations, types and constants
   PlainVector<InstIndex> added_undefs;  // they follow the globals
   PlainVector<InstIndex> trailer;       // what stands between and after functions, graphs too
   PlainVector<InstIndex> variables;     // of module scope

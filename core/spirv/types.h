@@ -44,7 +44,8 @@ struct alignas(16) Type {
   Id length = 0;
   uint32_t first_member = 0;
 
-  // The scalars in it, in order. Parts that cannot be counted or computed with have none.
+  // Its leaves are the scalars in it, in order. Parts that cannot be counted or computed with have
+  // none.
   uint32_t leaves = 0;
   // The scalars and vectors that a variable splits into.
   uint32_t units = 1;

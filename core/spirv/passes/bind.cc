@@ -1,3 +1,9 @@
+// Binding gives a block's variable contents that are partly known. Propagation then finds them
+// through access chains, as it does for any other variable.
+//
+//   %c = OpAccessChain %p %count     with p.count=64:
+//   %x = OpLoad %c                   =>                  %x is 64
+
 #include "core/spirv/passes/bind.h"
 
 #include <algorithm>

@@ -1,3 +1,10 @@
+// Escape analysis for the variables that stay in memory. A variable and the parameters that it is
+// passed to form one object. An object is tracked if all its accesses are plain loads and stores:
+// its contents can then fold, and its stores matter only if something loads from it.
+//
+//   g = 4; f(g);         =>    g and f's parameter are one tracked object
+//   atomicAdd(h, 1);     =>    h has escaped, so every store to it is an effect
+
 #include "core/spirv/passes/dependencies.h"
 
 #include <utility>

@@ -1,3 +1,10 @@
+// Propagation assumes that a Private variable is stored before it is loaded. This data-flow
+// analysis checks that for each cell, which is one scalar of such a variable. A cell is exposed if
+// some path loads it first, and its initial value then counts too.
+//
+//   g = 4; x = g;            =>    x is 4
+//   if (c) g = 4; x = g;     =>    g is exposed, so x is not constant
+
 #include "core/spirv/passes/exposure.h"
 
 #include <algorithm>

@@ -12,7 +12,7 @@ namespace foldry::spirv {
 
 using scalar::Range;
 
-// The one spelling of a leaf that may be anything, whatever its width.
+// A leaf is one scalar of a composite. This is the range of an unknown one, whatever its width.
 inline constexpr Range kAnything{0, ~uint64_t{0}};
 // Larger composites are not built up leaf by leaf, nor turned into constants.
 inline constexpr uint32_t kMostLeaves = 256;
@@ -86,7 +86,8 @@ class Facts {
     return type.leaves != 0 && type.leaves <= kMostLeaves &&
            leaves.size() < kBaseRoom + kRoomPerId * of_.size();
   }
-  // The fact of a value of `type` whose leaves start at `first` and will not change.
+  // The fact of a value of `type` whose leaves are already there, from `first` on, and will not
+  // change.
   Fact Share(const Type& type, uint32_t first) const;
   // The same for the leaves from `first` to the end, which are dropped if the fact needs none.
   Fact Seal(const Type& type, uint32_t first);

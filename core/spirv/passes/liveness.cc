@@ -1,3 +1,11 @@
+// Aggressive dead-code elimination. It starts from effects and the interface, and marks what they
+// need: operands, the stores that a live load may see, and the branches of the constructs around a
+// live instruction. An operand that folded needs only its constant.
+//
+//   %a = OpIAdd %x %u1            with %b known to be 8:
+//   %b = OpIMul %k %u2            =>                        OpStore %out %u8
+//   OpStore %out %b
+
 #include "core/spirv/passes/liveness.h"
 
 #include <bit>

@@ -1,3 +1,11 @@
+// SSA construction. It walks each function's dominator tree with the current value of every
+// promoted variable, so that loads and stores disappear. promotion.cc has chosen the variables and
+// placed the phis. Lowering also shares repeated integer arithmetic, and lists each value's users.
+//
+//   OpStore %v %a                      if (c) {}
+//   if (c) { OpStore %v %b }     =>    %p = OpPhi %a %b
+//   %x = OpLoad %v; use(%x)            use(%p)
+
 #include "core/spirv/passes/lower.h"
 
 #include <algorithm>

@@ -1,3 +1,10 @@
+// The planning half of SSA construction. It accounts for every use of each variable, and rejects
+// the variable if one is left over. A slot is one scalar or vector that becomes a value. Its phis
+// go at the iterated dominance frontier of its stores, unless no other block reads it.
+//
+//   vec2 a[2]; a[0] = x; a[1].y = y;    =>    two slots, one for each vec2
+//   vec2 b[2]; b[i] = x;                =>    stays in memory
+
 #include "core/spirv/passes/promotion.h"
 
 namespace foldry::spirv {

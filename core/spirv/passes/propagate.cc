@@ -1,3 +1,11 @@
+// Sparse conditional constant propagation, after Wegman and Zadeck, extended to integer ranges,
+// calls and tracked memory. A block counts as unreachable until a branch that may be taken leads to
+// it, so the inputs of a phi from dead arms never spoil its value.
+//
+//   %c = OpULessThan %id %u64       with %id in 0..31:    %c is true
+//   if (%c) { ... } else { ... }    =>                    the second arm is unreachable
+//   %p = OpPhi %u1 %u2                                    %p is 1
+
 #include "core/spirv/passes/propagate.h"
 
 #include <utility>

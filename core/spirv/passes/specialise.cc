@@ -1,3 +1,11 @@
+// Chooses each specialisation constant's value from the options. It then evaluates, in the module's
+// order, the constants and array lengths that depend on them. The results are facts: the module
+// does not change, and the writer spells them out.
+//
+//   %n = OpSpecConstant 4                       with n=8:    %n is 8
+//   %m = OpSpecConstantOp IMul %n %two          =>           %m is 16
+//   %t = OpTypeArray %float %m                               %t has 16 elements
+
 #include "core/spirv/passes/specialise.h"
 
 #include <algorithm>

@@ -1,3 +1,11 @@
+// Removes dead branches without breaking SPIR-V's rules for structured control flow. A construct is
+// dissolved, which means that it loses its merge instruction, only if nothing breaks out of it from
+// a nested one. Where a construct stays and its merge block or continue target is dead, an empty
+// stub stands in for that.
+//
+//   if (true) { a; } else { b; } c;           =>    a; c;    in one block
+//   do { if (x) break; a; } while (false);    =>    the loop stays, for its break
+
 #include "core/spirv/passes/structure.h"
 
 #include <algorithm>

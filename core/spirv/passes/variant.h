@@ -1,4 +1,4 @@
-// What the last passes read: the module with its analyses, and what one set of options made of it.
+// A variant is a module under one set of options. This is all the state that belongs to one.
 #pragma once
 
 #include "core/spirv/module.h"
