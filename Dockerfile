@@ -4,12 +4,14 @@ ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
 
 # The current grammar and tools, since Debian's refuse many of today's shaders.
 FROM ${MICROMAMBA_IMAGE} AS khronos
-ARG KHRONOS_PACKAGES="spirv-headers=1.4.350.0 spirv-tools=2026.2"
+ARG KHRONOS_PACKAGES="spirv-headers=1.4.350.0 spirv-tools=2026.2 shaderc=2026.3"
 USER root
 RUN micromamba create -y -q -p /conda --override-channels -c conda-forge ${KHRONOS_PACKAGES} \
  && mkdir -p /khronos/bin /khronos/lib \
- && cp /conda/bin/spirv-opt /conda/bin/spirv-val /khronos/bin \
- && cp -L $(ldd /conda/bin/spirv-opt /conda/bin/spirv-val | grep -o '=> /conda/[^ ]*' \
+ && cd /conda/bin \
+ && cp spirv-opt spirv-val glslc glslang /khronos/bin \
+ && cp -L $(ldd /conda/bin/spirv-opt /conda/bin/spirv-val /conda/bin/glslc /conda/bin/glslang \
+            | grep -o '=> /conda/[^ ]*' \
             | cut -c4- | xargs -n1 basename | sort -u | sed 's|^|/conda/lib/|') /khronos/lib
 
 FROM ${DEBIAN_IMAGE} AS build
@@ -18,7 +20,8 @@ RUN apt-get -qq update \
       g++ cmake ninja-build ccache mold pkg-config python3 dpkg-dev file \
       libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc \
       libc-ares-dev libre2-dev zlib1g-dev libssl-dev prometheus-cpp-dev libcli11-dev \
-      libspdlog-dev libsqlite3-dev libzstd-dev libhiredis-dev >/dev/null \
+      libspdlog-dev libsqlite3-dev libzstd-dev libhiredis-dev libseccomp-dev libshaderc-dev \
+      >/dev/null \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 WORKDIR /src
 COPY --from=khronos /conda/include/spirv .tools/khronos/include/spirv

@@ -1,5 +1,5 @@
-# A build runs `foldry` once for each file, and loading gRPC's shared libraries takes longer
-# than all that a cache hit does. So they are linked statically where that is possible.
+# A build runs `foldry` once for each file, and loading shared libraries takes longer than all
+# that a cache hit does. So they are linked statically where that is possible.
 option(FOLDRY_STATIC "Link libraries statically where their archives are installed" ON)
 
 # Points each library that this folder has found at the archive beside it, if there is one.
@@ -19,7 +19,7 @@ function(foldry_prefer_archives)
     # What pkg-config found is a list of paths or of bare names.
     get_target_property(libraries ${target} INTERFACE_LINK_LIBRARIES)
     if(target MATCHES "^(PkgConfig|re2)::" AND libraries)
-      foreach(name re2 hiredis sqlite3 zstd)
+      foreach(name re2 hiredis seccomp sqlite3 zstd)
         find_library(FOLDRY_${name}_ARCHIVE lib${name}.a)
         if(FOLDRY_${name}_ARCHIVE)
           list(TRANSFORM libraries REPLACE "^(.*/lib|-l)?${name}(\\.so)?$" ${FOLDRY_${name}_ARCHIVE})

@@ -3,17 +3,21 @@ include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, below the prefix")
 include(GNUInstallDirs)
 
-# `foldry` looks for its worker and its module here, from its own folder.
+# `foldry` looks for its other programs here, from its own folder.
 cmake_path(SET worker_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../libexec/foldry)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Foldry)
 set(staging ${PROJECT_BINARY_DIR}/package)
 
 install(TARGETS foldry)
-install(TARGETS foldry-worker foldry-metrics DESTINATION ${worker_folder})
+install(TARGETS foldry-service foldry-worker DESTINATION ${worker_folder})
 cmake_path(GET CMAKE_INSTALL_BINDIR FILENAME bin_name)
-file(MAKE_DIRECTORY ${staging})
-file(CREATE_LINK ../../../${bin_name}/foldry ${staging}/spirv-opt SYMBOLIC)
-install(FILES ${staging}/spirv-opt DESTINATION ${worker_folder}/shim)
+file(MAKE_DIRECTORY ${staging} ${PROJECT_BINARY_DIR}/shim)
+foreach(tool IN ITEMS glslc glslang glslangValidator slangc spirv-opt)
+  file(CREATE_LINK ../../../${bin_name}/foldry ${staging}/${tool} SYMBOLIC)
+  install(FILES ${staging}/${tool} DESTINATION ${worker_folder}/shim)
+  # The same links for a build that has not been installed.
+  file(CREATE_LINK ../bin/foldry ${PROJECT_BINARY_DIR}/shim/${tool} SYMBOLIC)
+endforeach()
 install(FILES deploy/foldry.bash RENAME foldry
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES deploy/systemd/foldry.service DESTINATION lib/systemd/system)
@@ -81,9 +85,9 @@ set(CPACK_PACKAGE_NAME foldry)
 set(CPACK_PACKAGE_CONTACT "The Foldry project" CACHE STRING "The .deb's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compilation service and remote cache for GPU and CPU kernels")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Specialises SPIR-V modules, compiles kernel graphs and caches the results by content.")
+    "Caches shader builds, specialises SPIR-V modules and compiles kernel graphs.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-string(REPLACE " " ", " CPACK_DEBIAN_PACKAGE_SUGGESTS "spirv-tools ${client_packages}")
+string(REPLACE " " ", " CPACK_DEBIAN_PACKAGE_SUGGESTS "glslc glslang-tools spirv-tools ${client_packages}")
 include(CPack)

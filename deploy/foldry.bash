@@ -5,7 +5,7 @@ _foldry() {
   local program=${1/#\~/$HOME} current=$2 words
   COMPREPLY=()
   if ((COMP_CWORD == 1)) && [[ $current != -* ]]; then
-    words=$("$program" --help 2>/dev/null | sed -nE '/ommands:/,/^$/ s/^  ([a-z][a-z-]*)  .*/\1/p')
+    words=$("$program" --help 2>/dev/null | sed -nE '/ommands:/,/^$/ s/^  ([a-z][A-Za-z-]*)  .*/\1/p')
   elif ((COMP_CWORD == 1)); then
     words="--help --version"
   elif [[ $current == -* ]]; then

@@ -8,11 +8,15 @@ from pathlib import Path
 # A file may include its own layer and those below. It belongs to the longest prefix it matches.
 LAYERS = [
     "service/cli/",
+    "service/daemon/",
+    "service/builds/",
     "service/client/",
     "service/rpc/",
     "service/jobs/",
     "service/pool/",
     "service/worker/",
+    "service/sandbox/",
+    "service/shim/",
     "service/tools/",
     "service/cache/",
     "service/metrics/",

@@ -3,7 +3,7 @@
 # Each need_* function returns at once when there is nothing to do.
 
 tools=$PWD/.tools
-export PATH=$tools/venv/bin:$tools/khronos/bin:$PATH
+export PATH=$tools/venv/bin:$tools/khronos/bin:$tools/slang/slangtorch/bin:$PATH
 
 say() { printf '%s\n' "$*" >&2; }
 die() {
@@ -21,7 +21,7 @@ need_build() {
   local packages=(
     libgrpc++-dev protobuf-compiler-grpc libc-ares-dev libre2-dev zlib1g-dev libssl-dev
     prometheus-cpp-dev libcli11-dev libspdlog-dev
-    libsqlite3-dev libzstd-dev libhiredis-dev
+    libsqlite3-dev libzstd-dev libhiredis-dev libseccomp-dev libshaderc-dev
   )
   need_compiler_libraries
   need_apt "${packages[@]}"
@@ -32,7 +32,19 @@ need_test_libraries() {
 }
 
 need_khronos_tools() {
-  need_khronos "spirv-tools=2026.2 shaderc=2026.3" "spirv-tools glslc"
+  need_khronos "spirv-tools=2026.2 shaderc=2026.3" "spirv-tools glslc glslang-tools"
+}
+
+# Neither Debian nor conda-forge has slangc. Its makers ship it in this package.
+need_slangc() {
+  local version=1.3.22
+  [[ ! -d $tools/slang/slangtorch-$version.dist-info ]] || return 0
+  need_python test
+  say "Installing slangtorch $version into .tools/slang"
+  rm -rf "$tools/slang"
+  "$tools/venv/bin/pip" install -q --disable-pip-version-check --no-deps --target "$tools/slang" \
+    "slangtorch==$version" >&2
+  chmod +x "$tools/slang/slangtorch/bin/slangc"
 }
 
 need_vulkan_driver() {
@@ -46,6 +58,7 @@ need_test() {
   need_vulkan_driver
   need_apt redis-server libnss-wrapper
   need_python test
+  need_slangc
   need_clients
   need_deploy_checks
 }

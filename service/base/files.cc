@@ -1,20 +1,27 @@
 #include "service/base/files.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
+#include "service/base/environment.h"
+#include "service/base/interrupts.h"
+#include "service/base/paths.h"
 
 namespace foldry {
 namespace {
@@ -22,13 +29,9 @@ namespace {
 absl::Status CannotRead() { return Invalid("cannot read it: ", ErrnoText()); }
 absl::Status CannotWrite() { return Invalid("cannot write it: ", ErrnoText()); }
 
-absl::Status WriteAll(int fd, absl::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(fd, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return CannotWrite();
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return absl::OkStatus();
+// The folder is closed to this user, or the file is another user's in /tmp, or a mount point.
+bool FolderForbids() {
+  return errno == EACCES || errno == EPERM || errno == EROFS || errno == EBUSY;
 }
 
 // Beside `path`, since a rename cannot cross file systems. Containers that share a folder may share
@@ -39,22 +42,44 @@ std::string TemporaryName(const std::string& path) {
     uint64_t first = 0;
     return getentropy(&first, sizeof first) == 0 ? first : static_cast<uint64_t>(getpid()) << 32;
   }();
-  return absl::StrCat(path.substr(0, path.rfind('/') + 1), ".foldry-", absl::Hex(next++), ".tmp");
+  return absl::StrCat(FolderPart(path), ".foldry-", absl::Hex(next++), ".tmp");
+}
+
+absl::Status WriteAndClose(UniqueFd file, absl::string_view bytes) {
+  FOLDRY_RETURN_IF_ERROR(WriteAll(file.get(), bytes));
+  // Network file systems report a full disk only at the close.
+  return close(file.Release()) == 0 ? absl::OkStatus() : CannotWrite();
+}
+
+// The room is claimed first, so that a full disk leaves the old contents.
+absl::Status Overwrite(const std::string& path, absl::string_view bytes) {
+  UniqueFd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file.valid()) return CannotWrite();
+  if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(bytes)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT)) {
+    return CannotWrite();
+  }
+  if (ftruncate(file.get(), std::ssize(bytes)) != 0) return CannotWrite();
+  return WriteAndClose(std::move(file), bytes);
 }
 
 absl::Status Replace(const std::string& path, absl::string_view bytes, const struct stat* old) {
+  const Uninterrupted until_renamed;
   const std::string temporary = TemporaryName(path);
   UniqueFd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file.valid() && errno == ENOENT)
+  if (!file.valid() && errno == ENOENT) {
     return Invalid("its folder does not exist; make that first");
-  if (!file.valid()) return CannotWrite();
-  if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
-  absl::Status status = WriteAll(file.get(), bytes);
-  // Network file systems report a full disk only at the close.
-  if (status.ok() && (close(file.Release()) != 0 || rename(temporary.c_str(), path.c_str()) != 0)) {
-    status = CannotWrite();
   }
-  if (!status.ok()) unlink(temporary.c_str());
+  if (!file.valid()) {
+    return old != nullptr && FolderForbids() ? Overwrite(path, bytes) : CannotWrite();
+  }
+  if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
+  absl::Status status = WriteAndClose(std::move(file), bytes);
+  if (status.ok() && rename(temporary.c_str(), path.c_str()) == 0) return status;
+  if (status.ok()) {
+    status = old != nullptr && FolderForbids() ? Overwrite(path, bytes) : CannotWrite();
+  }
+  unlink(temporary.c_str());
   return status;
 }
 
@@ -100,6 +125,58 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
                              {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+absl::StatusOr<FileId> FindRegularFile(const std::string& path) {
+  const auto is_special = [] { return Invalid("it is not a regular file"); };
+  if ((IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm")) || IsWithin(path, "/proc")) {
+    return is_special();
+  }
+  // O_PATH, since opening a pipe would wake its writer.
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
+  const UniqueFd file(
+      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  if (!file.valid() && (errno == ENOENT || errno == ENOTDIR)) {
+    return absl::NotFoundError("there is no such file");
+  }
+  struct stat info {};
+  if (!file.valid() || fstat(file.get(), &info) != 0) return CannotRead();
+  if (S_ISDIR(info.st_mode)) return absl::FailedPreconditionError("it is a folder");
+  if (!S_ISREG(info.st_mode)) return is_special();
+  return FileId{info.st_dev, info.st_ino};
+}
+
+absl::Status WriteAll(int fd, absl::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return CannotWrite();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteFileInPlace(const std::string& path, absl::string_view bytes) {
+  // A pipe may block for ever, and Ctrl-C must still work then.
+  std::optional<Uninterrupted> until_written;
+  if (struct stat info{}; stat(path.c_str(), &info) != 0 || S_ISREG(info.st_mode)) {
+    until_written.emplace();
+  }
+  UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return file.valid() ? WriteAndClose(std::move(file), bytes) : CannotWrite();
+}
+
+UniqueFd MemoryFile(absl::string_view bytes) {
+  UniqueFd file(memfd_create("foldry", MFD_CLOEXEC));
+  if (!WriteAll(file.get(), bytes).ok() || lseek(file.get(), 0, SEEK_SET) != 0) return {};
+  return file;
+}
+
+absl::StatusOr<std::string> ReadFrom(const UniqueFd& file, size_t max_bytes) {
+  struct stat info {};
+  if (fstat(file.get(), &info) != 0) return CannotRead();
+  std::string bytes(std::min<size_t>(info.st_size, max_bytes), '\0');
+  if (pread(file.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) return CannotRead();
+  return bytes;
+}
+
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view bytes) {
   if (path == "-" || path == "/dev/stdout") return WriteAll(STDOUT_FILENO, bytes);
   struct stat info {};
@@ -107,10 +184,7 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view byte
   if (S_ISREG(info.st_mode)) return Replace(path, bytes, &info);
 
   const bool exists = stat(path.c_str(), &info) == 0;
-  if (exists && !S_ISREG(info.st_mode)) {
-    const UniqueFd device(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    return device.valid() ? WriteAll(device.get(), bytes) : CannotWrite();
-  }
+  if (exists && !S_ISREG(info.st_mode)) return WriteFileInPlace(path, bytes);
   if (!exists && errno != ENOENT) return CannotWrite();
   std::error_code error;
   const std::filesystem::path target = std::filesystem::read_symlink(path, error);
@@ -118,13 +192,21 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view byte
   return WriteFileAtomically(std::filesystem::path(path).parent_path() / target, bytes);
 }
 
-std::string OwnFolder() {
+std::string FindCompanion(absl::string_view name) {
+  const auto from = [&](const std::string& folder) -> std::string {
+    for (const char* step : {"/", "/../libexec/foldry/"}) {
+      std::string path = absl::StrCat(folder, step, name);
+      if (access(path.c_str(), X_OK) == 0) return path;
+    }
+    return "";
+  };
   std::error_code error;
-  return std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-}
-
-std::vector<std::string> CompanionPaths(const std::string& folder, absl::string_view name) {
-  return {absl::StrCat(folder, "/", name), absl::StrCat(folder, "/../libexec/foldry/", name)};
+  std::string found = from(std::filesystem::read_symlink("/proc/self/exe", error).parent_path());
+  if (!found.empty()) return found;
+  for (const std::string& folder : Environment::Own().Folders("PATH")) {
+    if (found.empty()) found = from(folder);
+  }
+  return found;
 }
 
 }  // namespace foldry

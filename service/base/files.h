@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -40,18 +39,35 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t max_bytes
 // its errors name the file.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
-// A reader sees the old file or the new one, never a part. "-" is standard output; devices and
-// pipes are written in place, and a symbolic link is followed. Thread-safe.
+// Tells one file from every other, by whatever path it was reached.
+using FileId = std::pair<uint64_t, uint64_t>;
+
+// For a path that another process means. NOT_FOUND if there is nothing, FAILED_PRECONDITION for a
+// folder, and another error for all but a regular file that every process reaches by that path:
+// /dev/stdin, for one, is not.
+absl::StatusOr<FileId> FindRegularFile(const std::string& path);
+
+// A reader sees the old file or the new one, never a part. "-" is standard output, and a symbolic
+// link is followed. Devices, pipes and files that can be written but not replaced are written in
+// place. Thread-safe.
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view bytes);
+
+// Writes as a compiler does: an existing file is emptied, and keeps its owner and its links.
+absl::Status WriteFileInPlace(const std::string& path, absl::string_view bytes);
+
+absl::Status WriteAll(int fd, absl::string_view bytes);
+
+// A file that exists only in memory, read from its start. It is not valid if none can be made.
+UniqueFd MemoryFile(absl::string_view bytes = {});
+
+// The first `max_bytes` of an open regular file, wherever its offset stands.
+absl::StatusOr<std::string> ReadFrom(const UniqueFd& file, size_t max_bytes);
 
 // The text of `errno`.
 std::string ErrnoText();
 
-// The folder of the running program.
-std::string OwnFolder();
-
-// Where a file that comes with Foldry stands, in a build and in an installation, if `foldry` is in
-// `folder`.
-std::vector<std::string> CompanionPaths(const std::string& folder, absl::string_view name);
+// The path of a program that comes with Foldry: beside the running one, where an installation has
+// it, or likewise from a folder of PATH. Empty if there is none.
+std::string FindCompanion(absl::string_view name);
 
 }  // namespace foldry

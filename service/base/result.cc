@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "foldry/v1/service.pb.h"
 #include "service/base/wire.h"
 
@@ -36,6 +37,10 @@ ResultParts SplitResult(absl::string_view result) {
   return parts;
 }
 
+bool StartsAsModule(absl::string_view bytes) {
+  return absl::StartsWith(bytes, "\x03\x02\x23\x07") || absl::StartsWith(bytes, "\x07\x23\x02\x03");
+}
+
 double CompileSeconds(absl::string_view result) {
   uint64_t nanoseconds = 0;
   const auto add = [&](const wire::Field& field) {
@@ -44,6 +49,18 @@ double CompileSeconds(absl::string_view result) {
   };
   wire::ForEachField(result, add, v1::Result::kArtifactFieldNumber);
   return static_cast<double>(nanoseconds) * 1e-9;
+}
+
+bool IsCacheable(absl::string_view result) {
+  bool is_transient = false;
+  const auto look = [&](const wire::Field& field) {
+    if (field.number != v1::Result::kToolFieldNumber) return;
+    wire::ForEachField(field.bytes, [&](const wire::Field& part) {
+      is_transient |= part.number == v1::ToolOutput::kTransientFieldNumber;
+    });
+  };
+  wire::ForEachField(result, look, v1::Result::kArtifactFieldNumber);
+  return !is_transient;
 }
 
 bool SameOutcome(absl::string_view first, absl::string_view second) {

@@ -19,8 +19,14 @@ struct ResultParts {
 
 ResultParts SplitResult(absl::string_view result);
 
+// Whether the bytes start as SPIR-V does, for code that does not link the compiler.
+bool StartsAsModule(absl::string_view bytes);
+
 // The sum of its pass times.
 double CompileSeconds(absl::string_view result);
+
+// False if a tool failed for a passing reason.
+bool IsCacheable(absl::string_view result);
 
 // Whether two results have the same artifact, signature and tool output.
 bool SameOutcome(absl::string_view first, absl::string_view second);

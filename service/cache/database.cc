@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -209,18 +210,30 @@ void Database::Discard() {
   const int folder = open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder >= 0) {
     if (flock(folder, LOCK_EX | LOCK_NB) == 0 && connection_ != nullptr && !HasMoved()) {
-      unlink((path_ + "-journal").c_str());
-      unlink(path_.c_str());
+      Remove(directory_).IgnoreError();
     }
     close(folder);
   }
   Disconnect();
 }
 
+absl::Status Database::Remove(const std::string& directory) {
+  for (const char* suffix : {"-journal", ""}) {
+    const std::string path = absl::StrCat(directory, "/", kFileName, suffix);
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) {
+      return Invalid("cannot remove ", path, ": ", std::generic_category().message(errno));
+    }
+  }
+  return absl::OkStatus();
+}
+
 void Database::Connect() {
   Disconnect();
   std::error_code reported_by_sqlite;
   std::filesystem::create_directories(directory_, reported_by_sqlite);
+  // SQLite would make the file 0644 at most, whatever the umask allows, and gives its journal the
+  // file's mode. Unlike open and close, mknod cannot drop a lock that this process holds.
+  mknod(path_.c_str(), S_IFREG | 0666, 0);
   sqlite3* connection = nullptr;
   const int code =
       sqlite3_open_v2(path_.c_str(), &connection,

@@ -54,6 +54,9 @@ class Database {
   // Deletes the file, unless another connection has replaced it already.
   void Discard();
 
+  // Removes the folder's files. Processes that have them open start new ones.
+  static absl::Status Remove(const std::string& directory);
+
  private:
   class Query;
   struct Closer {

@@ -218,4 +218,6 @@ absl::StatusOr<std::shared_ptr<Store>> OpenDiskStore(DiskOptions options) {
   return std::make_shared<DiskStore>(std::move(options));
 }
 
+absl::Status ClearDiskStore(const std::string& directory) { return Database::Remove(directory); }
+
 }  // namespace foldry::cache

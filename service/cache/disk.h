@@ -21,4 +21,7 @@ struct DiskOptions {
 // or written to by this user: damaged files are replaced, and a full disk is waited out.
 absl::StatusOr<std::shared_ptr<Store>> OpenDiskStore(DiskOptions options);
 
+// Removes every entry, even while other processes use the folder.
+absl::Status ClearDiskStore(const std::string& directory);
+
 }  // namespace foldry::cache

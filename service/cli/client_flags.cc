@@ -1,34 +1,27 @@
 #include "service/cli/client_flags.h"
 
-#include <cstdlib>
-#include <utility>
+#include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
+#include "service/base/config_file.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
 #include "service/cli/shared_flags.h"
 #include "service/rpc/tokens.h"
 
 namespace foldry::cli {
-namespace {
 
-std::string DefaultCacheDir() {
-  if (const char* caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches == '/') {
-    return absl::StrCat(caches, "/foldry");
-  }
-  const char* home = std::getenv("HOME");
-  return home != nullptr && *home == '/' ? absl::StrCat(home, "/.cache/foldry") : "";
-}
-
-}  // namespace
-
-absl::StatusOr<ClientFlags> ClientFlags::FromEnvironment() {
+absl::StatusOr<builds::Settings> ClientFlags::OfDropIn(const shim::Command& command) {
   ClientFlags client;
-  Flags flags("spirv-opt", "", "");
+  Flags flags(command.tool->name, "", "", command.environment);
   client.Declare(flags);
-  if (ParseFlags(flags, {})) return Invalid("correct the setting above");
-  return client;
+  FOLDRY_RETURN_IF_ERROR(
+      flags.Apply([&](const std::string& name) { return IsKnownSetting(flags, name); }));
+  return client.Resolve(command.environment);
 }
 
 void ClientFlags::Declare(Flags& flags) {
@@ -37,6 +30,7 @@ void ClientFlags::Declare(Flags& flags) {
   flags.Text("--server", "HOST:PORT", remote.server,
              "Use this server, or several with commas between");
   flags.Switch("--no-fallback", no_fallback_, "Fail, and do not compile here, if none answers");
+  flags.Switch("--server-tools", server_tools_, "Use its compilers, even if ours are other builds");
   flags.Seconds("--timeout", remote.timeout_seconds, "How long a server may stay silent");
   flags.Seconds("--wait", remote.wait_seconds, "How long to keep trying while none answers");
   flags.Text("--token-file", "FILE", token_file_, "Send the first token in this file");
@@ -49,35 +43,58 @@ void ClientFlags::Declare(Flags& flags) {
   flags.Group("Cache");
   flags.Switch("--no-cache", no_cache_, "Neither read nor write any cache");
   flags.Text("--namespace", "NAME", cache_namespace_, "Share results only within this namespace");
-  options_.local.cache_dir = DefaultCacheDir();
+  options_.local.cache_dir = DefaultCacheDir(flags.environment());
   flags.Text("--cache-dir", "DIR", options_.local.cache_dir, "The cache to use without a server");
   flags.Size("--cache-size", options_.local.disk_cache_bytes, "That cache's quota");
+
+  flags.Group("Drop-ins");
+  flags.Choice("--optimizer", {"tool", "foldry"}, optimizer_, "Whose optimiser does a tool's -O");
 
   flags.Group("Workers, without a server");
   DeclareWorkerFlags(flags, options_.local);
   flags.Size("--max-source-size", max_source_bytes_, "The largest input to read");
 }
 
-absl::StatusOr<client::Options> ClientFlags::Options() const {
-  client::Options options = options_;
-  client::RemoteOptions& remote = options.remote;
-  remote.fallback = !no_fallback_;
-  remote.leave_open = true;
-  options.warn = [](const std::string& message) { PrintMessage("warning", message); };
-  FOLDRY_RETURN_IF_ERROR(CheckWorkerFlags(options.local));
-  if (remote.server.empty()) return options;
+absl::StatusOr<builds::Settings> ClientFlags::Settings() const {
+  // This process finds a relative path as the user means it.
+  FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, Resolve({}));
+  settings.options.remote.leave_open = true;
+  settings.options.warn = [](const std::string& message) { PrintMessage("warning", message); };
+  return settings;
+}
 
+absl::StatusOr<builds::Settings> ClientFlags::Resolve(const Environment& environment) const {
+  builds::Settings settings{options_, NewJob(), server_tools_, max_source_bytes_,
+                            optimizer_ == "foldry"};
+  client::LocalOptions& local = settings.options.local;
+  FOLDRY_RETURN_IF_ERROR(CheckWorkerFlags(local));
+  local.cache_dir = environment.Absolute(local.cache_dir);
+  local.worker_program = environment.Absolute(local.worker_program);
+  client::RemoteOptions& remote = settings.options.remote;
+  remote.fallback = !no_fallback_;
+  if (remote.server.empty()) return settings;
+
+  std::vector<std::string> servers = absl::StrSplit(remote.server, ',');
+  for (std::string& server : servers) {
+    absl::string_view path = absl::StripAsciiWhitespace(server);
+    if (absl::ConsumePrefix(&path, "unix:")) server = "unix:" + environment.Absolute(path);
+  }
+  remote.server = absl::StrJoin(servers, ",");
   if (!token_file_.empty()) {
-    FOLDRY_ASSIGN_OR_RETURN(const auto tokens, rpc::ReadTokenFile(token_file_));
+    FOLDRY_ASSIGN_OR_RETURN(const auto tokens,
+                            rpc::ReadTokenFile(environment.Absolute(token_file_)));
     remote.token = tokens.front();
   }
   if (tls_cert_file_.empty() != tls_key_file_.empty()) {
     return Invalid("mutual TLS needs both --tls-cert and --tls-key");
   }
-  FOLDRY_ASSIGN_OR_RETURN(remote.tls_ca, ReadPem(tls_ca_file_, "CERTIFICATE"));
-  FOLDRY_ASSIGN_OR_RETURN(remote.tls_cert, ReadPem(tls_cert_file_, "CERTIFICATE"));
-  FOLDRY_ASSIGN_OR_RETURN(remote.tls_key, ReadPem(tls_key_file_, "PRIVATE KEY"));
-  return options;
+  FOLDRY_ASSIGN_OR_RETURN(remote.tls_ca,
+                          ReadPem(environment.Absolute(tls_ca_file_), "CERTIFICATE"));
+  FOLDRY_ASSIGN_OR_RETURN(remote.tls_cert,
+                          ReadPem(environment.Absolute(tls_cert_file_), "CERTIFICATE"));
+  FOLDRY_ASSIGN_OR_RETURN(remote.tls_key,
+                          ReadPem(environment.Absolute(tls_key_file_), "PRIVATE KEY"));
+  return settings;
 }
 
 v1::Job ClientFlags::NewJob() const {
@@ -85,13 +102,6 @@ v1::Job ClientFlags::NewJob() const {
   job.set_cache_namespace(cache_namespace_);
   job.set_no_cache(no_cache_);
   return job;
-}
-
-absl::StatusOr<std::string> ClientFlags::ReadSource(const std::string& path) const {
-  absl::StatusOr<std::string> source = ReadFile(path, max_source_bytes_);
-  if (!absl::IsOutOfRange(source.status())) return source;
-  return absl::OutOfRangeError(absl::StrCat(
-      source.status().message(), " (", FormatBytes(max_source_bytes_), "); see --max-source-size"));
 }
 
 }  // namespace foldry::cli

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "foldry/v1/service.pb.h"
-#include "service/client/options.h"
+#include "service/builds/backend.h"
+#include "service/shim/command.h"
 
 namespace foldry::cli {
 
@@ -14,31 +14,33 @@ class Flags;
 
 class ClientFlags {
  public:
-  // For `foldry spirv-opt`, whose command line is not ours: the flags as the environment and the
-  // config file give them.
-  static absl::StatusOr<ClientFlags> FromEnvironment();
+  // A drop-in's command line is not ours, so its flags come from the environment and the config
+  // file.
+  static absl::StatusOr<builds::Settings> OfDropIn(const shim::Command& command);
 
   void Declare(Flags& flags);
 
-  // Reads the token and the certificates. Warnings go to standard error.
-  absl::StatusOr<client::Options> Options() const;
+  // For a command that exits when its jobs have run. Warnings go to standard error.
+  absl::StatusOr<builds::Settings> Settings() const;
 
   // A job with the namespace and no_cache set.
   v1::Job NewJob() const;
 
-  // Reads an input file, up to the limit on a source. The caller adds the name to an error.
-  absl::StatusOr<std::string> ReadSource(const std::string& path) const;
-
  private:
+  // Reads the token and the certificates.
+  absl::StatusOr<builds::Settings> Resolve(const Environment& environment) const;
+
   client::Options options_;
   std::string token_file_;
   std::string tls_ca_file_;
   std::string tls_cert_file_;
   std::string tls_key_file_;
   std::string cache_namespace_;
+  std::string optimizer_ = "tool";
   uint64_t max_source_bytes_ = uint64_t{64} << 20;
   bool no_cache_ = false;
   bool no_fallback_ = false;
+  bool server_tools_ = false;
 };
 
 }  // namespace foldry::cli

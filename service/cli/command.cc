@@ -4,15 +4,17 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "service/tools/table.h"
 
 namespace foldry::cli {
 namespace {
 
-constexpr std::array<CommandInfo, 4> kCommands = {{
-    {"compile", "Specialise SPIR-V modules and compile kernel graphs",
+constexpr std::array<CommandInfo, 7> kCommands = {{
+    {"compile", "Compile and specialise shaders, SPIR-V modules and kernel graphs",
      "Examples:\n"
      "  foldry compile blur.spv -o fast.spv --spec RADIUS=3 --bind p.width=1024\n"
      "  foldry compile blur.spv -o out/ --spec TILE=16,32,64 --spec FAST=true,false\n"
+     "  foldry compile mm.comp -o out/ -D TYPE=float,float16_t --spec TILE=32,64\n"
      "  foldry compile blur.kg -o blur.c --emit c --abi dlpack\n"
      "  foldry compile --jobs jobs.jsonl --server 127.0.0.1:50051\n",
      NewCompileCommand},
@@ -21,14 +23,21 @@ constexpr std::array<CommandInfo, 4> kCommands = {{
     {"serve", "Run a server",
      "Example:\n  foldry serve --cache-dir /var/cache/foldry --metrics 127.0.0.1:9464\n",
      NewServeCommand},
-    {"stats", "Show a server's hit rates, cache sizes and workers",
-     "Example:\n  foldry stats --server 127.0.0.1:50051\n", NewStatsCommand},
+    {"stats", "Show the hits and misses of this machine's builds, or of a server",
+     "Examples:\n  foldry stats --zero\n  foldry stats --server 127.0.0.1:50051\n",
+     NewStatsCommand},
+    {"why", "Explain why the last command of a build missed the cache",
+     "Example:\n  foldry why out/blur.spv\n", NewWhyCommand},
+    {"cache", "Clear this machine's cache", "Example:\n  foldry cache clear\n", NewCacheCommand},
+    {"daemon", "Start, stop or show the process that serves the drop-ins",
+     "Example:\n  foldry daemon stop\n", NewDaemonCommand},
 }};
 
 bool Takes(const CommandInfo& info, const std::string& name) {
   if (name.front() == '[') return name == absl::StrCat("[", info.name, "]");
   const std::unique_ptr<Command> command = info.make();
-  Flags flags(info.name, "", "");
+  const Environment none;
+  Flags flags(info.name, "", "", none);
   command->Declare(flags);
   return flags.Has(name);
 }
@@ -37,13 +46,13 @@ bool Takes(const CommandInfo& info, const std::string& name) {
 
 absl::Span<const CommandInfo> AllCommands() { return kCommands; }
 
-std::optional<int> ParseFlags(Flags& flags, const std::vector<std::string>& arguments) {
-  return flags.Parse(arguments, [&](const std::string& name) {
-    return !name.empty() &&
-           (name == "[spirv-opt]" || flags.Has(name) ||
-            std::any_of(kCommands.begin(), kCommands.end(),
-                        [&](const CommandInfo& info) { return Takes(info, name); }));
-  });
+bool IsKnownSetting(const Flags& flags, const std::string& name) {
+  if (name.empty()) return false;
+  const auto is_section = [&](const tools::ToolInfo* tool) {
+    return tool->has_drop_in && name == absl::StrCat("[", tool->name, "]");
+  };
+  return flags.Has(name) || std::ranges::any_of(tools::AllTools(), is_section) ||
+         std::ranges::any_of(kCommands, [&](const CommandInfo& info) { return Takes(info, name); });
 }
 
 }  // namespace foldry::cli

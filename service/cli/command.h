@@ -2,9 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -22,10 +20,13 @@ class Command {
   virtual absl::StatusOr<int> Run() = 0;
 };
 
+std::unique_ptr<Command> NewCacheCommand();
 std::unique_ptr<Command> NewCompileCommand();
+std::unique_ptr<Command> NewDaemonCommand();
 std::unique_ptr<Command> NewInspectCommand();
 std::unique_ptr<Command> NewServeCommand();
 std::unique_ptr<Command> NewStatsCommand();
+std::unique_ptr<Command> NewWhyCommand();
 
 struct CommandInfo {
   const char* name;
@@ -36,7 +37,7 @@ struct CommandInfo {
 
 absl::Span<const CommandInfo> AllCommands();
 
-// Flags::Parse, with the config file's names checked against all commands.
-std::optional<int> ParseFlags(Flags& flags, const std::vector<std::string>& arguments);
+// Whether a name in the config file is one of `flags`, another command's flag, or "[COMMAND]".
+bool IsKnownSetting(const Flags& flags, const std::string& name);
 
 }  // namespace foldry::cli

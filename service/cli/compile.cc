@@ -9,10 +9,12 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
+#include "service/base/interrupts.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
+#include "service/cli/inputs.h"
+#include "service/cli/outputs.h"
 #include "service/cli/plan.h"
 #include "service/cli/report.h"
 #include "service/client/client.h"
@@ -29,17 +31,15 @@ bool ParseUnsigned(absl::string_view text, Number& number) {
   return result.ec == std::errc() && result.ptr == text.end();
 }
 
-absl::Status WriteOutput(const std::string& path, absl::string_view bytes) {
-  const absl::Status status = WriteFileAtomically(path, bytes);
-  return status.ok() ? status : Invalid(path, ": ", status.message());
-}
-
 // The order in which jobs run: those of one input together, so that it is read only once.
 std::vector<size_t> GroupByInput(const Plan& plan) {
-  absl::flat_hash_map<absl::string_view, size_t> first_job;
+  absl::flat_hash_map<std::pair<absl::string_view, absl::Span<const std::string>>, size_t>
+      first_job;
   std::vector<std::pair<size_t, size_t>> keyed;
   for (size_t index = 0; index < plan.jobs.size(); ++index) {
-    keyed.emplace_back(first_job.emplace(plan.jobs[index].input, index).first->second, index);
+    const PlannedJob& job = plan.jobs[index];
+    keyed.emplace_back(
+        first_job.try_emplace({job.input, job.compiler_arguments}, index).first->second, index);
   }
   std::sort(keyed.begin(), keyed.end());
   std::vector<size_t> order(keyed.size());
@@ -50,13 +50,23 @@ std::vector<size_t> GroupByInput(const Plan& plan) {
 class CompileCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Operands(
-        "INPUT... -o FILE|DIR", request_.inputs,
-        "An input is a SPIR-V module, a kernel graph (.kg or .kgb), or - for standard input.");
+    flags.Operands("INPUT... -o FILE|DIR", request_.inputs,
+                   "An input is GLSL (.comp, .frag and the like), Slang (.slang), a SPIR-V module "
+                   "or a kernel graph\n"
+                   "(.kg or .kgb). A module or a graph may be - for standard input.");
     flags.Text("-o,--output", "FILE|DIR", request_.output, "A folder gets one file an input");
     flags.Text("--jobs", "FILE", request_.jobs_file, "Read jobs from this file, as JSON lines");
     flags.Text("--manifest", "FILE", manifest_, "List the outputs; variants get DIR/manifest.json");
     flags.Switch("--json", json_, "Print a line of JSON for each job, with its signature");
+    flags.Text("--depfile", "FILE", depfile_,
+               "Write a Make rule that lists every file that was read");
+    flags.Switch("--write-if-changed", write_if_changed_,
+                 "Leave an output untouched if it is the same");
+
+    flags.Group("Sources");
+    flags.List("-D,--define", "NAME[=VALUE]", request_.defines,
+               "Define a macro; A=1,2 makes variants");
+    flags.List("-I,--include-dir", "DIR", request_.search_folders, "Look for includes here too");
 
     flags.Group("Values");
     flags.List("--spec", "NAME|ID=VALUE", request_.spec,
@@ -78,6 +88,16 @@ class CompileCommand final : public Command {
     flags.Switch("--validate", validate_, "Run spirv-val on the input and the output");
     flags.Text("--then", "ARGUMENTS", then_, "Run spirv-opt afterwards, as in --then=\"-O\"");
 
+    flags.Group("Target, for sources, --validate and --then");
+    flags.Text("--target-env", "ENV", target_env_, "Whose rules hold, such as vulkan1.2");
+    flags.Switch("--relax-block-layout", relax_layout_, "Allow VK_KHR_relaxed_block_layout");
+    flags.Switch("--uniform-buffer-standard-layout", standard_layout_,
+                 "Allow std430 uniform buffers");
+    flags.Switch("--scalar-block-layout", scalar_layout_, "Allow VK_EXT_scalar_block_layout");
+    flags.Switch("--workgroup-scalar-block-layout", workgroup_layout_,
+                 "Allow it in workgroup blocks");
+    flags.Switch("--skip-block-layout", skip_layout_, "Check no layout");
+
     flags.Group("Kernel graphs");
     flags.Choice("--emit", {"spirv", "c", "graph", "graph-text"}, emit_,
                  "By default, as the output's extension says");
@@ -92,7 +112,7 @@ class CompileCommand final : public Command {
       PrintError(plan.status().message());
       return kUsageError;
     }
-    FOLDRY_ASSIGN_OR_RETURN(client::Options options, client_.Options());
+    FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, client_.Settings());
     if (!plan->folder.empty()) {
       std::error_code error;
       std::filesystem::create_directories(plan->folder, error);
@@ -101,11 +121,18 @@ class CompileCommand final : public Command {
     if (manifest_.empty() && plan->has_variants) manifest_ = plan->folder + "manifest.json";
 
     Report report(*plan, json_, !manifest_.empty());
-    options.warn = [&report](const std::string& message) { report.Warn(message); };
-    const absl::Status status = RunJobs(*plan, std::move(options), report);
+    settings.options.warn = [&report](const std::string& message) { report.Warn(message); };
+    DeferInterrupts();
+    Outputs outputs(write_if_changed_, depfile_);
+    const absl::Status status = RunJobs(*plan, settings, outputs, report);
     report.Finish();
     FOLDRY_RETURN_IF_ERROR(status);
-    if (!manifest_.empty()) FOLDRY_RETURN_IF_ERROR(WriteOutput(manifest_, report.ManifestJson()));
+    FOLDRY_RETURN_IF_ERROR(outputs.WriteRules());
+    if (!manifest_.empty()) {
+      const absl::Status written =
+          outputs.Write(manifest_, report.ManifestJson(), /*makes_folder=*/false);
+      if (!written.ok()) return Invalid(manifest_, ": ", written.message());
+    }
     return report.has_failures() ? kFailure : 0;
   }
 
@@ -138,6 +165,13 @@ class CompileCommand final : public Command {
     options.set_strip_debug(strip_debug_);
     options.set_keep_bindings(keep_bindings_);
     options.set_validate(validate_);
+    options.set_target_env(target_env_);
+    options.set_relax_block_layout(relax_layout_);
+    options.set_uniform_buffer_standard_layout(standard_layout_);
+    options.set_scalar_block_layout(scalar_layout_);
+    options.set_workgroup_scalar_block_layout(workgroup_layout_);
+    options.set_skip_block_layout(skip_layout_);
+    FOLDRY_RETURN_IF_ERROR(tools::CheckTarget(options));
     options.set_fuse(fuse_);
     if (abi_ == "dlpack") options.set_abi(v1::ABI_DLPACK);
     if (emit_ == "spirv") options.set_emit(v1::EMIT_SPIRV);
@@ -147,32 +181,35 @@ class CompileCommand final : public Command {
     return MakePlan(request_);
   }
 
-  absl::Status RunJobs(const Plan& plan, client::Options options, Report& report) const {
+  static absl::Status RunJobs(const Plan& plan, const builds::Settings& settings, Outputs& outputs,
+                              Report& report) {
     const std::vector<size_t> order = GroupByInput(plan);
-    std::vector<size_t> input_bytes(order.size());
-    const std::string* last_input = nullptr;
-    absl::StatusOr<std::shared_ptr<const std::string>> source;
+    std::vector<const PlannedJob*> jobs;
+    jobs.reserve(order.size());
+    for (const size_t index : order) jobs.push_back(&plan.jobs[index]);
+    Inputs inputs(settings, jobs);
+    // From a job's turn until its end.
+    std::vector<std::shared_ptr<const Input>> loaded(order.size());
 
     const auto load = [&](size_t turn) -> absl::StatusOr<client::Request> {
-      const PlannedJob& job = plan.jobs[order[turn]];
-      FOLDRY_RETURN_IF_ERROR(job.fault);
-      if (last_input == nullptr || *last_input != job.input) {
-        last_input = &job.input;
-        absl::StatusOr<std::string> bytes = client_.ReadSource(job.input);
-        source = bytes.ok() ? decltype(source)(std::make_shared<std::string>(*std::move(bytes)))
-                            : bytes.status();
+      FOLDRY_ASSIGN_OR_RETURN(const std::shared_ptr<const Input> input, inputs.Get(turn));
+      if (!input->fallback.empty()) report.Warn(input->fallback + "; compiling locally");
+      if (!input->warnings.empty()) report.Warn(input->warnings);
+      loaded[turn] = input;
+      return client::Request{jobs[turn]->job, input->bytes};
+    };
+    const auto done = [&](size_t turn, client::Reply reply) {
+      const PlannedJob& job = *jobs[turn];
+      const std::shared_ptr<const Input> input = std::move(loaded[turn]);
+      absl::Status written;
+      if (reply.status.ok()) {
+        if (input->was_compiled) reply.tier = v1::TIER_COMPILED;
+        written = outputs.Write(job.output, reply.artifact, job.is_from_file);
+        outputs.AddRule(job, order[turn], input->dependencies);
       }
-      FOLDRY_RETURN_IF_ERROR(source.status());
-      input_bytes[turn] = (*source)->size();
-      return client::Request{job.job, *source};
+      report.Add(order[turn], reply, written, input == nullptr ? 0 : input->bytes->size());
     };
-    const auto done = [&](size_t turn, const client::Reply& reply) {
-      const size_t index = order[turn];
-      const absl::Status status =
-          reply.status.ok() ? WriteOutput(plan.jobs[index].output, reply.artifact) : reply.status;
-      report.Add(index, status, reply, input_bytes[turn]);
-    };
-    return client::Client(std::move(options)).Run(order.size(), load, done);
+    return client::Client(settings.options).Run(order.size(), load, done);
   }
 
   ClientFlags client_;
@@ -183,6 +220,8 @@ class CompileCommand final : public Command {
   uint32_t max_workgroups_ = 0;
   std::string entry_;
   std::string then_;
+  std::string depfile_;
+  std::string target_env_;
   std::string emit_;
   std::string abi_;
   std::string dump_after_;
@@ -193,6 +232,12 @@ class CompileCommand final : public Command {
   bool keep_bindings_ = false;
   bool validate_ = false;
   bool fuse_ = false;
+  bool write_if_changed_ = false;
+  bool relax_layout_ = false;
+  bool standard_layout_ = false;
+  bool scalar_layout_ = false;
+  bool workgroup_layout_ = false;
+  bool skip_layout_ = false;
 };
 
 }  // namespace

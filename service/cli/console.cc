@@ -1,8 +1,5 @@
 #include "service/cli/console.h"
 
-#include <google/protobuf/util/json_util.h>
-#include <google/protobuf/util/type_resolver_util.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <utility>
@@ -12,7 +9,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "service/base/wire.h"
 
 namespace foldry::cli {
 
@@ -48,25 +44,6 @@ std::string FormatBytes(uint64_t bytes) {
 
 std::string EnumWord(absl::string_view name, absl::string_view prefix) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripPrefix(name, prefix)), {{"_", " "}});
-}
-
-std::string ToJson(const google::protobuf::Message& message, JsonStyle style) {
-  namespace util = google::protobuf::util;
-  util::JsonPrintOptions options;
-  options.add_whitespace = style != JsonStyle::kOneLine;
-  options.always_print_primitive_fields = style != JsonStyle::kIndentedWithoutDefaults;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  // MessageToJsonString would give a map's keys in another order each time.
-  static util::TypeResolver* const types = util::NewTypeResolverForDescriptorPool(
-      "type", google::protobuf::DescriptorPool::generated_pool());
-  const std::string type = absl::StrCat("type/", message.GetDescriptor()->full_name());
-  if (!util::BinaryToJsonString(types, type, wire::SerializeInOrder(message), &json, options)
-           .ok()) {
-    json = "null";
-  }
-  if (json.back() != '\n') json += '\n';
-  return json;
 }
 
 Table::Table(std::string title, std::vector<std::string> columns) : title_(std::move(title)) {

@@ -1,8 +1,6 @@
 // What the command line prints. Each function writes whole lines at once, from any thread.
 #pragma once
 
-#include <google/protobuf/message.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -33,11 +31,6 @@ std::string FormatBytes(uint64_t bytes);
 
 // "RESOURCE_KIND_STORAGE_BUFFER" without the prefix "RESOURCE_KIND_" is "storage buffer".
 std::string EnumWord(absl::string_view name, absl::string_view prefix);
-
-enum class JsonStyle : uint8_t { kIndented, kOneLine, kIndentedWithoutDefaults };
-
-// With the field names of the .proto file, and a final newline.
-std::string ToJson(const google::protobuf::Message& message, JsonStyle style);
 
 // Columns of text, aligned under a heading.
 class Table {

@@ -1,5 +1,5 @@
 // Flags are a table of our own, and CLI11 only splits a command line or a file into values. So all
-// three sources are checked alike, and `foldry spirv-opt`, which has neither, never builds a
+// three sources are checked alike, and a drop-in, which has no command line of ours, never builds a
 // parser.
 
 #include "service/cli/flags.h"
@@ -9,8 +9,6 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <sstream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -23,7 +21,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/nearest.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
+#include "service/base/config_file.h"
 #include "service/cli/console.h"
 
 namespace foldry::cli {
@@ -63,25 +61,11 @@ std::vector<std::string> ForParser(const std::vector<std::string>& arguments) {
   return reversed;
 }
 
-// CLI11 would also start a comment inside quotes, as at a # in a password.
-std::string WithoutComments(absl::string_view text) {
-  std::string kept;
-  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-    char quote = 0;
-    for (const char c : line) {
-      if (quote == 0 && c == '#') break;
-      if (quote == 0 ? c == '"' || c == '\'' : c == quote) quote = quote == 0 ? c : '\0';
-      kept += c;
-    }
-    kept += '\n';
-  }
-  return kept;
-}
-
 }  // namespace
 
-Flags::Flags(const char* command, const char* summary, const char* examples)
-    : command_(command), summary_(summary), examples_(examples) {
+Flags::Flags(const char* command, const char* summary, const char* examples,
+             const Environment& environment)
+    : command_(command), summary_(summary), examples_(examples), environment_(environment) {
   Text("--config", "FILE", config_file_, "Read flags from this TOML file");
 }
 
@@ -217,33 +201,28 @@ void Flags::ReadEnvironment() {
   for (Flag& flag : flags_) {
     const std::string variable =
         "FOLDRY_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag.name, {{"-", "_"}}));
-    const char* value = std::getenv(variable.c_str());
-    if (value == nullptr || *value == '\0') continue;
-    std::vector<std::string> values = {value};
+    const absl::string_view value = environment_.Get(variable);
+    if (value.empty()) continue;
+    std::vector<std::string> values = {std::string(value)};
     if (flag.is_list) values = absl::StrSplit(value, ' ', absl::SkipEmpty());
     flag.Offer(std::move(values), variable);
   }
 }
 
 absl::Status Flags::ReadConfig(const std::string& path, IsKnown is_known) {
-  FOLDRY_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
-  std::istringstream stream(WithoutComments(text));
-  const std::vector<CLI::ConfigItem> items = CLI::ConfigTOML().comment('\0')->from_config(stream);
-  // The top level comes first in a file, and the command's own section overrides it.
-  for (auto item = items.rbegin(); item != items.rend(); ++item) {
-    // These two mark where a section opens and closes.
-    if (item->name == "++" || item->name == "--") continue;
-    const std::string name = absl::StrReplaceAll(item->name, {{"_", "-"}});
-    const bool is_top = item->parents.empty();
-    if (!is_known(name) || (!is_top && !is_known("[" + item->parents[0] + "]"))) {
-      return Invalid(path, ": '", item->fullname(), "' is no flag of foldry's; write lines such ",
+  FOLDRY_ASSIGN_OR_RETURN(const std::vector<ConfigEntry> entries,
+                          ReadConfigFile(path == "-" ? path : environment_.Absolute(path)));
+  for (const ConfigEntry& entry : entries) {
+    const bool is_top = entry.section.empty();
+    if (!is_known(entry.name) || (!is_top && !is_known("[" + entry.section + "]"))) {
+      return Invalid(path, ": '", entry.spelling, "' is no flag of foldry's; write lines such ",
                      "as workers = 4, at the top or under a command such as [serve]");
     }
     for (Flag& flag : flags_) {
-      if (flag.name != name || (!is_top && item->parents[0] != command_)) continue;
+      if (flag.name != entry.name || (!is_top && entry.section != command_)) continue;
       // A flag of one value may get an array too, such as several servers.
-      flag.Offer(flag.is_list ? item->inputs : std::vector{absl::StrJoin(item->inputs, ",")},
-                 absl::StrCat(path, ": ", item->name));
+      flag.Offer(flag.is_list ? entry.values : std::vector{absl::StrJoin(entry.values, ",")},
+                 absl::StrCat(path, ": ", entry.name));
     }
   }
   return absl::OkStatus();

@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "service/base/environment.h"
 
 namespace foldry::cli {
 
@@ -20,10 +21,13 @@ class Flags {
   // Says whether some command takes a name from the config file.
   using IsKnown = absl::FunctionRef<bool(const std::string& name)>;
 
-  // All the texts given to this class are literals.
-  Flags(const char* command, const char* summary, const char* examples);
+  // All the texts given to this class are literals. `environment` must outlive it.
+  Flags(const char* command, const char* summary, const char* examples,
+        const Environment& environment);
   Flags(const Flags&) = delete;
   Flags& operator=(const Flags&) = delete;
+
+  const Environment& environment() const { return environment_; }
 
   // The heading in --help for the flags that follow.
   void Group(const char* heading) { group_ = heading; }
@@ -48,6 +52,9 @@ class Flags {
 
   // Returns an exit status if the command should not run: help or an error has been printed.
   std::optional<int> Parse(const std::vector<std::string>& arguments, IsKnown is_known);
+
+  // The same without a command line. It prints nothing.
+  absl::Status Apply(IsKnown is_known);
 
  private:
   struct Flag {
@@ -76,11 +83,11 @@ class Flags {
   absl::Status ReadArguments(const std::vector<std::string>& arguments, bool& wants_help);
   void ReadEnvironment();
   absl::Status ReadConfig(const std::string& path, IsKnown is_known);
-  absl::Status Apply(IsKnown is_known);
 
   const char* command_;
   const char* summary_;
   const char* examples_;
+  const Environment& environment_;
   const char* group_ = "Flags";
   std::string config_file_;
   // The first is --config.

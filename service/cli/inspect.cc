@@ -3,9 +3,11 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "service/base/json.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
+#include "service/cli/inputs.h"
 #include "service/cli/signature_text.h"
 #include "service/client/client.h"
 
@@ -26,8 +28,8 @@ class InspectCommand final : public Command {
       PrintError("give one input; see foldry inspect --help");
       return kUsageError;
     }
-    FOLDRY_ASSIGN_OR_RETURN(client::Options options, client_.Options());
-    const absl::StatusOr<v1::Result> result = Inspect(std::move(options));
+    FOLDRY_ASSIGN_OR_RETURN(const builds::Settings settings, client_.Settings());
+    const absl::StatusOr<v1::Result> result = Inspect(settings);
     if (!result.ok()) return Invalid(InFile(inputs_[0], result.status().message()));
     Print(json_ ? ToJson(result->signature(), JsonStyle::kIndented)
                 : SignatureText(inputs_[0], result->signature()));
@@ -35,13 +37,14 @@ class InspectCommand final : public Command {
   }
 
  private:
-  absl::StatusOr<v1::Result> Inspect(client::Options options) const {
-    v1::Job job = client_.NewJob();
+  absl::StatusOr<v1::Result> Inspect(const builds::Settings& settings) const {
+    v1::Job job = settings.job;
     job.mutable_inspect();
     // Opening the local cache takes longer than reading a module does.
-    if (options.remote.server.empty()) job.set_no_cache(true);
-    FOLDRY_ASSIGN_OR_RETURN(*job.mutable_source(), client_.ReadSource(inputs_[0]));
-    return client::Client(std::move(options)).Run(std::move(job));
+    if (settings.options.remote.server.empty()) job.set_no_cache(true);
+    FOLDRY_ASSIGN_OR_RETURN(*job.mutable_source(),
+                            ReadSource(inputs_[0], settings.max_source_bytes));
+    return client::Client(settings.options).Run(std::move(job));
   }
 
   ClientFlags client_;

@@ -39,7 +39,8 @@ absl::StatusOr<std::string> ValueText(const std::string& name, const Value& valu
   return std::string(text.data(), end.ptr);
 }
 
-absl::Status AddValues(const Map<std::string, Value>& values, Map<std::string, std::string>& to) {
+template <typename Texts>
+absl::Status AddValues(const Map<std::string, Value>& values, Texts& to) {
   for (const auto& entry : values) {
     FOLDRY_ASSIGN_OR_RETURN(to[entry.first], ValueText(entry.first, entry.second));
   }
@@ -48,7 +49,7 @@ absl::Status AddValues(const Map<std::string, Value>& values, Map<std::string, s
 
 }  // namespace
 
-absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const v1::Job& shared) {
+absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const PlannedJob& shared) {
   constexpr absl::string_view kForm =
       R"(write one object a line, such as {"input": "a.spv", "output": "b.spv", "spec": {"N": 4}})";
   v1::JobLine parsed;
@@ -64,11 +65,11 @@ absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const v1::Job& s
     return Invalid("version ", parsed.version(), " is newer than this foldry; upgrade it");
   }
   if (parsed.input().empty()) return Invalid("the job has no input; ", kForm);
-  if (absl::StrContains(parsed.input() + parsed.output(), '\0')) {
+  if (absl::StrContains(parsed.input() + parsed.output() + parsed.depfile(), '\0')) {
     return Invalid("a path cannot hold \\u0000");
   }
 
-  v1::Job job = shared;
+  v1::Job job = *shared.job;
   v1::Options& options = *job.mutable_options();
   if (!parsed.options().then().empty()) options.clear_then();
   options.MergeFrom(parsed.options());
@@ -77,7 +78,17 @@ absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const v1::Job& s
     (*options.mutable_spec_bits())[bits.first] = bits.second;
   FOLDRY_RETURN_IF_ERROR(AddValues(parsed.spec(), *options.mutable_spec()));
   FOLDRY_RETURN_IF_ERROR(AddValues(parsed.bind(), *options.mutable_bind()));
-  return PlannedJob{parsed.input(), parsed.output(), std::make_shared<v1::Job>(std::move(job))};
+  PlannedJob planned{.input = parsed.input(),
+                     .output = parsed.output(),
+                     .job = std::make_shared<v1::Job>(std::move(job)),
+                     .defines = shared.defines,
+                     .search_folders = {parsed.include().begin(), parsed.include().end()},
+                     .is_from_file = true,
+                     .depfile = parsed.depfile()};
+  planned.search_folders.insert(planned.search_folders.end(), shared.search_folders.begin(),
+                                shared.search_folders.end());
+  FOLDRY_RETURN_IF_ERROR(AddValues(parsed.define(), planned.defines));
+  return planned;
 }
 
 }  // namespace foldry::cli

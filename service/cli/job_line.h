@@ -7,6 +7,6 @@
 namespace foldry::cli {
 
 // Reads one line of a jobs file, a v1::JobLine in JSON, whose options add to those of `shared`.
-absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const v1::Job& shared);
+absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const PlannedJob& shared);
 
 }  // namespace foldry::cli

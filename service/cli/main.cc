@@ -1,7 +1,9 @@
-#include <fcntl.h>
+// The foldry-service program: all of `foldry` that is not in service/shim.
+
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,8 +18,7 @@
 #include "service/base/log.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
-#include "service/cli/descriptors.h"
-#include "service/cli/spirv_opt.h"
+#include "service/cli/drop_in.h"
 
 namespace foldry::cli {
 namespace {
@@ -27,10 +28,15 @@ std::string Usage() {
       "Foldry compiles and caches GPU and CPU kernels, alone or through a server.\n\n"
       "Usage: foldry COMMAND [ARGUMENTS]\n\nCommands:\n";
   for (const CommandInfo& info : AllCommands()) {
-    absl::StrAppendFormat(&text, "  %-11s%s\n", info.name, info.summary);
+    absl::StrAppendFormat(&text, "  %-18s%s\n", info.name, info.summary);
+  }
+  for (const tools::ToolInfo* tool : tools::AllTools()) {
+    if (!tool->has_drop_in) continue;
+    absl::StrAppendFormat(&text, "  %-18sRun %s's own command line, cached\n", tool->name,
+                          tool->name);
   }
   return text +
-         "  spirv-opt  Run spirv-opt's own command line, cached\n\n"
+         "\nA link to foldry that has a tool's name does the same as that tool's command.\n"
          "foldry COMMAND --help lists a command's flags; foldry --version prints the release.\n";
 }
 
@@ -43,14 +49,6 @@ void RedirectLibraryLogs() {
   });
 }
 
-// Otherwise a file of ours could take a closed stream's number, and get its messages.
-void OccupyStandardStreams() {
-  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    // Read-only, so that writing to it fails as before.
-    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
-  }
-}
-
 void TuneLibraries() {
   // Debian's Abseil looks for deadlocks each time that gRPC takes a lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -60,25 +58,27 @@ void TuneLibraries() {
 }
 
 int RunCommand(const CommandInfo& info, const std::vector<std::string>& arguments) {
-  RegisterDescriptors();
+  const Environment environment = Environment::Own();
   const std::unique_ptr<Command> command = info.make();
-  Flags flags(info.name, info.summary, info.examples);
+  Flags flags(info.name, info.summary, info.examples, environment);
   command->Declare(flags);
-  if (const std::optional<int> status = ParseFlags(flags, arguments)) return *status;
+  const auto is_known = [&](const std::string& name) { return IsKnownSetting(flags, name); };
+  if (const std::optional<int> status = flags.Parse(arguments, is_known)) return *status;
   const absl::StatusOr<int> status = command->Run();
   if (!status.ok()) PrintError(status.status().message());
   return status.value_or(kFailure);
 }
 
-int Main(const std::string& program, std::vector<std::string> arguments) {
-  if (program.substr(program.rfind('/') + 1) == "spirv-opt") return RunSpirvOptCommand(arguments);
-  if (arguments.empty()) {
+int Main(const std::vector<std::string>& words) {
+  if (std::optional<shim::Command> command = shim::Command::FromWords(words)) {
+    return RunDropInHere(*command);
+  }
+  if (words.size() < 2) {
     std::fputs(Usage().c_str(), stderr);
     return kUsageError;
   }
-  const std::string name = arguments.front();
-  arguments.erase(arguments.begin());
-  if (name == "spirv-opt") return RunSpirvOptCommand(arguments);
+  const std::string& name = words[1];
+  const std::vector<std::string> arguments(words.begin() + 2, words.end());
   for (const CommandInfo& info : AllCommands()) {
     if (name == info.name) return RunCommand(info, arguments);
     if (name == "help" && arguments == std::vector<std::string>{info.name}) {
@@ -90,7 +90,7 @@ int Main(const std::string& program, std::vector<std::string> arguments) {
   } else if (name == "--version") {
     Print("foldry " FOLDRY_VERSION "\n");
   } else {
-    PrintError("'" + name + "' is not a command; give compile, inspect, serve, stats or spirv-opt");
+    PrintError("'" + name + "' is not a command; see foldry --help");
     return kUsageError;
   }
   return 0;
@@ -100,13 +100,14 @@ int Main(const std::string& program, std::vector<std::string> arguments) {
 }  // namespace foldry::cli
 
 int main(int argc, char** argv) {
-  if (argc == 0) return foldry::cli::kUsageError;
   // Past a limit on file size, a write then fails and its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
-  foldry::cli::OccupyStandardStreams();
+  // It has taken the place of `foldry`, and keeps that name in `ps`.
+  prctl(PR_SET_NAME, "foldry");
+  foldry::shim::OccupyStandardStreams();
   foldry::cli::RedirectLibraryLogs();
   foldry::cli::TuneLibraries();
-  int status = foldry::cli::Main(argv[0], {argv + 1, argv + argc});
+  int status = foldry::cli::Main({argv, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     foldry::cli::PrintError("cannot write to standard output: " + foldry::ErrnoText());
     status = foldry::cli::kFailure;

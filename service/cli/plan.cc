@@ -1,5 +1,7 @@
 #include "service/cli/plan.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <utility>
@@ -11,107 +13,54 @@
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/base/paths.h"
+#include "service/base/result.h"
 #include "service/cli/job_line.h"
+#include "service/cli/variants.h"
+#include "service/tools/spirv_tools.h"
 
 namespace foldry::cli {
 namespace {
 
-constexpr size_t kMaxPlannedJobs = 1'000'000;
+// A module may have a name such as blur.comp too.
+bool HoldsModule(const std::string& path) {
+  if (!FindRegularFile(path).ok()) return false;
+  return StartsAsModule(
+      ReadFrom(UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC)), 4).value_or(""));
+}
 
-// One --spec or --bind.
-struct Axis {
-  bool is_spec;
-  std::string name;
-  bool is_list;
-  std::vector<std::string> values;
-};
-
-struct Variant {
-  std::shared_ptr<const v1::Job> job;
-  // Goes before the output's extension, such as ".TILE-16.FAST-true".
-  std::string suffix;
-  std::string label;
-};
-
-absl::Status AddAxes(const std::vector<std::string>& texts, bool is_spec, std::vector<Axis>& axes) {
-  const char* flag = is_spec ? "--spec " : "--bind ";
-  for (const std::string& text : texts) {
-    const size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      return Invalid(flag, text, ": write NAME=VALUE, or NAME=VALUE,VALUE for variants");
-    }
-    Axis axis{is_spec, text.substr(0, equals), text.find(',', equals) != std::string::npos};
-    absl::flat_hash_set<absl::string_view> seen;
-    for (absl::string_view value :
-         absl::StrSplit(absl::string_view(text).substr(equals + 1), ',')) {
-      value = absl::StripAsciiWhitespace(value);
-      if (value.empty()) return Invalid(flag, text, ": a value is missing");
-      if (absl::StrContains(value, '=')) {
-        return Invalid(flag, text, ": commas separate one name's values; give each name its own ",
-                       flag);
-      }
-      if (seen.insert(value).second) axis.values.emplace_back(value);
-    }
-    // As with a compiler's -D, the last one counts.
-    std::erase_if(axes, [&](const Axis& old) {
-      return old.is_spec == axis.is_spec && old.name == axis.name;
-    });
-    axes.push_back(std::move(axis));
+// Sets the job's compiler, if its input is a source.
+void ChooseCompiler(PlannedJob& job) {
+  const v1::Options& options = job.job->options();
+  // A compiler would take either for something else than a file.
+  const bool needs_dot = absl::StartsWith(job.input, "-") || absl::StartsWith(job.input, "@");
+  tools::SourceRequest request{.input = (needs_dot ? "./" : "") + job.input,
+                               .output = std::string(tools::kOutputName),
+                               .search_folders = job.search_folders,
+                               .target_env = options.target_env(),
+                               .entry = options.entry()};
+  for (const auto& [name, value] : job.defines) {
+    request.defines.push_back(value.empty() ? name : absl::StrCat(name, "=", value));
   }
-  return absl::OkStatus();
-}
-
-std::string FileNamePart(std::string text) {
-  const auto is_unsafe = [](char c) {
-    return !absl::ascii_isalnum(c) && !absl::StrContains("._+-", c);
-  };
-  std::replace_if(text.begin(), text.end(), is_unsafe, '_');
-  return text;
-}
-
-// The product of the axes, in which the last changes fastest.
-absl::StatusOr<std::vector<Variant>> Variants(const PlanRequest& request) {
-  std::vector<Axis> axes;
-  FOLDRY_RETURN_IF_ERROR(AddAxes(request.spec, true, axes));
-  FOLDRY_RETURN_IF_ERROR(AddAxes(request.bind, false, axes));
-  size_t count = 1;
-  for (const Axis& axis : axes) {
-    count *= axis.values.size();
-    if (count * std::max<size_t>(1, request.inputs.size()) > kMaxPlannedJobs) {
-      return Invalid("the variants come to more than the limit of ", kMaxPlannedJobs, " jobs");
-    }
+  for (const tools::ToolInfo* tool : tools::AllTools()) {
+    if (tool->adapter == nullptr || tool->adapter->arguments_for == nullptr) continue;
+    std::vector<std::string> arguments = tool->adapter->arguments_for(request);
+    if (arguments.empty() || HoldsModule(job.input)) continue;
+    job.compiler = tool;
+    job.compiler_arguments = std::move(arguments);
+    job.fault = tools::CheckTarget(options);
+    return;
   }
-  std::vector<Variant> variants(count);
-  for (size_t index = 0; index < count; ++index) {
-    Variant& variant = variants[index];
-    v1::Job job = request.job;
-    v1::Options& options = *job.mutable_options();
-    size_t stride = count;
-    for (const Axis& axis : axes) {
-      stride /= axis.values.size();
-      const std::string& value = axis.values[index / stride % axis.values.size()];
-      (axis.is_spec ? *options.mutable_spec() : *options.mutable_bind())[axis.name] = value;
-      if (!axis.is_list) continue;
-      absl::StrAppend(&variant.suffix, ".", FileNamePart(axis.name), "-", FileNamePart(value));
-      absl::StrAppend(&variant.label, variant.label.empty() ? "" : " ", axis.name, "=", value);
-    }
-    variant.job = std::make_shared<const v1::Job>(std::move(job));
-  }
-  return variants;
 }
 
-// With its dot, or empty.
-absl::string_view ExtensionOf(absl::string_view path) {
-  const absl::string_view name = path.substr(path.rfind('/') + 1);
-  const size_t dot = name.rfind('.');
-  return dot == 0 || dot == absl::string_view::npos ? "" : name.substr(dot);
-}
-
-// A module keeps its name. A graph takes the extension of what it becomes.
-std::string NameInFolder(absl::string_view input, absl::string_view suffix, v1::Emit emit) {
-  absl::string_view stem = input.substr(input.rfind('/') + 1);
+// A module keeps its name, and a source gains ".spv". A graph takes the extension of what it
+// becomes.
+std::string NameInFolder(const PlannedJob& job, absl::string_view suffix) {
+  absl::string_view stem = FileName(job.input);
+  if (job.compiler != nullptr) return absl::StrCat(stem, suffix, ".spv");
   absl::string_view extension = ExtensionOf(stem);
   stem.remove_suffix(extension.size());
+  const v1::Emit emit = job.job->options().emit();
   if (emit == v1::EMIT_C) {
     extension = ".c";
   } else if (emit == v1::EMIT_GRAPH) {
@@ -135,7 +84,7 @@ void EmitByExtension(PlannedJob& planned) {
     emit = v1::EMIT_GRAPH_TEXT;
   }
   if (emit == given) return;
-  if (ExtensionOf(planned.input) == ".spv") {
+  if (ExtensionOf(planned.input) == ".spv" || planned.compiler != nullptr) {
     planned.fault =
         Invalid("only a kernel graph can become a ", extension, " file; name a .spv output");
     return;
@@ -157,6 +106,7 @@ std::string FolderOf(const std::string& output, bool has_many_jobs) {
 }
 
 void AddJob(Plan& plan, PlannedJob job, absl::string_view suffix) {
+  if (job.fault.ok()) ChooseCompiler(job);
   if (!job.fault.ok()) {
     // Nothing else about it is known.
   } else if (!job.output.empty()) {
@@ -164,12 +114,13 @@ void AddJob(Plan& plan, PlannedJob job, absl::string_view suffix) {
   } else if (plan.folder.empty() || job.input == "-") {
     job.fault = Invalid("the job has no output; give it one, or a named input and -o DIR");
   } else {
-    job.output = plan.folder + NameInFolder(job.input, suffix, job.job->options().emit());
+    job.output = plan.folder + NameInFolder(job, suffix);
+    job.is_named_by_folder = true;
   }
   plan.jobs.push_back(std::move(job));
 }
 
-absl::Status AddJobsFile(Plan& plan, const std::string& path, const v1::Job& shared) {
+absl::Status AddJobsFile(Plan& plan, const std::string& path, const PlannedJob& shared) {
   FOLDRY_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
@@ -186,19 +137,29 @@ absl::Status AddJobsFile(Plan& plan, const std::string& path, const v1::Job& sha
 
 // `-o .` is too easy a way to lose the modules that still have their constants.
 void RefuseReplacedInputs(Plan& plan) {
-  absl::flat_hash_map<absl::string_view, bool> is_output_folder;
+  absl::flat_hash_map<FileId, std::vector<PlannedJob*>> replaced;
   for (PlannedJob& job : plan.jobs) {
-    const absl::string_view input = job.input;
-    const absl::string_view folder = input.substr(0, input.rfind('/') + 1);
-    if (!job.fault.ok() || job.output != absl::StrCat(plan.folder, input.substr(folder.size()))) {
-      continue;
-    }
-    const auto [known, is_new] = is_output_folder.emplace(folder, false);
-    std::error_code error;
-    if (is_new)
-      known->second = std::filesystem::equivalent(absl::StrCat(folder, "."), plan.folder, error);
-    if (known->second) {
-      job.fault = Invalid("its output would replace it; give -o another folder, or this very file");
+    if (!job.fault.ok() || !job.is_named_by_folder) continue;
+    if (const auto id = FindRegularFile(job.output); id.ok()) replaced[*id].push_back(&job);
+  }
+  if (replaced.empty()) return;
+  absl::flat_hash_set<absl::string_view> seen;
+  for (const PlannedJob& reader : plan.jobs) {
+    if (!seen.insert(reader.input).second) continue;
+    const auto writers = replaced.find(FindRegularFile(reader.input).value_or(FileId()));
+    if (writers == replaced.end()) continue;
+    for (PlannedJob* writer : writers->second) {
+      // To replace another hard link to an input leaves the input as it is.
+      std::error_code error;
+      if (std::filesystem::canonical(writer->output, error) !=
+          std::filesystem::canonical(reader.input, error)) {
+        continue;
+      }
+      writer->fault =
+          writer->input == reader.input
+              ? Invalid("its output would replace it; give -o another folder, or this very file")
+              : Invalid("its output would replace the input ", reader.input,
+                        "; give -o another folder");
     }
   }
 }
@@ -227,6 +188,9 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request) {
   if (std::find(request.inputs.begin(), request.inputs.end(), "") != request.inputs.end()) {
     return Invalid("an input's name is empty; check the variable that should hold it");
   }
+  if (std::ranges::count(request.search_folders, "") > 0) {
+    return Invalid("a folder of -I is empty; check the variable that should hold it");
+  }
   if (!request.inputs.empty() && request.output.empty()) {
     return Invalid("give an output file or folder with -o");
   }
@@ -244,11 +208,20 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request) {
   const std::string output = plan.folder.empty() ? request.output : "";
   for (const std::string& input : request.inputs) {
     for (const Variant& variant : variants) {
-      AddJob(plan, {input, output, variant.job, variant.label}, variant.suffix);
+      PlannedJob job = variant.job;
+      job.input = input;
+      job.output = output;
+      AddJob(plan, std::move(job), variant.suffix);
     }
   }
-  if (!plan.folder.empty()) RefuseReplacedInputs(plan);
-  if (has_file) FOLDRY_RETURN_IF_ERROR(AddJobsFile(plan, request.jobs_file, *variants[0].job));
+  const auto is_source = [](const PlannedJob& job) { return job.compiler != nullptr; };
+  if (!has_file && !request.defines.empty() && std::ranges::none_of(plan.jobs, is_source)) {
+    return Invalid(
+        "-D is for GLSL and Slang sources, and no input is named as one; for a module's ",
+        "constants, use --spec");
+  }
+  if (has_file) FOLDRY_RETURN_IF_ERROR(AddJobsFile(plan, request.jobs_file, variants[0].job));
+  RefuseReplacedInputs(plan);
   RefuseSharedOutputs(plan);
   return plan;
 }

@@ -9,15 +9,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "foldry/v1/cli.pb.h"
+#include "service/base/json.h"
 #include "service/base/wire.h"
 #include "service/cache/digest.h"
 #include "service/cli/console.h"
 
 namespace foldry::cli {
 namespace {
-
-// A path may hold any bytes, and JSON may not.
-std::string JsonText(absl::string_view text) { return wire::ValidText(text, text.size()); }
 
 bool HasDiagnostics(const client::Reply& reply) {
   bool found = false;
@@ -60,9 +58,13 @@ Report::Report(const Plan& plan, bool prints_json, bool keeps_manifest)
       is_terminal_(isatty(STDERR_FILENO) != 0),
       outcomes_(keeps_manifest ? plan.jobs.size() : 0) {}
 
-void Report::Add(size_t index, const absl::Status& status, const client::Reply& reply,
+void Report::Add(size_t index, const client::Reply& reply, const absl::Status& written,
                  size_t input_bytes) {
   const PlannedJob& job = plan_.jobs[index];
+  const absl::Status status =
+      written.ok()
+          ? reply.status
+          : absl::Status(written.code(), absl::StrCat(job.output, ": ", written.message()));
   const bool hashes = status.ok() && (prints_json_ || !outcomes_.empty());
   const std::string sha256 = hashes ? ToHex(Sha256(reply.artifact)) : "";
   const std::string json = prints_json_ ? JsonLine(job, status, reply, input_bytes, sha256) : "";
@@ -79,7 +81,9 @@ void Report::Add(size_t index, const absl::Status& status, const client::Reply& 
     output_bytes_ += reply.artifact.size();
   } else {
     ++failed_;
-    if (plan_.has_variants && !said_.emplace(job.input, status.message()).second) {
+    if (!written.ok() && ++unwritten_[std::string(written.message())] > 1) {
+      // A full disk fails every job alike.
+    } else if (plan_.has_variants && !said_.emplace(job.input, status.message()).second) {
       ++unsaid_failures_;
     } else {
       Say("error", InFile(JobName(job), status.message()));
@@ -102,7 +106,7 @@ void Report::Add(size_t index, const absl::Status& status, const client::Reply& 
 
 void Report::Warn(const std::string& message) {
   const std::lock_guard lock(mutex_);
-  Say("warning", message);
+  if (warned_.insert(message).second) Say("warning", message);
 }
 
 void Report::Say(absl::string_view kind, absl::string_view message) {
@@ -132,6 +136,12 @@ void Report::Finish() {
         absl::StrCat(unsaid_failures_, unsaid_failures_ == 1 ? " more variant" : " more variants",
                      " failed likewise; see the manifest"));
   }
+  for (const auto& [cause, count] : unwritten_) {
+    if (count > 1) {
+      Say("error", absl::StrCat(count - 1, count == 2 ? " more output" : " more outputs",
+                                " failed likewise: ", cause));
+    }
+  }
   if (!is_terminal_ || ended_ == 0) return;
   absl::FPrintF(stderr, "%d job%s in %.2f s: %d compiled, %d cached, %d failed; %s in, %s out\n",
                 ended_, ended_ == 1 ? "" : "s", SecondsSince(start_), ended_ - cached_ - failed_,
@@ -155,6 +165,7 @@ std::string Report::ManifestJson() const {
       copy_values(job.job->options().spec(), *entry.mutable_spec());
       copy_values(job.job->options().bind(), *entry.mutable_bind());
     }
+    copy_values(job.defines, *entry.mutable_define());
     entry.set_sha256(outcome.sha256);
     entry.set_bytes(outcome.bytes);
     entry.set_error(outcome.error);

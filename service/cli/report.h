@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
@@ -20,11 +21,11 @@ class Report {
  public:
   Report(const Plan& plan, bool prints_json, bool keeps_manifest);
 
-  // `status` is the reply's, or else that of writing its output.
-  void Add(size_t index, const absl::Status& status, const client::Reply& reply,
+  // `written` is the status of writing the reply's output.
+  void Add(size_t index, const client::Reply& reply, const absl::Status& written,
            size_t input_bytes);
 
-  // A line for standard error, which does not run into the progress bar.
+  // A line for standard error, which does not run into the progress bar. It is said once.
   void Warn(const std::string& message);
 
   // On a terminal, replaces the progress bar with the summary.
@@ -57,6 +58,9 @@ class Report {
   // A fault that all variants share is printed once: these are the inputs and their messages.
   std::set<std::pair<std::string, std::string>> said_;
   size_t unsaid_failures_ = 0;
+  // How many outputs could not be written, by cause.
+  std::map<std::string, size_t> unwritten_;
+  std::set<std::string> warned_;
   size_t cached_ = 0;
   uint64_t input_bytes_ = 0;
   uint64_t output_bytes_ = 0;

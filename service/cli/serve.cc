@@ -16,9 +16,11 @@
 #include "service/cli/command.h"
 #include "service/cli/shared_flags.h"
 #include "service/jobs/scheduler.h"
+#include "service/metrics/exposer.h"
 #include "service/rpc/address.h"
 #include "service/rpc/server.h"
 #include "service/rpc/tokens.h"
+#include "service/sandbox/landlock.h"
 
 namespace foldry::cli {
 namespace {
@@ -87,6 +89,8 @@ class ServeCommand final : public Command {
                "Require client certificates from this authority");
     flags.Switch("--allow-unauthenticated", server_.allow_unauthenticated,
                  "Listen beyond loopback with neither of those");
+    flags.Switch("--allow-unconfined", allow_unconfined_,
+                 "Run shader compilers even without Landlock");
 
     flags.Group("Limits");
     flags.Size("--max-source-size", server_.max_source_bytes, "The largest source");
@@ -143,6 +147,20 @@ class ServeCommand final : public Command {
     return absl::OkStatus();
   }
 
+  // An error is the reason why no compiler may run.
+  absl::Status Confinement() const {
+    absl::Status kernel = sandbox::CheckKernel();
+    if (kernel.ok()) return kernel;
+    const std::string cause = absl::StrCat(kernel.message(), ", so a job cannot be fully confined");
+    log::Write(
+        log::Level::kWarning, "unconfined",
+        {{"cause", cause},
+         {"effect", allow_unconfined_ ? "shader compilers run all the same"
+                                      : "shader compilers are refused; see --allow-unconfined"}});
+    return allow_unconfined_ ? absl::OkStatus()
+                             : Invalid(cause, "; see the server's --allow-unconfined");
+  }
+
   absl::StatusOr<jobs::Config> SchedulerConfig() {
     FOLDRY_RETURN_IF_ERROR(CheckWorkerFlags(local_));
     if (server_.threads > 1024) return Invalid("--rpc-threads is at most 1024");
@@ -150,8 +168,7 @@ class ServeCommand final : public Command {
     config.worker_program = local_.worker_program;
     config.workers = local_.workers;
     config.limits = {local_.job_seconds, local_.job_memory_bytes};
-    config.spirv_opt = local_.spirv_opt;
-    config.spirv_val = local_.spirv_val;
+    config.tools = {.paths = local_.tools, .confinement = Confinement()};
     if (!local_.cache_dir.empty()) {
       FOLDRY_ASSIGN_OR_RETURN(
           config.disk,
@@ -171,10 +188,11 @@ class ServeCommand final : public Command {
     if (metrics_address_.empty()) return absl::OkStatus();
     FOLDRY_ASSIGN_OR_RETURN(const auto endpoints, rpc::Resolve(metrics_address_));
     rpc::Endpoint endpoint = rpc::ToListenOn(endpoints);
-    FOLDRY_ASSIGN_OR_RETURN(endpoint.port, metrics.Serve(endpoint.ToString(), [&] {
+    const auto series = metrics.Series([&] {
       scheduler.RefreshMetrics();
       server.RefreshMetrics();
-    }));
+    });
+    FOLDRY_ASSIGN_OR_RETURN(endpoint.port, metrics::Expose(endpoint.ToString(), series));
     metrics_address_ = endpoint.ToString();
     return absl::OkStatus();
   }
@@ -205,6 +223,7 @@ class ServeCommand final : public Command {
   std::string address_file_;
   std::string log_level_ = "info";
   double drain_seconds_ = 25;
+  bool allow_unconfined_ = false;
   std::string token_file_;
   std::string tls_cert_file_;
   std::string tls_key_file_;

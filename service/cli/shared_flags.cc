@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/tools/table.h"
 
 namespace foldry::cli {
 
@@ -10,8 +11,9 @@ void DeclareWorkerFlags(Flags& flags, client::LocalOptions& options) {
   flags.Count("-j,--workers", options.workers, "Worker processes; by default one a core");
   flags.Seconds("--job-timeout", options.job_seconds, "The time limit of one job");
   flags.Size("--job-memory", options.job_memory_bytes, "The memory limit of one job");
-  flags.Text("--spirv-opt", "PATH", options.spirv_opt, "The real spirv-opt; by default from PATH");
-  flags.Text("--spirv-val", "PATH", options.spirv_val, "The spirv-val for --validate");
+  for (const tools::ToolInfo* tool : tools::AllTools()) {
+    flags.Text(tool->flag, "PATH", options.tools[tool->name], tool->help);
+  }
   flags.Text("--worker-program", "PATH", options.worker_program,
              "foldry-worker, if it is not beside foldry");
 }

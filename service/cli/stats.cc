@@ -1,10 +1,15 @@
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "core/base/status.h"
+#include "service/base/json.h"
+#include "service/builds/journal.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
+#include "service/cli/local_cache.h"
 #include "service/client/client.h"
 
 namespace foldry::cli {
@@ -44,9 +49,35 @@ std::string DescribeReplica(const std::string& address, const v1::GetStatsRespon
          TierTable(stats);
 }
 
-// Counts live in a server, so without one there is only the folder to describe.
+std::string DescribeBuilds(const v1::BuildStats& stats) {
+  std::vector<std::pair<uint64_t, std::string>> reasons;
+  uint64_t passed = 0;
+  for (const auto& reason : stats.pass_throughs()) {
+    reasons.emplace_back(reason.second, reason.first);
+    passed += reason.second;
+  }
+  std::sort(reasons.rbegin(), reasons.rend());
+  const auto commands =
+      static_cast<double>(stats.hits() + stats.misses() + passed + stats.errors());
+  std::string text = absl::StrFormat(
+      "Commands of this user's builds\n"
+      "  hits           %d (%.1f%%)\n"
+      "  misses         %d\n"
+      "  pass-throughs  %d\n",
+      stats.hits(), 100 * static_cast<double>(stats.hits()) / std::max(commands, 1.0),
+      stats.misses(), passed);
+  for (const auto& reason : reasons)
+    absl::StrAppendFormat(&text, "    %-12d %s\n", reason.first, reason.second);
+  absl::StrAppendFormat(&text,
+                        "  fallbacks      %d\n"
+                        "  errors         %d\n"
+                        "  time saved     %.3f s\n",
+                        stats.fallbacks(), stats.errors(), stats.saved_seconds());
+  return WithoutControls(text);
+}
+
 std::string DescribeLocalCache(const std::string& folder, const v1::GetStatsResponse& stats) {
-  std::string text = "No --server is given, so there are no hit rates or workers to show.\n";
+  std::string text;
   for (const v1::TierStats& tier : stats.tiers()) {
     if (tier.tier() != v1::TIER_DISK) continue;
     absl::StrAppendFormat(&text, "The cache in %s has %d entries, in %s of its %s.\n", folder,
@@ -60,17 +91,30 @@ class StatsCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Switch("--json", json_, "Print one GetStatsResponse a replica, as a line of JSON");
+    flags.Switch("--zero", zero_, "Afterwards, set the counts of this user's builds to zero");
     client_.Declare(flags);
   }
 
   absl::StatusOr<int> Run() override {
-    FOLDRY_ASSIGN_OR_RETURN(const client::Options options, client_.Options());
-    FOLDRY_ASSIGN_OR_RETURN(const auto replicas, client::Client(options).Stats());
-    if (options.remote.server.empty() && !json_) {
-      FOLDRY_RETURN_IF_ERROR(replicas[0].stats.status());
-      Print(DescribeLocalCache(options.local.cache_dir, *replicas[0].stats));
+    FOLDRY_ASSIGN_OR_RETURN(const builds::Settings settings, client_.Settings());
+    const client::Options& options = settings.options;
+    const std::string folder = Environment::Own().Absolute(options.local.cache_dir);
+    FlushDaemon(folder);
+    const builds::Journal journal(folder);
+    const v1::BuildStats counts = journal.Stats();
+    if (zero_) FOLDRY_RETURN_IF_ERROR(journal.Zero());
+
+    FOLDRY_ASSIGN_OR_RETURN(auto replicas, client::Client(options).Stats());
+    if (options.remote.server.empty()) {
+      FOLDRY_ASSIGN_OR_RETURN(v1::GetStatsResponse stats, std::move(replicas[0].stats));
+      *stats.mutable_builds() = counts;
+      Print(json_ ? ToJson(stats, JsonStyle::kOneLine)
+                  : DescribeBuilds(counts) + DescribeLocalCache(options.local.cache_dir, stats));
       return 0;
     }
+    const bool has_built =
+        counts.hits() + counts.misses() + counts.errors() + counts.pass_throughs().size() > 0;
+    if (has_built && !json_) Print(DescribeBuilds(counts) + "\n");
     size_t answers = 0;
     for (const client::ReplicaStats& replica : replicas) {
       if (!replica.stats.ok()) continue;
@@ -90,6 +134,7 @@ class StatsCommand final : public Command {
  private:
   ClientFlags client_;
   bool json_ = false;
+  bool zero_ = false;
 };
 
 }  // namespace

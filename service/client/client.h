@@ -21,6 +21,8 @@ struct Request {
   // Never null. Give the variants of a module the same pointer, one after another: the module is
   // then hashed, sent and analysed once.
   std::shared_ptr<const std::string> source;
+  // For a tool job, whose source is its standard input: the bytes of each of ToolTask.files.
+  std::vector<std::shared_ptr<const std::string>> files = {};
 };
 
 // The outcome of one job. Its views last until the callback that it was passed to returns.

@@ -6,12 +6,11 @@
 #include "service/base/result.h"
 
 namespace foldry::client {
-namespace {
 
-// A string field that is not UTF-8 can be set and serialized, but no server or worker can parse it.
-bool IsAllText(const v1::Job& job) { return v1::Job().ParseFromString(job.SerializeAsString()); }
-
-}  // namespace
+absl::Status CheckAllText(const v1::Job& job) {
+  if (v1::Job().ParseFromString(job.SerializeAsString())) return absl::OkStatus();
+  return Invalid("an option has bytes that are not UTF-8; check the shell's encoding");
+}
 
 std::optional<Item> Feed::Next() {
   if (!returned_.empty()) {
@@ -26,8 +25,14 @@ std::optional<Item> Feed::Next() {
       Done(index, {request.status()});
       continue;
     }
-    if (request->job != last_job_ && !IsAllText(*request->job)) {
-      Done(index, {Invalid("an option has bytes that are not UTF-8; check the shell's encoding")});
+    if (const absl::Status text =
+            request->job == last_job_ ? absl::OkStatus() : CheckAllText(*request->job);
+        !text.ok()) {
+      Done(index, {text});
+      continue;
+    }
+    if (request->job->tool().files_size() != std::ssize(request->files)) {
+      Done(index, {Invalid("a tool job needs the bytes of each of its files")});
       continue;
     }
     last_job_ = request->job;

@@ -1,6 +1,7 @@
 // The jobs of one batch that have no outcome yet, for whoever runs them.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <optional>
@@ -24,8 +25,13 @@ struct Item {
 // Only Done is thread-safe.
 class Feed {
  public:
-  Feed(size_t count, Client::Load load, Client::Done done)
-      : count_(count), load_(load), done_(done) {}
+  // Once `cancelled` is set, from any thread, a Remote gives the batch up. It may be null.
+  Feed(size_t count, Client::Load load, Client::Done done,
+       const std::atomic<bool>* cancelled = nullptr)
+      : count_(count), load_(load), done_(done), cancelled_(cancelled) {}
+
+  bool can_be_cancelled() const { return cancelled_ != nullptr; }
+  bool is_cancelled() const { return can_be_cancelled() && *cancelled_; }
 
   bool empty() const { return returned_.empty() && next_ == count_; }
 
@@ -44,6 +50,7 @@ class Feed {
   const size_t count_;
   const Client::Load load_;
   const Client::Done done_;
+  const std::atomic<bool>* const cancelled_;
   size_t next_ = 0;
   std::deque<Item> returned_;
 
@@ -52,6 +59,9 @@ class Feed {
   std::optional<Digest> last_digest_;
   size_t variant_ = 0;
 };
+
+// A string field that is not UTF-8 can be set and serialized, but no server or worker can parse it.
+absl::Status CheckAllText(const v1::Job& job);
 
 // From a serialized v1::Result that has no error.
 Reply ReplyOf(absl::string_view result, v1::Tier tier);

@@ -54,29 +54,41 @@ class Window {
 
 }  // namespace
 
-absl::StatusOr<jobs::Scheduler*> Local::SchedulerFor(bool uses_cache) {
-  std::unique_ptr<jobs::Scheduler>& scheduler = uses_cache ? cached_ : uncached_;
-  if (scheduler != nullptr) return scheduler.get();
-  const LocalOptions& local = options_.local;
+std::map<std::string, std::string> ToolPaths(const LocalOptions& options) {
+  std::map<std::string, std::string> paths = options.tools;
+  if (!options.spirv_opt.empty()) paths[tools::kSpirvOpt.name] = options.spirv_opt;
+  if (!options.spirv_val.empty()) paths[tools::kSpirvVal.name] = options.spirv_val;
+  return paths;
+}
+
+jobs::Config LocalConfig(const Options& options, bool uses_cache, std::string& warning) {
+  const LocalOptions& local = options.local;
   jobs::Config config{.worker_program = local.worker_program,
                       .workers = local.workers,
                       .limits = {local.job_seconds, local.job_memory_bytes},
                       .memory_cache_bytes = uint64_t{32} << 20,
                       .source_cache_bytes = 0,
-                      .spirv_opt = local.spirv_opt,
-                      .spirv_val = local.spirv_val,
+                      .tools = {ToolPaths(local)},
                       .uses_keys = uses_cache};
-  if (uses_cache && !local.cache_dir.empty()) {
-    const auto warn = [this](absl::string_view message) {
-      if (options_.warn) options_.warn(std::string{message});
-    };
-    auto disk = cache::OpenDiskStore({local.cache_dir, local.disk_cache_bytes, warn});
-    if (disk.ok()) {
-      config.disk = *std::move(disk);
-    } else {
-      warn(absl::StrCat(disk.status().message(), "; going on without a cache"));
-    }
+  if (!uses_cache || local.cache_dir.empty()) return config;
+  const auto warn = [say = options.warn](absl::string_view message) {
+    if (say) say(std::string{message});
+  };
+  auto disk = cache::OpenDiskStore({local.cache_dir, local.disk_cache_bytes, warn});
+  if (disk.ok()) {
+    config.disk = *std::move(disk);
+  } else {
+    warning = absl::StrCat(disk.status().message(), "; going on without a cache");
   }
+  return config;
+}
+
+absl::StatusOr<jobs::Scheduler*> Local::SchedulerFor(bool uses_cache) {
+  std::unique_ptr<jobs::Scheduler>& scheduler = uses_cache ? cached_ : uncached_;
+  if (scheduler != nullptr) return scheduler.get();
+  std::string warning;
+  jobs::Config config = LocalConfig(options_, uses_cache, warning);
+  if (!warning.empty() && options_.warn) options_.warn(warning);
   FOLDRY_ASSIGN_OR_RETURN(scheduler, jobs::Scheduler::Create(std::move(config), metrics_));
   return scheduler.get();
 }
@@ -96,7 +108,10 @@ absl::Status Local::Run(Feed& feed) {
     }
     const bool uses_cache = !(*task)->no_cache;
     FOLDRY_ASSIGN_OR_RETURN(jobs::Scheduler * scheduler, SchedulerFor(uses_cache));
-    const jobs::Job job{*task, uses_cache ? feed.Hash(*item) : Digest{}, request.source};
+    const jobs::Job job{.task = *task,
+                        .digest = uses_cache ? feed.Hash(*item) : Digest{},
+                        .source = request.source,
+                        .files = request.files};
 
     const size_t bytes = item->variant == 0 ? request.source->size() : 0;
     window.Enter(bytes, scheduler->workers());

@@ -10,6 +10,13 @@
 
 namespace foldry::client {
 
+// The settings of a scheduler that is no server's, with the disk cache open if `uses_cache`. If the
+// folder cannot be used, `warning` says so.
+jobs::Config LocalConfig(const Options& options, bool uses_cache, std::string& warning);
+
+// All of the options' tools, by name.
+std::map<std::string, std::string> ToolPaths(const LocalOptions& options);
+
 class Local {
  public:
   // `options` must outlive it.

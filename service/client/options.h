@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 namespace foldry::client {
@@ -44,6 +45,8 @@ struct LocalOptions {
   std::string spirv_val;
   double job_seconds = 60;
   uint64_t job_memory_bytes = uint64_t{2} << 30;
+  // The paths of tools by their names, such as "glslc". A path above counts before one here.
+  std::map<std::string, std::string> tools = {};
 };
 
 struct Options {

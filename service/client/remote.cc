@@ -37,6 +37,7 @@ constexpr double kOverloadSeconds = 60;
 constexpr int kMaxJobFaults = 3;
 // A replica that failed is left alone this long, while others answer.
 constexpr double kRestSeconds = 10;
+constexpr std::chrono::milliseconds kCancelCheckPeriod(200);
 
 std::chrono::system_clock::time_point GrpcDeadline(Clock::duration from_now) {
   return std::chrono::system_clock::now() + from_now;
@@ -60,6 +61,7 @@ class Attempt {
       }
       if (!failure_.ok() || (feed_.empty() && JobsInFlight() == 0)) break;
       Poll(has_room);
+      if (feed_.is_cancelled()) failure_ = absl::CancelledError("nobody waits for the job");
       for (Lane& lane : lanes_) {
         if (lane.stream != nullptr && lane.stream->has_ended()) Retire(lane);
       }
@@ -139,8 +141,11 @@ class Attempt {
     if (has_room || pause.count() > 0 || JobsInFlight() == 0) {
       const auto deadline = GrpcDeadline(std::max(pause, Clock::duration::zero()));
       if (queue_.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) return;
-    } else {
+    } else if (!feed_.can_be_cancelled()) {
       queue_.Next(&tag, &ok);
+    } else if (queue_.AsyncNext(&tag, &ok, GrpcDeadline(kCancelCheckPeriod)) !=
+               grpc::CompletionQueue::GOT_EVENT) {
+      return;
     }
     rpc::Event::Fire(tag, ok);
   }
@@ -299,7 +304,7 @@ absl::Status Remote::Run(Feed& feed) {
     if (!absl::IsUnavailable(status)) return status;
     // The name may have other addresses by now.
     replicas_.clear();
-    if (SecondsSince(last_progress) >= patience) return status;
+    if (SecondsSince(last_progress) >= patience || feed.is_cancelled()) return status;
     std::this_thread::sleep_for(FromSeconds(pause));
   }
 }

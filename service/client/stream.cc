@@ -5,6 +5,19 @@
 #include "service/base/wire.h"
 
 namespace foldry::client {
+namespace {
+
+// Calls `visit` with the digest and the bytes of the job's source, and of each of its files.
+template <typename Visit>
+void ForEachUpload(const Item& item, Visit visit) {
+  visit(item.digest.value(), item.request.source);
+  size_t index = 0;
+  for (const v1::ToolFile& file : item.request.job->tool().files()) {
+    visit(DigestFromBytes(file.digest()).value_or(Digest{}), item.request.files[index++]);
+  }
+}
+
+}  // namespace
 
 Stream::Stream(Replica& replica, grpc::CompletionQueue& queue, OnReply on_reply)
     : on_reply_(std::move(on_reply)),
@@ -34,11 +47,12 @@ void Stream::Add(Item item) {
   wire::AppendBytes(field, v1::CompileBatchRequest::kJobsFieldNumber, job);
   outbox_.Push(std::move(field));
 
-  Upload& upload = sources_[digest];
-  if (upload.jobs++ == 0) {
-    upload.source = source;
-    source_bytes_ += source->size();
-  }
+  ForEachUpload(item, [&](const Digest& name, const std::shared_ptr<const std::string>& bytes) {
+    Upload& upload = sources_[name];
+    if (upload.jobs++ > 0) return;
+    upload.source = bytes;
+    source_bytes_ += bytes->size();
+  });
   const uint64_t id = item.index;
   jobs_.emplace(id, Sent{std::move(item)});
 }
@@ -114,11 +128,12 @@ bool Stream::TakeResult(absl::string_view result) {
   if (!well_formed || !jobs_.contains(id)) return false;
   Sent sent = std::move(jobs_.extract(id).mapped());
 
-  const auto upload = sources_.find(sent.item.digest.value());
-  if (--upload->second.jobs == 0) {
+  ForEachUpload(sent.item, [&](const Digest& name, const auto&) {
+    const auto upload = sources_.find(name);
+    if (--upload->second.jobs > 0) return;
     source_bytes_ -= upload->second.source->size();
     sources_.erase(upload);
-  }
+  });
   if (!sent.artifact.empty()) {
     reply.artifact = sent.artifact.append(reply.artifact.data(), reply.artifact.size());
   }

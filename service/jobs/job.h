@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "foldry/v1/service.pb.h"
 #include "service/cache/digest.h"
@@ -14,7 +16,14 @@ namespace foldry::jobs {
 
 using pool::SourcePtr;
 
+class Toolbox;
+
 struct Job {
+  // The digests of the source and the files whose bytes are not here.
+  std::vector<Digest> Lacking() const;
+  // Sets each of those for which `find` has bytes, and returns whether that was all of them.
+  bool Fill(absl::FunctionRef<SourcePtr(const Digest&)> find);
+
   std::shared_ptr<const Task> task;
   // The source's SHA-256, as computed on this side if `source` is set. A no_cache job with its
   // source needs none.
@@ -24,10 +33,14 @@ struct Job {
   pool::ClientId client = 0;
   // The job was answered NOT_FOUND a moment ago, so the slow tiers need not be asked again.
   bool has_missed = false;
+  // The bytes of the task's files. It may be empty, and any of them may be null.
+  std::vector<SourcePtr> files;
+  // Null for the scheduler's own. A daemon's commands each name their tools.
+  std::shared_ptr<Toolbox> toolbox;
 };
 
 struct Answer {
-  // NOT_FOUND asks for the job again, with its source.
+  // NOT_FOUND asks for the job again, with what it lacks.
   absl::Status status;
   // A serialized v1::Result without id and tier, if the status is OK.
   cache::Value result;

@@ -1,7 +1,5 @@
 #include "service/jobs/key.h"
 
-#include <array>
-
 namespace foldry::jobs {
 
 Keys::Keys(const Digest& build_id, absl::string_view server_namespace) {
@@ -27,12 +25,10 @@ Digest Keys::OfSource(const Task& task, const Digest& source) const {
 }
 
 Digest Keys::Of(char kind, const Digest& task, const JobTools& tools, const Digest& input) const {
-  const std::array<char, 3> shape = {kind, tools.spirv_opt != nullptr, tools.spirv_val != nullptr};
+  // The task says which tools there are, and in what order.
   Hasher hasher = prefix_;
-  hasher.Add(AsBytes(task)).Add(AsBytes(input)).Add({shape.data(), shape.size()});
-  for (const tools::Snapshot* tool : {tools.spirv_opt.get(), tools.spirv_val.get()}) {
-    if (tool != nullptr) hasher.Add(AsBytes(tool->digest));
-  }
+  hasher.Add(AsBytes(task)).Add(AsBytes(input)).Add({&kind, 1});
+  for (const auto& tool : tools) hasher.Add(AsBytes(tool->digest));
   return hasher.Finish();
 }
 

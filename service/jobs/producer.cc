@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/match.h"
+#include "service/base/fields.h"
 #include "service/base/result.h"
+#include "service/base/wire.h"
+#include "service/jobs/names.h"
 
 namespace foldry::jobs {
 namespace {
@@ -14,10 +16,19 @@ namespace {
 // A module of this size compiles in about a millisecond.
 constexpr size_t kBriefSourceBytes = size_t{128} << 10;
 
-// Only a shortcut: a module is its own canonical form, and a worker would say so.
-bool StartsAsModule(absl::string_view source) {
-  return absl::StartsWith(source, "\x03\x02\x23\x07") ||
-         absl::StartsWith(source, "\x07\x23\x02\x03");
+// One upload can serve any number of paths, so the limit on a source does not bound this.
+constexpr size_t kMaxToolJobBytes = size_t{256} << 20;
+
+absl::StatusOr<SourcePtr> WithFiles(const Job& job) {
+  size_t bytes = 0;
+  for (const SourcePtr& file : job.files) bytes += file->size();
+  if (bytes > kMaxToolJobBytes) {
+    return absl::OutOfRangeError("the job's files together are larger than the limit of 256 MiB");
+  }
+  FieldWriter parts;
+  parts.Text(*job.source);
+  for (const SourcePtr& file : job.files) parts.Text(*file);
+  return std::make_shared<const std::string>(parts.Finish());
 }
 
 Answer Compiled(absl::StatusOr<std::string> result) {
@@ -31,9 +42,9 @@ Answer Compiled(absl::StatusOr<std::string> result) {
 struct Producer::Context {
   absl::StatusOr<std::string> Call(worker::Step step, absl::string_view task,
                                    const SourcePtr& source) const {
-    const std::string opt = tools.spirv_opt ? tools.spirv_opt->Serialize() : "";
-    const std::string val = tools.spirv_val ? tools.spirv_val->Serialize() : "";
-    return worker.Call({step, task, opt, val, source});
+    FieldWriter snapshots;
+    for (const auto& tool : tools) snapshots.Text(tool->Serialize());
+    return worker.Call({step, task, snapshots.Finish(), source});
   }
 
   pool::Worker& worker;
@@ -45,7 +56,8 @@ struct Producer::Context {
 Answer Producer::Produce(pool::Worker& worker, const Job& job, const JobTools& tools, bool afresh) {
   const Context context{worker, job, tools, afresh};
   const Task& task = *job.task;
-  if (task.no_cache || task.is_spirv_opt || StartsAsModule(*job.source)) return Compile(context);
+  // A module is its own canonical form, and a worker would only say so.
+  if (task.no_cache || task.is_tool_run || StartsAsModule(*job.source)) return Compile(context);
 
   const auto reply = context.Call(worker::Step::kCanonicalize, task.canonical, job.source);
   const std::optional<Digest> form = reply.ok() ? DigestFromBytes(*reply) : std::nullopt;
@@ -58,8 +70,8 @@ Answer Producer::Produce(pool::Worker& worker, const Job& job, const JobTools& t
 
 std::optional<pool::Request> Producer::BriefRequest(const Job& job) {
   const Task& task = *job.task;
-  if (task.is_spirv_opt || task.validates || !task.then.empty() ||
-      job.source->size() > kBriefSourceBytes || !StartsAsModule(*job.source)) {
+  if (!task.tools.empty() || job.source->size() > kBriefSourceBytes ||
+      !StartsAsModule(*job.source)) {
     return std::nullopt;
   }
   return pool::Request{.task = task.canonical, .source = job.source};
@@ -69,8 +81,14 @@ Answer Producer::Compile(const Context& context) {
   const Task& task = *context.job.task;
   const Clock::time_point start = Clock::now();
   metrics_.Add(metrics::Counter::kCompiles);
-  if (task.is_spirv_opt) metrics_.Add(metrics::Counter::kToolRuns);
-  Answer answer = Compiled(context.Call(worker::Step::kRun, task.canonical, context.job.source));
+  absl::StatusOr<SourcePtr> source = context.job.source;
+  if (task.is_tool_run && task.tools.front()->adapter != nullptr) {
+    source = WithFiles(context.job);
+  } else if (task.is_tool_run) {
+    metrics_.Add(metrics::Counter::kToolRuns);
+  }
+  if (!source.ok()) return {source.status()};
+  Answer answer = Compiled(context.Call(worker::Step::kRun, task.canonical, *source));
   if (answer.status.ok() && !task.then.empty()) answer = Then(context, answer.result);
   metrics_.Compiled(SecondsSince(start));
   return answer;
@@ -89,8 +107,13 @@ Answer Producer::Then(const Context& context, const cache::Value& folded) {
           ? optimise()
           : Once(context, keys_.OfThen(task, context.tools, Sha256(parts.artifact)), optimise);
   if (!optimised.status.ok()) return optimised;
+  const ResultParts last = SplitResult(*optimised.result);
   // Serialized messages merge by joining: this keeps the diagnostics and times of both steps.
-  return Compiled(parts.details + *optimised.result);
+  std::string result = parts.details + last.details;
+  wire::AppendBytes(result, v1::Result::kArtifactFieldNumber, last.artifact);
+  wire::AppendBytes(result, v1::Result::kSignatureFieldNumber,
+                    WithNamesOf(parts.signature, last.signature));
+  return Compiled(std::move(result));
 }
 
 Answer Producer::Once(const Context& context, const Digest& key, absl::FunctionRef<Answer()> make) {

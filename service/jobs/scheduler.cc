@@ -14,6 +14,7 @@ namespace {
 // Lookups go to the slow tiers in groups: one transaction, or one round trip.
 constexpr size_t kLookupGroup = 64;
 constexpr size_t kMaxLookupThreads = 8;
+constexpr int kToolRetries = 3;
 constexpr size_t kMaxOwedChecks = size_t{1} << 17;
 
 std::vector<std::shared_ptr<cache::Store>> SlowTiers(const Config& config) {
@@ -23,7 +24,8 @@ std::vector<std::shared_ptr<cache::Store>> SlowTiers(const Config& config) {
 }
 
 Answer SourceMissing() {
-  return {absl::NotFoundError("the server does not have the source of this digest; send it")};
+  return {
+      absl::NotFoundError("the server does not have the source or a file of this digest; send it")};
 }
 
 }  // namespace
@@ -63,7 +65,7 @@ Scheduler::Scheduler(Config config, pool::Program program, const Digest& build_i
       metrics_(metrics),
       caches_(config_.memory_cache_bytes, SlowTiers(config_), metrics),
       sources_(cache::NewMemoryStore(config_.source_cache_bytes)),
-      toolbox_(config_.spirv_opt, config_.spirv_val, config_.disk),
+      toolbox_(config_.tools, config_.disk),
       producer_(keys_, caches_, metrics),
       pool_(std::make_unique<pool::Pool>(std::move(program), config_.workers, config_.limits,
                                          metrics)) {
@@ -85,19 +87,30 @@ absl::Status Scheduler::WarmUp() {
   return absl::OkStatus();
 }
 
-SourcePtr Scheduler::FindSource(const Job& job) {
-  const auto hit = sources_->Get(keys_.OfSource(*job.task, job.digest));
-  return hit ? hit->value : nullptr;
+absl::StatusOr<JobTools> Scheduler::ToolsFor(const Job& job) {
+  return (job.toolbox != nullptr ? *job.toolbox : toolbox_).For(*job.task);
+}
+
+bool Scheduler::FindSources(Job& job) {
+  return job.Fill([&](const Digest& digest) {
+    const auto hit = sources_->Get(keys_.OfSource(*job.task, digest));
+    return hit ? hit->value : nullptr;
+  });
 }
 
 // Equal sources become one pointer, by which the pool knows a worker's sources.
-void Scheduler::KeepSource(Job& job) {
+void Scheduler::KeepSources(Job& job) {
   if (config_.source_cache_bytes == 0) return;
-  if (SourcePtr kept = FindSource(job)) {
-    job.source = std::move(kept);
-  } else if (job.source != nullptr) {
-    sources_->Put(keys_.OfSource(*job.task, job.digest), job.source);
-  }
+  const auto keep = [&](const Digest& digest, SourcePtr& bytes) {
+    const Digest key = keys_.OfSource(*job.task, digest);
+    if (auto kept = sources_->Get(key)) {
+      bytes = std::move(kept->value);
+    } else if (bytes != nullptr) {
+      sources_->Put(key, bytes);
+    }
+  };
+  keep(job.digest, job.source);
+  for (size_t i = 0; i < job.files.size(); ++i) keep(job.task->files[i], job.files[i]);
 }
 
 std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
@@ -107,7 +120,7 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
     Count(answer, SecondsSince(start));
     return answer;
   };
-  absl::StatusOr<JobTools> tools = toolbox_.For(*given.task);
+  absl::StatusOr<JobTools> tools = ToolsFor(given);
   if (!tools.ok()) return at_once({tools.status()});
 
   const bool keyed = !given.task->no_cache;
@@ -119,7 +132,7 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
     if (hit && config_.verify_share == 0) return at_once(*std::move(hit));
   }
   Job job = given;
-  KeepSource(job);
+  KeepSources(job);
   Callback done = make_callback();
 
   std::unique_lock lock(mutex_);
@@ -134,7 +147,10 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
     flight->waiters.push_back(std::move(waiter));
     // In this client's queue too, so that it does not wait behind another's jobs.
     if (flight->compiling) pool_->Enqueue(job.client, flight, flight->job.source);
-    if (flight->job.source == nullptr) flight->job.source = std::move(job.source);
+    if (!flight->compiling && job.Lacking().empty()) {
+      flight->job.source = std::move(job.source);
+      flight->job.files = std::move(job.files);
+    }
     return std::nullopt;
   }
   // A flight stores its result before it retires, so one that just ended is seen now.
@@ -176,7 +192,7 @@ std::vector<std::optional<Answer>> Scheduler::AnswerHits(absl::Span<const Job> j
   for (size_t i = 0; i < jobs.size(); ++i) {
     const Task& task = *jobs[i].task;
     if (task.no_cache) continue;
-    const absl::StatusOr<JobTools> tools = toolbox_.For(task);
+    const absl::StatusOr<JobTools> tools = ToolsFor(jobs[i]);
     if (tools.ok()) keys[i] = keys_.OfJob(task, *tools, jobs[i].digest);
   }
   std::vector<std::optional<Answer>> answers = caches_.HitsInMemory(keys);
@@ -192,10 +208,9 @@ bool Scheduler::MustVerify(const Digest& key) {
                                       std::bernoulli_distribution(config_.verify_share)(random_));
 }
 
-// Returns false if the source is missing.
+// Returns false if the source or a file is missing.
 bool Scheduler::StartCompile(const FlightPtr& flight) {
-  if (flight->job.source == nullptr) flight->job.source = FindSource(flight->job);
-  if (flight->job.source == nullptr) {
+  if (!FindSources(flight->job)) {
     if (owed_checks_.size() >= kMaxOwedChecks) owed_checks_.clear();
     if (flight->cached) owed_checks_.insert(flight->key);
     return false;
@@ -246,10 +261,20 @@ void Scheduler::LookUp() {
 
 void Scheduler::Run(Flight& flight, pool::Worker& worker) {
   Answer answer = producer_.Produce(worker, flight.job, flight.tools, flight.cached.has_value());
+  const Job& job = flight.job;
+  Digest key = flight.key;
+  // A tool that was replaced while the job waited makes it another job, with another key.
+  for (int retries = 0; retries < kToolRetries && absl::IsUnavailable(answer.status) &&
+                        !flight.tools.empty() && !flight.cached;
+       ++retries) {
+    const absl::StatusOr<JobTools> tools = ToolsFor(job);
+    answer = tools.ok() ? producer_.Produce(worker, job, *tools, false) : Answer{tools.status()};
+    if (tools.ok()) key = keys_.OfJob(*job.task, *tools, job.digest);
+  }
   if (flight.cached) {
     answer = Verify(flight, *flight.cached, answer);
-  } else if (answer.status.ok() && !flight.job.task->no_cache) {
-    caches_.Put(flight.key, answer.result);
+  } else if (answer.status.ok() && !job.task->no_cache && IsCacheable(*answer.result)) {
+    caches_.Put(key, answer.result);
   }
   if (absl::IsInternal(answer.status) || absl::IsDeadlineExceeded(answer.status) ||
       absl::IsUnavailable(answer.status)) {
@@ -261,7 +286,9 @@ void Scheduler::Run(Flight& flight, pool::Worker& worker) {
 
 Answer Scheduler::Verify(const Flight& flight, const Answer& cached, const Answer& fresh) {
   // A crash or a timeout says nothing about the entry.
-  if (!fresh.status.ok() && !absl::IsInvalidArgument(fresh.status)) return cached;
+  if (fresh.status.ok() ? !IsCacheable(*fresh.result) : !absl::IsInvalidArgument(fresh.status)) {
+    return cached;
+  }
   metrics_.Add(metrics::Counter::kVerifiedHits);
   if (fresh.status.ok() && SameOutcome(*cached.result, *fresh.result)) return cached;
   metrics_.Add(metrics::Counter::kMismatches);

@@ -36,8 +36,7 @@ struct Config {
   // Either may be null.
   std::shared_ptr<cache::Store> disk;
   std::shared_ptr<cache::Store> shared;
-  std::string spirv_opt;
-  std::string spirv_val;
+  ToolSettings tools;
   std::string cache_namespace;
   // The share of hits to compile again and compare, from 0 to 1.
   double verify_share = 0;
@@ -84,8 +83,8 @@ class Scheduler {
   // Counts a job that failed before it got here, or that was given up after NOT_FOUND.
   void CountFailure(absl::StatusCode code);
 
-  // The source from an earlier job of the namespace, or null.
-  SourcePtr FindSource(const Job& job);
+  // Fills in what the job lacks from earlier jobs of its namespace. Returns whether it is whole.
+  bool FindSources(Job& job);
 
   uint32_t workers() const { return pool_->size(); }
   v1::GetStatsResponse Stats() const;
@@ -107,7 +106,8 @@ class Scheduler {
   // A hit needs no callback, which would take an allocation.
   std::optional<Answer> Start(const Job& given, Ticket& ticket,
                               absl::FunctionRef<Callback()> make_callback);
-  void KeepSource(Job& job);
+  absl::StatusOr<JobTools> ToolsFor(const Job& job);
+  void KeepSources(Job& job);
   void Count(const Answer& answer, double seconds);
   void LookUp();
   void Run(Flight& flight, pool::Worker& worker);

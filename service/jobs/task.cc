@@ -1,10 +1,14 @@
 #include "service/jobs/task.h"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "service/base/paths.h"
 #include "service/base/wire.h"
 #include "service/tools/spirv_tools.h"
 
@@ -21,7 +25,7 @@ bool IsAllKnown(v1::Job& job) {
   const size_t size = job.ByteSizeLong();
   job.DiscardUnknownFields();
   return job.ByteSizeLong() == size && v1::Emit_IsValid(job.options().emit()) &&
-         v1::Abi_IsValid(job.options().abi());
+         v1::Abi_IsValid(job.options().abi()) && v1::Optimize_IsValid(job.options().optimize());
 }
 
 void Normalize(v1::Options& options) {
@@ -30,6 +34,66 @@ void Normalize(v1::Options& options) {
   auto& kept = *options.mutable_keep_spec();
   std::sort(kept.begin(), kept.end());
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
+}
+
+absl::Status TakeOptions(v1::Options& options, Task& task) {
+  Normalize(options);
+  FOLDRY_RETURN_IF_ERROR(tools::CheckTarget(options));
+  if (options.validate()) task.tools.push_back(&tools::kSpirvVal);
+  if (options.then().empty()) return absl::OkStatus();
+  if (options.emit() != v1::EMIT_UNSPECIFIED) {
+    return Invalid("--then runs spirv-opt, which needs --emit spirv");
+  }
+  task.tools.push_back(&tools::kSpirvOpt);
+  v1::Job then;
+  v1::Options& second = *then.mutable_options();
+  for (std::string& word : tools::ThenArguments(options)) second.add_then(std::move(word));
+  FOLDRY_RETURN_IF_ERROR(VetArguments(second.then()));
+  if (options.validate()) {
+    second.set_validate(true);
+    tools::CopyTarget(options, second);
+  }
+  task.then = wire::SerializeInOrder(then);
+  options.clear_then();
+  return absl::OkStatus();
+}
+
+absl::Status TakeToolTask(v1::ToolTask& given, Task& task) {
+  const tools::ToolInfo* tool = tools::FindTool(given.tool());
+  if (tool == nullptr || tool->adapter == nullptr) {
+    return absl::UnimplementedError(absl::StrCat("this server knows no compiler named '",
+                                                 absl::CHexEscape(given.tool().substr(0, 100)),
+                                                 "'"));
+  }
+  if (given.files_size() > kMaxToolFiles) {
+    return absl::OutOfRangeError(
+        absl::StrCat("the job has more than the limit of ", kMaxToolFiles, " files"));
+  }
+  const auto is_path = [](const std::string& text) {
+    return text.size() < PATH_MAX && !absl::StrContains(text, '\0');
+  };
+  for (const v1::ToolFile& file : given.files()) {
+    const std::optional<Digest> digest = DigestFromBytes(file.digest());
+    if (!digest || file.path().empty() || !is_path(file.path()) || !is_path(file.real_path())) {
+      return Invalid("each file needs a path, and the 32 bytes of its SHA-256");
+    }
+    task.files.push_back(*digest);
+  }
+  for (const std::string& argument : given.arguments()) {
+    if (absl::StrContains(argument, '\0')) return Invalid("an argument holds a zero byte");
+  }
+  const std::string& folder = given.working_directory();
+  if (!folder.empty() && (!IsAbsolute(folder) || !is_path(folder))) {
+    return Invalid("working_directory must be an absolute path");
+  }
+  task.is_tool_run = true;
+  task.tools = {tool};
+  task.tool_path = given.tool_path();
+  // The key has the server's own hash of the tool, so clients with and without it share results.
+  task.tool_digest = std::move(*given.mutable_tool_digest());
+  given.clear_tool_digest();
+  given.set_tool(tool->name);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -52,22 +116,13 @@ absl::StatusOr<std::shared_ptr<const Task>> Task::From(v1::Job job) {
   job.clear_no_cache();
 
   if (job.has_spirv_opt()) {
-    task->is_spirv_opt = true;
+    task->is_tool_run = true;
+    task->tools = {&tools::kSpirvOpt};
     FOLDRY_RETURN_IF_ERROR(VetArguments(job.spirv_opt().arguments()));
+  } else if (job.has_tool()) {
+    FOLDRY_RETURN_IF_ERROR(TakeToolTask(*job.mutable_tool(), *task));
   } else if (!job.has_inspect()) {
-    v1::Options& options = *job.mutable_options();
-    Normalize(options);
-    task->validates = options.validate();
-    if (!options.then().empty()) {
-      if (options.emit() != v1::EMIT_UNSPECIFIED) {
-        return Invalid("--then runs spirv-opt, which needs --emit spirv");
-      }
-      FOLDRY_RETURN_IF_ERROR(VetArguments(options.then()));
-      v1::Job then;
-      then.mutable_options()->set_validate(options.validate());
-      then.mutable_options()->mutable_then()->Swap(options.mutable_then());
-      task->then = wire::SerializeInOrder(then);
-    }
+    FOLDRY_RETURN_IF_ERROR(TakeOptions(*job.mutable_options(), *task));
   }
   task->canonical = wire::SerializeInOrder(job);
   task->digest = Hasher()

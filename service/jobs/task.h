@@ -3,12 +3,16 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "foldry/v1/service.pb.h"
 #include "service/cache/digest.h"
+#include "service/tools/table.h"
 
 namespace foldry::jobs {
+
+inline constexpr int kMaxToolFiles = 4096;
 
 struct Task {
   // Ignores the job's id and input. Refuses what this build does not know, since to ignore an
@@ -23,8 +27,15 @@ struct Task {
   // Of those three, so that a key need not hash them for each job.
   Digest digest{};
   bool no_cache = false;
-  bool is_spirv_opt = false;
-  bool validates = false;
+
+  // The outside programs that it needs.
+  std::vector<const tools::ToolInfo*> tools;
+  // It is one run of the first of them, and needs no source.
+  bool is_tool_run = false;
+  // Of a v1::ToolTask. The last two may be empty.
+  std::vector<Digest> files;
+  std::string tool_digest;
+  std::string tool_path;
 };
 
 }  // namespace foldry::jobs

@@ -2,55 +2,82 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <utility>
 
 #include "core/base/status.h"
+#include "service/base/paths.h"
 
 namespace foldry::jobs {
 
-Toolbox::Toolbox(std::string spirv_opt, std::string spirv_val, std::shared_ptr<cache::Store> memo)
-    : memo_(std::move(memo)),
-      spirv_opt_{"spirv-opt", std::move(spirv_opt)},
-      spirv_val_{"spirv-val", std::move(spirv_val)} {}
+Toolbox::Toolbox(ToolSettings settings, std::shared_ptr<cache::Store> memo)
+    : settings_(std::move(settings)), memo_(std::move(memo)) {}
+
+std::string Toolbox::Given(const tools::ToolInfo& info) const {
+  const auto found = settings_.paths.find(info.name);
+  return found == settings_.paths.end() ? "" : found->second;
+}
 
 absl::Status Toolbox::CheckGiven() {
-  for (Entry* entry : {&spirv_opt_, &spirv_val_}) {
-    if (!entry->given.empty()) FOLDRY_RETURN_IF_ERROR(Current(*entry).status());
+  for (const tools::ToolInfo* info : tools::AllTools()) {
+    if (!Given(*info).empty()) FOLDRY_RETURN_IF_ERROR(Current(*info).status());
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<JobTools> Toolbox::For(const Task& task) {
   JobTools tools;
-  if (task.is_spirv_opt || !task.then.empty()) {
-    FOLDRY_ASSIGN_OR_RETURN(tools.spirv_opt, Current(spirv_opt_));
-  }
-  if (task.validates) {
-    FOLDRY_ASSIGN_OR_RETURN(tools.spirv_val, Current(spirv_val_));
+  for (const tools::ToolInfo* info : task.tools) {
+    FOLDRY_ASSIGN_OR_RETURN(tools.emplace_back(), Current(*info));
+    if (info->adapter != nullptr) FOLDRY_RETURN_IF_ERROR(CheckCompiler(task, *tools.back()));
   }
   return tools;
 }
 
-absl::StatusOr<std::shared_ptr<const tools::Snapshot>> Toolbox::Current(Entry& entry) {
-  const auto unusable = [&](const absl::Status& cause) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot use ", entry.name, " (", cause.message(), "); install it where the ",
-                     "workers run, or name it there with --", entry.name));
+absl::Status Toolbox::CheckCompiler(const Task& task, const tools::Snapshot& tool) const {
+  const auto refuse = [&](const auto&... pieces) {
+    return absl::FailedPreconditionError(absl::StrCat("the server's ", tool.info->name, pieces...));
   };
-  const std::lock_guard lock(mutex_);
-  if (entry.tool == nullptr) {
-    std::string program = entry.given;
-    if (program.empty()) {
-      const std::string& opt = spirv_opt_.given;
-      program = opt.substr(0, opt.rfind('/') + 1) + entry.name;
-      if (access(program.c_str(), X_OK) != 0) program = entry.name;
-    }
-    auto found = tools::Tool::Find(program, memo_);
-    if (!found.ok()) return unusable(found.status());
-    entry.tool = *std::move(found);
+  if (!settings_.confinement.ok()) return refuse(" may not run: ", settings_.confinement.message());
+  if (tool.is_script) {
+    return refuse(" is a script, whose hash says nothing of what it runs; give ", tool.info->flag,
+                  " the real program");
   }
-  auto snapshot = entry.tool->Current();
-  if (!snapshot.ok()) return unusable(snapshot.status());
+  if (!task.tool_digest.empty() && task.tool_digest != AsBytes(tool.digest)) {
+    return refuse(" is another build than the client's, or has other libraries; install the same ",
+                  "on both, or ask for the server's with --server-tools");
+  }
+  std::error_code error;
+  if (!task.tool_path.empty() &&
+      task.tool_path != std::filesystem::canonical(tool.files[0], error)) {
+    return refuse(" is in another folder than the client's, and the output would name it; install ",
+                  "both in one place, or ask for the server's with --server-tools");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const tools::Snapshot>> Toolbox::Current(
+    const tools::ToolInfo& info) {
+  const auto unusable = [&](absl::string_view cause) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot use ", info.name, " (", cause, "); install it where the ",
+                     "workers run, or name it there with ", info.flag));
+  };
+  std::unique_lock lock(mutex_);
+  auto tool = found_.find(&info);
+  if (tool == found_.end()) {
+    std::string given = Given(info);
+    if (given.empty() && info.beside != nullptr) {
+      given = absl::StrCat(FolderPart(Given(*info.beside)), info.name);
+      if (access(given.c_str(), X_OK) != 0) given.clear();
+    }
+    std::string path = tools::FindProgram(info, given, settings_.environment);
+    if (path.empty()) return unusable(tools::NoProgramText(info, given));
+    tool = found_.try_emplace(&info, info, std::move(path), settings_.environment, memo_).first;
+  }
+  lock.unlock();
+  auto snapshot = tool->second.Current();
+  if (!snapshot.ok()) return unusable(snapshot.status().message());
   return snapshot;
 }
 

@@ -1,9 +1,11 @@
-// The operator's spirv-opt and spirv-val.
+// The operator's outside programs.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "service/cache/store.h"
@@ -12,37 +14,38 @@
 
 namespace foldry::jobs {
 
-// The tools as a job's key names them. One that the job does not need is null.
-struct JobTools {
-  std::shared_ptr<const tools::Snapshot> spirv_opt;
-  std::shared_ptr<const tools::Snapshot> spirv_val;
+// The tools as a job's key names them, in the order of Task::tools.
+using JobTools = std::vector<std::shared_ptr<const tools::Snapshot>>;
+
+struct ToolSettings {
+  // By the tool's name. One that is not here, or is empty, is looked for on PATH.
+  std::map<std::string, std::string> paths;
+  Environment environment = Environment::Own();
+  // If it is an error, it is why no compiler may run.
+  absl::Status confinement;
 };
 
 // Looks for a tool when a job first needs it. Thread-safe.
 class Toolbox {
  public:
-  // An empty path looks on PATH; spirv-val is first looked for beside a given spirv-opt.
-  Toolbox(std::string spirv_opt, std::string spirv_val, std::shared_ptr<cache::Store> memo);
+  Toolbox(ToolSettings settings, std::shared_ptr<cache::Store> memo);
 
   // Fails if a tool that was given by its path cannot be used.
   absl::Status CheckGiven();
 
-  // FAILED_PRECONDITION if the task needs a tool that is missing.
+  // FAILED_PRECONDITION if the task needs a tool that is missing, or another build of one.
   absl::StatusOr<JobTools> For(const Task& task);
 
+  absl::StatusOr<std::shared_ptr<const tools::Snapshot>> Current(const tools::ToolInfo& info);
+
  private:
-  struct Entry {
-    const char* name;
-    std::string given;
-    std::unique_ptr<tools::Tool> tool;
-  };
+  std::string Given(const tools::ToolInfo& info) const;
+  absl::Status CheckCompiler(const Task& task, const tools::Snapshot& tool) const;
 
-  absl::StatusOr<std::shared_ptr<const tools::Snapshot>> Current(Entry& entry);
-
+  const ToolSettings settings_;
   const std::shared_ptr<cache::Store> memo_;
   std::mutex mutex_;
-  Entry spirv_opt_;
-  Entry spirv_val_;
+  std::map<const tools::ToolInfo*, tools::Tool> found_;
 };
 
 }  // namespace foldry::jobs

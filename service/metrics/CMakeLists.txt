@@ -1,8 +1,5 @@
 foldry_library(foldry_metrics SOURCES metrics.cc LINKS foldry_service_base foldry_service_proto)
-target_link_libraries(foldry_metrics PRIVATE prometheus-cpp::core ${CMAKE_DL_LIBS})
+target_link_libraries(foldry_metrics PRIVATE prometheus-cpp::core)
 
-# See exposer.h.
-add_library(foldry-metrics MODULE exposer.cc)
-target_link_libraries(foldry-metrics PRIVATE foldry_settings prometheus-cpp::pull)
-set_target_properties(foldry-metrics PROPERTIES PREFIX ""
-                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+foldry_library(foldry_exposer SOURCES exposer.cc LINKS foldry_metrics)
+target_link_libraries(foldry_exposer PRIVATE prometheus-cpp::pull)

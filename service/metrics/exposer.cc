@@ -4,15 +4,22 @@
 
 #include <exception>
 
-int FoldryExposeMetrics(const char* address,
-                        const std::shared_ptr<prometheus::Collectable>& metrics) {
+#include "core/base/status.h"
+
+namespace foldry::metrics {
+
+absl::StatusOr<int> Expose(const std::string& address,
+                           const std::shared_ptr<prometheus::Collectable>& series) {
   // Never destroyed, since its web server takes two seconds to stop.
   static prometheus::Exposer* exposer = nullptr;
   try {
     exposer = new prometheus::Exposer(address);
   } catch (const std::exception&) {
-    return 0;
+    return Invalid("cannot serve metrics on ", address,
+                   ": the port is taken or the address is not this machine's; change --metrics");
   }
-  exposer->RegisterCollectable(metrics);
+  exposer->RegisterCollectable(series);
   return exposer->GetListeningPorts().at(0);
 }
+
+}  // namespace foldry::metrics

@@ -1,11 +1,16 @@
-// The web server for /metrics. It is a module of its own, loaded when a server asks for it, since
-// its four shared libraries would otherwise slow the start of every `foldry` command.
+// The web server for /metrics. Apart from Metrics, so that the C++ client need not link one.
 #pragma once
 
-#include <prometheus/collectable.h>
-
 #include <memory>
+#include <string>
 
-// Serves `metrics` until the process ends. Returns the port, or 0 if the address cannot be had.
-extern "C" int FoldryExposeMetrics(const char* address,
-                                   const std::shared_ptr<prometheus::Collectable>& metrics);
+#include "absl/status/statusor.h"
+#include "service/metrics/metrics.h"
+
+namespace foldry::metrics {
+
+// Serves `series` over HTTP until the process ends, and returns the port.
+absl::StatusOr<int> Expose(const std::string& address,
+                           const std::shared_ptr<prometheus::Collectable>& series);
+
+}  // namespace foldry::metrics

@@ -1,25 +1,19 @@
 #include "service/metrics/metrics.h"
 
-#include <dlfcn.h>
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
-#include <unistd.h>
 
 #include <array>
 #include <mutex>
 #include <utility>
 #include <vector>
 
-#include "core/base/status.h"
-#include "service/base/files.h"
-#include "service/metrics/exposer.h"
-
 namespace foldry::metrics {
 namespace {
 
-struct Series {
+struct SeriesName {
   const char* name;
   const char* help;
   const char* reason = nullptr;
@@ -29,7 +23,7 @@ constexpr const char* kRestartsHelp = "Workers that ended and were replaced.";
 constexpr const char* kRefusedHelp = "Calls that the server refused or cut off.";
 
 // In the order of Counter.
-constexpr std::array<Series, static_cast<size_t>(Counter::kCount)> kCounters = {{
+constexpr std::array<SeriesName, static_cast<size_t>(Counter::kCount)> kCounters = {{
     {"foldry_compiles_total", "Jobs that reached a worker."},
     {"foldry_spirv_opt_runs_total", "Runs of spirv-opt."},
     {"foldry_shared_jobs_total", "Jobs that joined an equal job in flight."},
@@ -48,7 +42,7 @@ constexpr std::array<Series, static_cast<size_t>(Counter::kCount)> kCounters = {
 }};
 
 // In the order of Gauge.
-constexpr std::array<Series, static_cast<size_t>(Gauge::kCount)> kGauges = {{
+constexpr std::array<SeriesName, static_cast<size_t>(Gauge::kCount)> kGauges = {{
     {"foldry_workers", "The size of the pool."},
     {"foldry_busy_workers", "Workers that have a job."},
     {"foldry_queue_depth", "Jobs that wait for a worker."},
@@ -90,19 +84,6 @@ class FreshRegistry : public prometheus::Registry {
   mutable std::mutex mutex_;
 };
 
-absl::StatusOr<decltype(&FoldryExposeMetrics)> LoadExposer() {
-  std::string cause = "it is neither beside this program nor in ../libexec/foldry";
-  for (const std::string& path : CompanionPaths(OwnFolder(), "foldry-metrics.so")) {
-    if (access(path.c_str(), F_OK) != 0) continue;
-    void* const module = dlopen(path.c_str(), RTLD_NOW);
-    if (void* const entry = module != nullptr ? dlsym(module, "FoldryExposeMetrics") : nullptr) {
-      return reinterpret_cast<decltype(&FoldryExposeMetrics)>(entry);
-    }
-    cause = dlerror();
-  }
-  return Invalid("--metrics needs foldry-metrics.so, but ", cause, "; install Foldry again");
-}
-
 }  // namespace
 
 struct Metrics::State {
@@ -141,12 +122,12 @@ struct Metrics::State {
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
   State& state = *state_;
-  for (const Series& series : kCounters) {
+  for (const SeriesName& series : kCounters) {
     prometheus::Labels labels;
     if (series.reason != nullptr) labels["reason"] = series.reason;
     state.counters.push_back(&state.CounterOf(series.name, series.help, labels));
   }
-  for (const Series& series : kGauges) {
+  for (const SeriesName& series : kGauges) {
     state.gauges.push_back(&state.GaugeOf(series.name, series.help, {}));
   }
   for (const auto& outcome : kOutcomes) {
@@ -244,12 +225,9 @@ void Metrics::SetBuild(const std::string& version, const std::string& build_id) 
       .Set(1);
 }
 
-absl::StatusOr<int> Metrics::Serve(const std::string& address, std::function<void()> refresh) {
+std::shared_ptr<prometheus::Collectable> Metrics::Series(std::function<void()> refresh) {
   state_->registry->SetRefresh(std::move(refresh));
-  FOLDRY_ASSIGN_OR_RETURN(const auto expose, LoadExposer());
-  if (const int port = expose(address.c_str(), state_->registry); port != 0) return port;
-  return Invalid("cannot serve metrics on ", address,
-                 ": the port is taken or the address is not this machine's; change --metrics");
+  return state_->registry;
 }
 
 void Metrics::StopRefreshing() { state_->registry->SetRefresh(nullptr); }

@@ -7,8 +7,11 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "foldry/v1/service.pb.h"
+
+namespace prometheus {
+class Collectable;
+}
 
 namespace foldry::metrics {
 
@@ -67,9 +70,8 @@ class Metrics {
 
   void SetBuild(const std::string& version, const std::string& build_id);
 
-  // Serves /metrics over HTTP until the process ends, and returns the port. `refresh` runs before
-  // each scrape, one at a time, until StopRefreshing.
-  absl::StatusOr<int> Serve(const std::string& address, std::function<void()> refresh);
+  // For Expose. `refresh` runs before each scrape, one at a time, until StopRefreshing.
+  std::shared_ptr<prometheus::Collectable> Series(std::function<void()> refresh);
   void StopRefreshing();
 
  private:

@@ -7,11 +7,8 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
-#include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status.h"
 
 namespace foldry::pool {
@@ -20,29 +17,15 @@ namespace {
 // The descriptor through which the child executes the program.
 constexpr int kProgramFd = 3;
 
-std::vector<std::string> Candidates() {
-  std::vector<std::string> folders = {OwnFolder()};
-  if (const char* path = std::getenv("PATH")) {
-    for (const absl::string_view folder : absl::StrSplit(path, ':', absl::SkipEmpty())) {
-      folders.emplace_back(folder);
-    }
-  }
-  std::vector<std::string> files;
-  for (const std::string& folder : folders) {
-    for (const std::string& file : CompanionPaths(folder, "foldry-worker")) files.push_back(file);
-  }
-  return files;
-}
-
 }  // namespace
 
 absl::StatusOr<Program> Program::Open(const std::string& path) {
-  for (const std::string& candidate : path.empty() ? Candidates() : std::vector{path}) {
-    if (access(candidate.c_str(), X_OK) != 0) continue;
-    const UniqueFd opened(open(candidate.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string found = path.empty() ? FindCompanion("foldry-worker") : path;
+  if (access(found.c_str(), X_OK) == 0) {
+    const UniqueFd opened(open(found.c_str(), O_RDONLY | O_CLOEXEC));
     // Above the descriptors that Spawn replaces.
     UniqueFd file(fcntl(opened.get(), F_DUPFD_CLOEXEC, kProgramFd + 1));
-    if (file.valid()) return Program(candidate, std::move(file));
+    if (file.valid()) return Program(found, std::move(file));
   }
   return absl::FailedPreconditionError(
       path.empty() ? "foldry-worker is neither beside this program nor on PATH; install it, or "

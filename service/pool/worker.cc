@@ -11,7 +11,7 @@
 
 #include "core/base/status.h"
 #include "service/base/log.h"
-#include "service/worker/socket.h"
+#include "service/base/socket.h"
 
 namespace foldry::pool {
 namespace {
@@ -145,16 +145,13 @@ void Worker::PlaceSource(const SourcePtr& source, bool under_load, worker::Reque
 }
 
 bool Worker::Send(const Request& request, bool ahead) {
-  worker::RequestHeader header{.step = request.step,
-                               .task_size = request.task.size(),
-                               .spirv_opt_size = request.spirv_opt.size(),
-                               .spirv_val_size = request.spirv_val.size()};
+  worker::RequestHeader header{
+      .step = request.step, .task_size = request.task.size(), .tools_size = request.tools.size()};
   PlaceSource(request.source, ahead, header);
   const auto wait = [&](short events) { return !ahead && Await(events); };
   const absl::string_view source(request.source->data(), header.source_size);
-  return worker::SendAll(
-      socket_.get(),
-      {worker::BytesOf(header), request.task, request.spirv_opt, request.spirv_val, source}, wait);
+  return SendAll(socket_.get(), {worker::BytesOf(header), request.task, request.tools, source},
+                 wait);
 }
 
 // It must never block: the process may itself be blocked on replies that we have yet to read.
@@ -163,8 +160,8 @@ bool Worker::SendAhead(const Request& request) {
     bytes_ahead_ = 0;
     if (!EnsureRunning().ok()) return false;
   }
-  bytes_ahead_ += kBytesPerRequest + request.task.size() + request.spirv_opt.size() +
-                  request.spirv_val.size() + (Holds(request.source) ? 0 : request.source->size());
+  bytes_ahead_ += kBytesPerRequest + request.task.size() + request.tools.size() +
+                  (Holds(request.source) ? 0 : request.source->size());
   if (bytes_ahead_ > socket_room_) return false;
   if (!Send(request, /*ahead=*/true)) {
     Report(metrics::Counter::kWorkersCrashed, DescribeExit(Stop()));
@@ -177,8 +174,7 @@ bool Worker::SendAhead(const Request& request) {
 std::optional<absl::StatusOr<std::string>> Worker::Receive() {
   const auto wait = [this](short events) { return Await(events); };
   worker::ReplyHeader reply;
-  if (!worker::ReceiveAll(socket_.get(), {worker::SpanOf(reply)}, wait) ||
-      reply.magic != worker::kMagic) {
+  if (!ReceiveAll(socket_.get(), {SpanOf(reply)}, wait) || reply.magic != worker::kMagic) {
     return std::nullopt;
   }
   if (reply.size > kMaxReplyBytes) {
@@ -186,7 +182,7 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive() {
     return absl::OutOfRangeError("the result is larger than the limit of 1 GiB");
   }
   std::string body(reply.size, '\0');
-  if (!worker::ReceiveAll(socket_.get(), {body}, wait)) return std::nullopt;
+  if (!ReceiveAll(socket_.get(), {body}, wait)) return std::nullopt;
   if (reply.code != 0) return absl::Status(static_cast<absl::StatusCode>(reply.code), body);
   return body;
 }

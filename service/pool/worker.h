@@ -31,8 +31,7 @@ struct Limits {
 struct Request {
   worker::Step step = worker::Step::kRun;
   absl::string_view task;
-  absl::string_view spirv_opt;
-  absl::string_view spirv_val;
+  absl::string_view tools;
   SourcePtr source;
 };
 

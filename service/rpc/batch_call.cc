@@ -1,5 +1,5 @@
 // CompileBatch. A job goes from the message being read, to running in the scheduler, to the outbox.
-// One that lacks its source is parked on the way, and is ready again when the source comes. Each
+// One that lacks its source or a file is parked on the way, and is ready again when they come. Each
 // stage takes more only while the next has room, so a client that stops reading stops its jobs.
 
 #include <grpcpp/alarm.h>
@@ -54,10 +54,12 @@ class BatchCall final : public Call {
     uint64_t id = 0;
     jobs::Job job;
     ChargePtr charge;
-    // Of the message that brought the source, if that was another.
-    ChargePtr source_charge;
+    // Of the messages that brought the source and the files, if those were others.
+    std::vector<ChargePtr> source_charges;
     jobs::Scheduler::Ticket ticket;
   };
+  // A job is parked under each digest that it lacks. It is empty once it has moved on.
+  using Parked = std::shared_ptr<std::optional<Entry>>;
 
   void Request(void* tag) override {
     host_.service.RequestCompileBatch(&context_, &stream_, host_.queue.get(), host_.queue.get(),
@@ -94,7 +96,9 @@ class BatchCall final : public Call {
     if (status_.ok()) status_ = status;
     closed_ = true;
     for (auto& parked : std::exchange(parked_, {})) {
-      for (Entry& entry : parked.second) Park(std::move(entry));
+      for (const Parked& entry : parked.second) {
+        if (*entry) Park(*std::exchange(*entry, std::nullopt));
+      }
     }
   }
 
@@ -152,23 +156,24 @@ class BatchCall final : public Call {
     }
     auto parked = parked_.extract(digest);
     if (parked.empty()) return;
-    for (Entry& entry : parked.mapped()) {
+    for (const Parked& entry : parked.mapped()) {
+      if (!*entry) continue;
       if (source == nullptr) {
-        Refuse(entry.id, status);
-      } else {
-        UseOffered(entry);
-        ready_.push_back(std::move(entry));
+        Refuse(std::exchange(*entry, std::nullopt)->id, status);
+      } else if (UseOffered(**entry)) {
+        ready_.push_back(*std::exchange(*entry, std::nullopt));
       }
     }
   }
 
-  // Sets the job's source if the client's latest sources include it.
+  // Gives the job what it lacks of the client's latest sources. Returns whether it is whole.
   bool UseOffered(Entry& entry) {
-    const auto found = offered_.find(entry.job.digest);
-    if (found == offered_.end()) return false;
-    entry.job.source = found->second;
-    entry.source_charge = offered_charge_;
-    return true;
+    return entry.job.Fill([&](const Digest& digest) -> jobs::SourcePtr {
+      const auto found = offered_.find(digest);
+      if (found == offered_.end()) return nullptr;
+      entry.source_charges.push_back(offered_charge_);
+      return found->second;
+    });
   }
 
   void Refuse(uint64_t id, const absl::Status& status) {
@@ -202,7 +207,7 @@ class BatchCall final : public Call {
       }
       Entry entry{ids[i], std::move(jobs[i]), charge_};
       entry.job.client = reinterpret_cast<uintptr_t>(this);
-      if (entry.job.source == nullptr) UseOffered(entry);
+      UseOffered(entry);
       Submit(std::move(entry));
     }
   }
@@ -230,8 +235,7 @@ class BatchCall final : public Call {
     }
     // The source may have come while the job was being looked up.
     entry.job.has_missed = true;
-    if (!UseOffered(entry)) entry.job.source = host_.scheduler.FindSource(entry.job);
-    if (entry.job.source != nullptr) {
+    if (UseOffered(entry) || host_.scheduler.FindSources(entry.job)) {
       ready_.push_back(std::move(entry));
     } else {
       Park(std::move(entry));
@@ -246,14 +250,17 @@ class BatchCall final : public Call {
       }
       return;
     }
-    std::vector<Entry>& waiting = parked_[entry.job.digest];
-    if (waiting.empty()) {
-      std::string field;
-      wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber,
-                        AsBytes(entry.job.digest));
-      outbox_.Push(std::move(field));
+    const Parked parked = std::make_shared<std::optional<Entry>>(std::move(entry));
+    for (const Digest& digest : (*parked)->job.Lacking()) {
+      std::vector<Parked>& waiting = parked_[digest];
+      if (waiting.empty()) {
+        std::string field;
+        wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber,
+                          AsBytes(digest));
+        outbox_.Push(std::move(field));
+      }
+      waiting.push_back(parked);
     }
-    waiting.push_back(std::move(entry));
   }
 
   bool HasJobsToStart() const { return !ready_.empty() || !unstarted_.empty(); }
@@ -359,7 +366,7 @@ class BatchCall final : public Call {
 
   std::deque<Entry> ready_;
   absl::flat_hash_map<uint64_t, Entry> running_;
-  absl::flat_hash_map<Digest, std::vector<Entry>> parked_;
+  absl::flat_hash_map<Digest, std::vector<Parked>> parked_;
   Outbox outbox_;
 };
 

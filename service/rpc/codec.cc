@@ -86,7 +86,7 @@ DecodedJob JobDecoder::Decode(absl::string_view message) {
       job.digest = *digest;
       return CheckSourceSize(announced_size, max_source_bytes_);
     }
-    if (input.number == 0 && !job.task->is_spirv_opt) {
+    if (input.number == 0 && !job.task->is_tool_run) {
       return Invalid("the job has no source; set source or source_digest");
     }
     FOLDRY_RETURN_IF_ERROR(CheckSourceSize(input.bytes.size(), max_source_bytes_));

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/base/status.h"
 #include "service/base/wire.h"
@@ -62,8 +63,10 @@ class CompileCall final : public UnaryCall {
   absl::Status Submit() {
     const grpc::Slice request = Flatten(request_);
     absl::string_view job;
+    std::vector<absl::string_view> files;
     const bool well_formed = wire::ForEachField(BytesOf(request), [&](const wire::Field& field) {
       if (field.number == v1::CompileRequest::kJobFieldNumber) job = field.bytes;
+      if (field.number == v1::CompileRequest::kFilesFieldNumber) files.push_back(field.bytes);
       if (field.number == v1::CompileRequest::kMaxResponseBytesFieldNumber && field.integer > 0) {
         max_response_bytes_ = field.integer;
       }
@@ -78,6 +81,7 @@ class CompileCall final : public UnaryCall {
     if (const jobs::SourcePtr& source = decoded.job.source) {
       host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(source->size()));
     }
+    FOLDRY_RETURN_IF_ERROR(TakeFiles(files, decoded.job));
     // All the unary calls of one connection take their turns as one client.
     decoded.job.client = std::hash<std::string>()(context_.peer());
     const auto done = [this, self = shared_from_this()](const jobs::Answer& answer) {
@@ -85,6 +89,20 @@ class CompileCall final : public UnaryCall {
       if (!finished_) Answer(answer);
     };
     if (auto answer = host_.scheduler.Submit(decoded.job, ticket_, done)) Answer(*answer);
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeFiles(const std::vector<absl::string_view>& files, jobs::Job& job) {
+    if (files.empty()) return absl::OkStatus();
+    if (files.size() > jobs::kMaxToolFiles)
+      return Invalid("the request has more files than a job may");
+    absl::flat_hash_map<Digest, jobs::SourcePtr> sent;
+    for (const absl::string_view bytes : files) {
+      FOLDRY_RETURN_IF_ERROR(CheckSourceSize(bytes.size(), host_.options.max_source_bytes));
+      host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
+      sent[Sha256(bytes)] = std::make_shared<const std::string>(bytes);
+    }
+    job.Fill([&](const Digest& digest) { return sent[digest]; });
     return absl::OkStatus();
   }
 

@@ -1,6 +1,7 @@
 #include "service/tools/spirv_tools.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -81,12 +82,9 @@ absl::StatusOr<ToolRun> RunSnapshot(const Snapshot& tool, Invocation invocation,
                                     absl::string_view module) {
   invocation.program = tool.files.at(0);
   invocation.input = module;
+  invocation.variables = tool.variables;
   absl::StatusOr<ToolRun> run = RunProcess(std::move(invocation));
-  // Afterwards, since a stamp never comes back: if it holds now, it held all along.
-  if (!tool.IsCurrent()) {
-    return absl::UnavailableError(
-        absl::StrCat(tool.files[0], " was replaced while the job waited; try again"));
-  }
+  FOLDRY_RETURN_IF_ERROR(tool.CheckUnchanged());
   return run;
 }
 
@@ -153,11 +151,63 @@ absl::StatusOr<std::string> ModuleOf(ToolRun run) {
   return *std::move(run.module);
 }
 
-absl::Status RunSpirvVal(const Snapshot& tool, absl::string_view module) {
-  // Block layout depends on features of the device, which a job does not name.
-  FOLDRY_ASSIGN_OR_RETURN(
-      const ToolRun run,
-      RunSnapshot(tool, {.arguments = {"--skip-block-layout", std::string{kInputName}}}, module));
+absl::Status CheckTarget(const v1::Options& options) {
+  constexpr auto kKnown = std::to_array<absl::string_view>(
+      {"", "vulkan1.0", "vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3", "vulkan1.4",
+       "opengl4.5", "spv1.0", "spv1.1", "spv1.2", "spv1.3", "spv1.4", "spv1.5", "spv1.6"});
+  if (std::find(kKnown.begin(), kKnown.end(), options.target_env()) != kKnown.end()) {
+    return absl::OkStatus();
+  }
+  return Invalid("there is no target environment '",
+                 absl::CHexEscape(options.target_env().substr(0, 200)), "'; give one of ",
+                 absl::StrJoin(kKnown.begin() + 1, kKnown.end(), ", "));
+}
+
+std::vector<std::string> TargetFlags(const v1::Options& options) {
+  std::vector<std::string> flags;
+  if (!options.target_env().empty()) flags.push_back("--target-env=" + options.target_env());
+  if (options.relax_block_layout()) flags.emplace_back("--relax-block-layout");
+  if (options.uniform_buffer_standard_layout())
+    flags.emplace_back("--uniform-buffer-standard-layout");
+  if (options.scalar_block_layout()) flags.emplace_back("--scalar-block-layout");
+  if (options.workgroup_scalar_block_layout())
+    flags.emplace_back("--workgroup-scalar-block-layout");
+  if (options.skip_block_layout()) flags.emplace_back("--skip-block-layout");
+  return flags;
+}
+
+void CopyTarget(const v1::Options& from, v1::Options& to) {
+  to.set_target_env(from.target_env());
+  to.set_relax_block_layout(from.relax_block_layout());
+  to.set_uniform_buffer_standard_layout(from.uniform_buffer_standard_layout());
+  to.set_scalar_block_layout(from.scalar_block_layout());
+  to.set_workgroup_scalar_block_layout(from.workgroup_scalar_block_layout());
+  to.set_skip_block_layout(from.skip_block_layout());
+}
+
+std::vector<std::string> ThenArguments(const v1::Options& options) {
+  std::vector<std::string> words = TargetFlags(options);
+  // spirv-opt has no flag for this layout, and the scalar one allows all that it does.
+  std::replace(words.begin(), words.end(), std::string("--uniform-buffer-standard-layout"),
+               std::string("--scalar-block-layout"));
+  if (options.keep_bindings()) words.emplace_back("--preserve-bindings");
+  // Last, so that a flag of the user's own counts.
+  words.insert(words.end(), options.then().begin(), options.then().end());
+  return words;
+}
+
+absl::Status RunSpirvVal(const Snapshot& tool, const v1::Options& options,
+                         absl::string_view module) {
+  std::vector<std::string> words = TargetFlags(options);
+  // Block layout depends on features of the device, and this job names none.
+  if (words.empty()) words.emplace_back("--skip-block-layout");
+  // Unlike spirv-opt, it takes this flag's value as a word of its own.
+  if (!options.target_env().empty()) {
+    words.front() = options.target_env();
+    words.insert(words.begin(), "--target-env");
+  }
+  words.emplace_back(kInputName);
+  FOLDRY_ASSIGN_OR_RETURN(const ToolRun run, RunSnapshot(tool, {.arguments = words}, module));
   if (run.exit_status == 0) return absl::OkStatus();
   return Invalid("spirv-val refuses the module: ", DiagnosticsOf(run));
 }

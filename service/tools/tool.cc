@@ -1,45 +1,59 @@
 #include "service/tools/tool.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "service/base/fields.h"
+#include "service/base/paths.h"
 #include "service/tools/process.h"
 
 namespace foldry::tools {
 namespace {
 
-constexpr absl::string_view kPathSeparator("\0", 1);
+// An upgrade replaces a tool's files one after another.
+constexpr int kSnapshotAttempts = 4;
 
-// The change time is among them because no program can set it back.
-Digest StampOf(const std::vector<std::string>& files) {
+// The change time counts because no program can set it back.
+Digest StampOf(const std::vector<std::string>& files, bool with_change_time = true) {
   Hasher hasher;
   for (const std::string& file : files) {
     struct stat status {};
     hasher.AddNumber(stat(file.c_str(), &status));
     hasher.AddNumber(status.st_dev).AddNumber(status.st_ino).AddNumber(status.st_size);
     hasher.AddNumber(status.st_mtim.tv_sec).AddNumber(status.st_mtim.tv_nsec);
-    hasher.AddNumber(status.st_ctim.tv_sec).AddNumber(status.st_ctim.tv_nsec);
+    if (with_change_time) hasher.AddNumber(status.st_ctim.tv_sec).AddNumber(status.st_ctim.tv_nsec);
   }
   return hasher.Finish();
 }
 
+// It also moves when a plug-in arrives, or a library that would take the place of one in use.
+Digest WholeStampOf(const Snapshot& snapshot) {
+  std::vector<std::string> watched = snapshot.plugin_folders;
+  for (const std::string& folder : Environment{snapshot.variables}.Folders("LD_LIBRARY_PATH")) {
+    for (const std::string& file : snapshot.files) {
+      watched.push_back(absl::StrCat(folder, "/", FileName(file)));
+    }
+  }
+  return Hasher().Add(AsBytes(StampOf(snapshot.files))).Add(AsBytes(StampOf(watched))).Finish();
+}
+
 // Asks the dynamic loader, as ldd does. A static program ignores the variable, and prints its
 // version. A script gives its interpreter's libraries.
-absl::StatusOr<std::vector<std::string>> FilesOf(const std::string& program) {
-  FOLDRY_ASSIGN_OR_RETURN(const ToolRun run,
-                          RunProcess({.program = program,
-                                      .arguments = {"--version"},
-                                      .environment = {"LD_TRACE_LOADED_OBJECTS=1"}}));
-  std::vector<std::string> files = {program};
+absl::StatusOr<std::vector<std::string>> LibrariesOf(const std::string& program,
+                                                     std::vector<std::string> variables) {
+  variables.emplace_back("LD_TRACE_LOADED_OBJECTS=1");
+  FOLDRY_ASSIGN_OR_RETURN(
+      const ToolRun run,
+      RunProcess({.program = program, .arguments = {"--version"}, .variables = variables}));
+  std::vector<std::string> files;
   for (absl::string_view line : absl::StrSplit(run.standard_output, '\n')) {
     // "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)"
     if (!absl::ConsumePrefix(&line, "\t")) continue;
@@ -53,105 +67,160 @@ absl::StatusOr<std::vector<std::string>> FilesOf(const std::string& program) {
   return files;
 }
 
-absl::StatusOr<Digest> HashOfFile(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  Hasher hasher;
-  std::string block(size_t{1} << 16, '\0');
-  while (file) {
-    file.read(block.data(), std::ssize(block));
-    hasher.Add({block.data(), static_cast<size_t>(file.gcount())});
+// Plug-ins stand beside the program or beside its own library, or on the library path.
+void AddPlugins(Snapshot& snapshot, const std::vector<std::string>& library_folders) {
+  const absl::string_view prefix = snapshot.info->plugin_prefix;
+  std::error_code error;
+  std::set<std::string> folders(library_folders.begin(), library_folders.end());
+  folders.insert(std::filesystem::canonical(snapshot.files[0], error).parent_path());
+  std::set<std::string> loaded;
+  for (const std::string& file : snapshot.files) {
+    loaded.emplace(FileName(file));
+    if (absl::StartsWith(FileName(file), prefix)) folders.insert(Normalized(FolderPart(file)));
   }
-  if (!file.eof()) return absl::UnavailableError(absl::StrCat("cannot read ", path, " to hash it"));
-  return hasher.Finish();
+  // By name, so that the digest does not depend on where the tool is installed.
+  std::set<std::pair<std::string, std::string>> plugins;
+  for (const std::string& folder : folders) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename();
+      if (absl::StartsWith(name, prefix) && !loaded.contains(name) &&
+          entry.is_regular_file(error)) {
+        plugins.emplace(name, entry.path());
+      }
+    }
+  }
+  for (const auto& plugin : plugins) snapshot.files.push_back(plugin.second);
+  snapshot.plugin_folders.assign(folders.begin(), folders.end());
 }
 
-absl::StatusOr<Snapshot> TakeSnapshot(const std::string& program) {
-  const Digest program_stamp = StampOf({program});
-  Snapshot snapshot;
-  FOLDRY_ASSIGN_OR_RETURN(snapshot.files, FilesOf(program));
-  snapshot.stamp = StampOf(snapshot.files);
-  Hasher hasher;
-  for (const std::string& file : snapshot.files) {
-    FOLDRY_ASSIGN_OR_RETURN(const Digest digest, HashOfFile(file));
-    hasher.Add(AsBytes(digest));
+// The Python client computes the same, so docs/protocol.md defines it.
+absl::StatusOr<Digest> HashOfFiles(const std::vector<std::string>& files) {
+  Hasher all;
+  std::string block(size_t{1} << 16, '\0');
+  for (const std::string& path : files) {
+    std::ifstream file(path, std::ios::binary);
+    Hasher one;
+    while (file) {
+      file.read(block.data(), std::ssize(block));
+      one.Add({block.data(), static_cast<size_t>(file.gcount())});
+    }
+    if (!file.eof())
+      return absl::UnavailableError(absl::StrCat("cannot read ", path, " to hash it"));
+    all.Add(AsBytes(one.Finish()));
   }
-  snapshot.digest = hasher.Finish();
-  if (StampOf({program}) != program_stamp || !snapshot.IsCurrent()) {
-    return absl::UnavailableError(absl::StrCat(program, " is being replaced; try again"));
+  return all.Finish();
+}
+
+Digest ReadDigest(FieldReader& reader) { return DigestFromBytes(reader.View()).value_or(Digest{}); }
+
+}  // namespace
+
+bool Snapshot::IsCurrent() const { return WholeStampOf(*this) == stamp; }
+
+absl::Status Snapshot::CheckUnchanged() const {
+  // A stamp never comes back: if it holds now, it held all along.
+  if (IsCurrent()) return absl::OkStatus();
+  // A package manager that links the files into another environment has not changed them.
+  if (StampOf(files, false) == content_stamp && HashOfFiles(files).value_or(Digest{}) == digest) {
+    return absl::OkStatus();
+  }
+  return absl::UnavailableError(
+      absl::StrCat(files[0], " was replaced while the job waited; try again"));
+}
+
+std::string Snapshot::Serialize() const {
+  return FieldWriter()
+      .Text(info->name)
+      .List(files)
+      .List(plugin_folders)
+      .List(variables)
+      .Number(is_script ? 1 : 0)
+      .Text(AsBytes(digest))
+      .Text(AsBytes(stamp))
+      .Text(AsBytes(content_stamp))
+      .Finish();
+}
+
+absl::StatusOr<Snapshot> Snapshot::Parse(absl::string_view bytes) {
+  FieldReader reader(bytes);
+  Snapshot snapshot{FindTool(reader.View()), reader.List(),        reader.List(),
+                    reader.List(),           reader.Number() != 0, ReadDigest(reader),
+                    ReadDigest(reader),      ReadDigest(reader)};
+  if (!reader.ok() || snapshot.info == nullptr || snapshot.files.empty()) {
+    return absl::InternalError("a tool's snapshot is cut short");
   }
   return snapshot;
 }
 
-// All that decides which libraries the loader picks, short of a new file in a folder it searches.
-Digest MemoKey(const std::string& program) {
-  const char* library_path = std::getenv("LD_LIBRARY_PATH");
+std::vector<std::string> ToolVariables(const Environment& environment) {
+  std::vector<std::string> variables;
+  // Absolute, since the tool runs in another folder.
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    const std::vector<std::string> folders = environment.Folders(name);
+    if (!folders.empty()) variables.push_back(absl::StrCat(name, "=", absl::StrJoin(folders, ":")));
+  }
+  return variables;
+}
+
+Tool::Tool(const ToolInfo& info, std::string path, const Environment& environment,
+           std::shared_ptr<cache::Store> memo)
+    : info_(info),
+      path_(std::move(path)),
+      variables_(ToolVariables(environment)),
+      library_folders_(environment.Folders("LD_LIBRARY_PATH")),
+      memo_(std::move(memo)) {}
+
+absl::StatusOr<Snapshot> Tool::TakeSnapshot() const {
+  const Digest program_stamp = StampOf({path_}, false);
+  Snapshot snapshot{.info = &info_, .variables = variables_};
+  snapshot.is_script = std::ifstream(path_).get() != '\x7F';
+  if (snapshot.is_script && info_.adapter != nullptr) {
+    snapshot.files = {path_};
+  } else {
+    FOLDRY_ASSIGN_OR_RETURN(snapshot.files, LibrariesOf(path_, variables_));
+    snapshot.files.insert(snapshot.files.begin(), path_);
+  }
+  if (info_.plugin_prefix != nullptr) AddPlugins(snapshot, library_folders_);
+  snapshot.stamp = WholeStampOf(snapshot);
+  snapshot.content_stamp = StampOf(snapshot.files, false);
+  FOLDRY_ASSIGN_OR_RETURN(snapshot.digest, HashOfFiles(snapshot.files));
+  if (StampOf({path_}, false) != program_stamp) {
+    return absl::UnavailableError(absl::StrCat(path_, " is being replaced; try again"));
+  }
+  FOLDRY_RETURN_IF_ERROR(snapshot.CheckUnchanged());
+  return snapshot;
+}
+
+// All that decides which libraries the loader picks, with the stamp.
+Digest Tool::MemoKey() const {
   return Hasher()
-      .AddField("tool snapshot 1")
-      .AddField(program)
-      .AddField(library_path == nullptr ? "" : library_path)
+      .AddField("tool snapshot 2")
+      .AddField(info_.name)
+      .AddField(path_)
+      .AddField(absl::StrJoin(library_folders_, ":"))
       .Add(AsBytes(StampOf({"/etc/ld.so.cache"})))
       .Finish();
 }
 
-bool IsOtherProgram(const std::filesystem::path& path) {
-  std::error_code error;
-  return std::filesystem::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0 &&
-         !std::filesystem::equivalent(path, "/proc/self/exe", error) &&
-         std::filesystem::canonical(path, error).filename() != "foldry";
-}
-
-}  // namespace
-
-bool Snapshot::IsCurrent() const { return StampOf(files) == stamp; }
-
-std::string Snapshot::Serialize() const {
-  return absl::StrCat(AsBytes(digest), AsBytes(stamp), absl::StrJoin(files, kPathSeparator));
-}
-
-absl::StatusOr<Snapshot> Snapshot::Parse(absl::string_view bytes) {
-  constexpr size_t kSize = std::tuple_size_v<Digest>;
-  if (bytes.size() <= 2 * kSize) return absl::InternalError("a tool's snapshot is cut short");
-  return Snapshot{.files = absl::StrSplit(bytes.substr(2 * kSize), kPathSeparator),
-                  .digest = DigestFromBytes(bytes.substr(0, kSize)).value_or(Digest{}),
-                  .stamp = DigestFromBytes(bytes.substr(kSize, kSize)).value_or(Digest{})};
-}
-
-absl::StatusOr<std::unique_ptr<Tool>> Tool::Find(absl::string_view program,
-                                                 std::shared_ptr<cache::Store> memo) {
-  const bool is_path = absl::StrContains(program, '/');
-  const char* search_path = std::getenv("PATH");
-  for (const absl::string_view folder :
-       absl::StrSplit(is_path || search_path == nullptr ? "" : search_path, ':')) {
-    std::error_code error;
-    const std::filesystem::path path = std::filesystem::absolute(
-        std::filesystem::path(std::string{folder}) / std::string{program}, error);
-    if (IsOtherProgram(path)) return std::make_unique<Tool>(path, std::move(memo));
-  }
-  return absl::NotFoundError(
-      absl::StrCat(is_path ? "there is no program, or only foldry itself, at "
-                           : "there is no program on PATH named ",
-                   program, "; install SPIRV-Tools, or give the program's path"));
-}
-
-Tool::Tool(std::string path, std::shared_ptr<cache::Store> memo)
-    : path_(std::move(path)), memo_(std::move(memo)) {}
-
 absl::StatusOr<std::shared_ptr<const Snapshot>> Tool::Current() {
   const std::lock_guard lock(mutex_);
   if (snapshot_ == nullptr && memo_ != nullptr) {
-    if (const std::optional<cache::Hit> hit = memo_->Get(MemoKey(path_))) {
+    if (const std::optional<cache::Hit> hit = memo_->Get(MemoKey())) {
       if (absl::StatusOr<Snapshot> kept = Snapshot::Parse(*hit->value); kept.ok()) {
+        kept->variables = variables_;
         snapshot_ = std::make_shared<Snapshot>(*std::move(kept));
       }
     }
   }
-  if (snapshot_ == nullptr || !snapshot_->IsCurrent()) {
-    FOLDRY_ASSIGN_OR_RETURN(Snapshot fresh, TakeSnapshot(path_));
-    if (memo_ != nullptr) {
-      memo_->Put(MemoKey(path_), std::make_shared<std::string>(fresh.Serialize()));
-    }
-    snapshot_ = std::make_shared<Snapshot>(std::move(fresh));
+  if (snapshot_ != nullptr && snapshot_->IsCurrent()) return snapshot_;
+  absl::StatusOr<Snapshot> fresh = TakeSnapshot();
+  for (int attempt = 1; attempt < kSnapshotAttempts && absl::IsUnavailable(fresh.status());
+       ++attempt) {
+    fresh = TakeSnapshot();
   }
+  FOLDRY_RETURN_IF_ERROR(fresh.status());
+  if (memo_ != nullptr) memo_->Put(MemoKey(), std::make_shared<std::string>(fresh->Serialize()));
+  snapshot_ = std::make_shared<Snapshot>(*std::move(fresh));
   return snapshot_;
 }
 

@@ -10,45 +10,61 @@
 #include "absl/strings/string_view.h"
 #include "service/cache/digest.h"
 #include "service/cache/store.h"
+#include "service/tools/table.h"
 
 namespace foldry::tools {
 
 // A tool as it was at one moment. The server puts `digest` in a job's key and sends Serialize()
 // to the worker with the job, so that no result is stored under another binary's hash.
 struct Snapshot {
-  // The program, then its shared libraries.
+  const ToolInfo* info = nullptr;
+  // The program, then its shared libraries, then its plug-ins.
   std::vector<std::string> files;
+  // Where plug-ins were looked for.
+  std::vector<std::string> plugin_folders;
+  // What it runs with, as NAME=VALUE.
+  std::vector<std::string> variables;
+  // What a script runs is not in its hash.
+  bool is_script = false;
   // Of the files' contents, and not their paths: equal installations share cache entries.
   Digest digest{};
-  // Of the files' inodes, sizes and times.
+  // Of the files' inodes, sizes and times. The second leaves out the time of the last change to an
+  // inode, which a new hard link moves too.
   Digest stamp{};
+  Digest content_stamp{};
 
   // Whether the files are untouched: one stat each.
   bool IsCurrent() const;
+  // UNAVAILABLE unless the files still hold what was hashed.
+  absl::Status CheckUnchanged() const;
 
   std::string Serialize() const;
   static absl::StatusOr<Snapshot> Parse(absl::string_view bytes);
 };
 
+// Of a command's variables, those that a tool gets: PATH and LD_LIBRARY_PATH.
+std::vector<std::string> ToolVariables(const Environment& environment);
+
 // Thread-safe.
 class Tool {
  public:
-  // `program` is a path, or a name to look for on PATH, where links to foldry itself are passed
-  // over. NOT_FOUND if there is none. Nothing is hashed yet. `memo`, if given, keeps hashes from
-  // one process to the next, and should be the disk tier.
-  static absl::StatusOr<std::unique_ptr<Tool>> Find(absl::string_view program,
-                                                    std::shared_ptr<cache::Store> memo = nullptr);
-
-  Tool(std::string path, std::shared_ptr<cache::Store> memo);
-
-  const std::string& path() const { return path_; }
+  // Nothing is hashed yet. `memo`, if given, keeps hashes from one process to the next, and should
+  // be the disk tier.
+  Tool(const ToolInfo& info, std::string path, const Environment& environment,
+       std::shared_ptr<cache::Store> memo);
 
   // Microseconds while the files are untouched. The first call, and the first after an upgrade,
   // hashes them, which takes tens of milliseconds.
   absl::StatusOr<std::shared_ptr<const Snapshot>> Current();
 
  private:
+  absl::StatusOr<Snapshot> TakeSnapshot() const;
+  Digest MemoKey() const;
+
+  const ToolInfo& info_;
   const std::string path_;
+  const std::vector<std::string> variables_;
+  const std::vector<std::string> library_folders_;
   const std::shared_ptr<cache::Store> memo_;
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;

@@ -1,5 +1,6 @@
-foldry_library(foldry_worker_socket SOURCES socket.cc LINKS foldry_base)
+# Only its header is used: the library that a worker loads is the operator's.
+find_path(FOLDRY_SHADERC_HEADERS shaderc/shaderc.h REQUIRED)
 
-add_executable(foldry-worker main.cc steps.cc)
-target_link_libraries(foldry-worker PRIVATE foldry_core foldry_service_base foldry_tools
-                      foldry_worker_socket foldry_quick_start)
+add_executable(foldry-worker compilers.cc main.cc resident.cc shaderc.cc steps.cc)
+target_link_libraries(foldry-worker PRIVATE foldry_core foldry_sandbox ${CMAKE_DL_LIBS} foldry_quick_start)
+target_include_directories(foldry-worker SYSTEM PRIVATE ${FOLDRY_SHADERC_HEADERS})

@@ -1,6 +1,5 @@
 // foldry-worker MEMORY_BYTES: answers the pool's requests, one at a time, until the socket closes.
 
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,10 +12,11 @@
 
 #include "absl/base/config.h"
 #include "absl/strings/numbers.h"
+#include "service/base/socket.h"
 #include "service/base/wire.h"
 #include "service/worker/heap.h"
 #include "service/worker/protocol.h"
-#include "service/worker/socket.h"
+#include "service/worker/resident.h"
 #include "service/worker/steps.h"
 
 namespace foldry::worker {
@@ -25,12 +25,7 @@ namespace {
 constexpr int kSocket = STDIN_FILENO;
 constexpr size_t kMaxErrorBytes = size_t{16} << 10;
 
-// A blocking read would also wake each time the pool takes bytes from the other direction.
-bool AwaitPool(short events) {
-  pollfd socket{.fd = kSocket, .events = events};
-  poll(&socket, 1, -1);
-  return true;
-}
+bool AwaitPool(short events) { return AwaitSocket(kSocket, events); }
 
 void Confine([[maybe_unused]] uint64_t memory_bytes) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -57,6 +52,7 @@ bool Answer(const absl::StatusOr<Reply>& reply) {
 
 int Serve() {
   std::array<HeldSource, kSlots> slots;
+  Compilers compilers;
   RequestHeader header;
   Request request;
   std::string task;
@@ -78,11 +74,9 @@ int Serve() {
     }
     request.step = header.step;
     task.resize(header.task_size);
-    request.spirv_opt.resize(header.spirv_opt_size);
-    request.spirv_val.resize(header.spirv_val_size);
-    if (!ReceiveAll(kSocket, {task, request.spirv_opt, request.spirv_val, source_bytes},
-                    AwaitPool) ||
-        !request.task.ParseFromString(task) || !Answer(RunStep(request, source))) {
+    request.tools.resize(header.tools_size);
+    if (!ReceiveAll(kSocket, {task, request.tools, source_bytes}, AwaitPool) ||
+        !request.task.ParseFromString(task) || !Answer(RunStep(request, source, compilers))) {
       return 1;
     }
   }
@@ -93,6 +87,9 @@ int Serve() {
 }  // namespace foldry::worker
 
 int main(int argc, char** argv) {
+  if (argc == 2 && absl::string_view(argv[1]) == foldry::worker::kResidentArgument) {
+    return foldry::worker::ServeAsResident();
+  }
   uint64_t memory_bytes = 0;
   if (argc != 2 || !absl::SimpleAtoi(argv[1], &memory_bytes)) {
     std::fputs("foldry-worker is started by foldry; see foldry --help\n", stderr);

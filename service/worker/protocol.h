@@ -10,7 +10,7 @@
 namespace foldry::worker {
 
 // Starts each header. Change it with the protocol, so that a worker of another release is refused.
-inline constexpr uint32_t kMagic = 0x31574446;
+inline constexpr uint32_t kMagic = 0x32574446;
 
 // How many sources a worker can hold for further variants. The pool decides which.
 inline constexpr size_t kSlots = 4;
@@ -27,7 +27,8 @@ enum class Step : uint8_t {
   kThen,
 };
 
-// Followed by a serialized v1::Job, the two tool snapshots and the source.
+// Followed by a serialized v1::Job, a list of tool snapshots and the source. A tool job's source is
+// a list too: its standard input, then the bytes of each of its files.
 struct RequestHeader {
   uint32_t magic = kMagic;
   Step step = Step::kRun;
@@ -36,8 +37,7 @@ struct RequestHeader {
   // A bit for each slot whose content stays. If `slot` is among them, no source follows.
   uint16_t kept_slots = 0;
   uint64_t task_size = 0;
-  uint64_t spirv_opt_size = 0;
-  uint64_t spirv_val_size = 0;
+  uint64_t tools_size = 0;
   uint64_t source_size = 0;
 };
 

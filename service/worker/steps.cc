@@ -5,8 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "service/base/clock.h"
+#include "service/base/fields.h"
 #include "service/base/wire.h"
 #include "service/cache/digest.h"
 #include "service/tools/spirv_tools.h"
@@ -37,9 +39,11 @@ class StepRun {
 
   absl::StatusOr<Reply> Compile(HeldSource& source) {
     FOLDRY_RETURN_IF_ERROR(Read(source));
-    if (source.validated_by != request_.spirv_val) {
-      FOLDRY_RETURN_IF_ERROR(Validate(source.bytes, "the source"));
-      source.validated_by = request_.spirv_val;
+    if (options_.validate()) {
+      const std::string judge = request_.tools + absl::StrJoin(tools::TargetFlags(options_), " ");
+      if (source.validated_by != judge)
+        FOLDRY_RETURN_IF_ERROR(Validate(source.bytes, "the source"));
+      source.validated_by = judge;
     }
     FOLDRY_ASSIGN_OR_RETURN(Output output,
                             source.read->Compile(options_, [&](const char* pass) { Lap(pass); }));
@@ -60,7 +64,20 @@ class StepRun {
     tool.set_standard_output(run.standard_output.substr(0, kMaxToolOutputBytes));
     tool.set_standard_error(run.standard_error.substr(0, kMaxToolOutputBytes));
     tool.set_wrote_output(run.module.has_value());
+    tool.set_transient(!tools::IsVerdict(run.exit_status, run.standard_output, run.standard_error));
     return Finish(std::move(run.module).value_or(""), "");
+  }
+
+  absl::StatusOr<Reply> RunCompiler(const HeldSource& source, Compilers& compilers) {
+    const v1::ToolTask& task = request_.task.tool();
+    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot tool, SnapshotOf(task.tool()));
+    FieldReader parts(source.bytes);
+    sandbox::ToolJob job{task, parts.View()};
+    for (int i = 0; i < task.files_size(); ++i) job.contents.push_back(parts.View());
+    FOLDRY_ASSIGN_OR_RETURN(sandbox::ToolResult run,
+                            compilers.Run(tool, job, [&](const char* pass) { Lap(pass); }));
+    *result_.mutable_tool() = std::move(run.tool);
+    return Finish(std::move(run.artifact), "");
   }
 
   // spirv-opt may drop what the folded module had, so the signature is collected anew.
@@ -102,27 +119,35 @@ class StepRun {
     return signature;
   }
 
+  absl::StatusOr<tools::Snapshot> SnapshotOf(absl::string_view name) const {
+    for (FieldReader reader(request_.tools); !reader.empty();) {
+      FOLDRY_ASSIGN_OR_RETURN(tools::Snapshot tool, tools::Snapshot::Parse(reader.View()));
+      if (tool.info->name == name) return tool;
+    }
+    return absl::InternalError(absl::StrCat("the worker was not told where ", name, " is"));
+  }
+
   absl::Status Validate(absl::string_view module, absl::string_view what) {
     if (!options_.validate() || !IsSpirv(module)) return absl::OkStatus();
-    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot tool, tools::Snapshot::Parse(request_.spirv_val));
-    const absl::Status status = tools::RunSpirvVal(tool, module);
-    Lap("spirv-val");
+    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot tool, SnapshotOf(tools::kSpirvVal.name));
+    const absl::Status status = tools::RunSpirvVal(tool, options_, module);
+    Lap(tools::kSpirvVal.name);
     return {status.code(), absl::StrCat(what, ": ", status.message())};
   }
 
   absl::StatusOr<tools::ToolRun> RunTool(
       const google::protobuf::RepeatedPtrField<std::string>& arguments, const HeldSource& source) {
-    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot tool, tools::Snapshot::Parse(request_.spirv_opt));
+    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot tool, SnapshotOf(tools::kSpirvOpt.name));
     const std::vector<std::string> list(arguments.begin(), arguments.end());
     absl::StatusOr<tools::ToolRun> run = tools::RunSpirvOpt(tool, list, source.bytes);
-    Lap("spirv-opt");
+    Lap(tools::kSpirvOpt.name);
     return run;
   }
 
   Reply Finish(std::string artifact, absl::string_view signature) const {
     Reply reply{.head = result_.SerializeAsString(), .artifact = std::move(artifact)};
     wire::AppendPrefix(reply.head, v1::Result::kArtifactFieldNumber, reply.artifact.size());
-    if (!request_.task.has_spirv_opt()) {
+    if (!result_.has_tool()) {
       wire::AppendBytes(reply.tail, v1::Result::kSignatureFieldNumber, signature);
     }
     return reply;
@@ -136,12 +161,13 @@ class StepRun {
 
 }  // namespace
 
-absl::StatusOr<Reply> RunStep(const Request& request, HeldSource& source) {
+absl::StatusOr<Reply> RunStep(const Request& request, HeldSource& source, Compilers& compilers) {
   StepRun run(request);
   if (request.step == Step::kCanonicalize) return run.Canonicalize(source);
   if (request.step == Step::kThen) return run.Then(source);
   if (request.task.has_inspect()) return run.Inspect(source);
   if (request.task.has_spirv_opt()) return run.SpirvOpt(source);
+  if (request.task.has_tool()) return run.RunCompiler(source, compilers);
   return run.Compile(source);
 }
 

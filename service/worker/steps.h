@@ -8,6 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "core/compile.h"
 #include "foldry/v1/service.pb.h"
+#include "service/worker/compilers.h"
 #include "service/worker/protocol.h"
 
 namespace foldry::worker {
@@ -16,16 +17,15 @@ namespace foldry::worker {
 struct HeldSource {
   std::string bytes;
   std::unique_ptr<Source> read;
-  // Of the spirv-val that has accepted it.
+  // The spirv-val that has accepted it, and the rules that it went by.
   std::string validated_by;
 };
 
 struct Request {
   Step step = Step::kRun;
   v1::Job task;
-  // Serialized tools::Snapshot, or empty where the task does not need the tool.
-  std::string spirv_opt;
-  std::string spirv_val;
+  // Fields, each a serialized tools::Snapshot of a tool that the task needs.
+  std::string tools;
 };
 
 // The reply is the three, one after another; apart, the artifact is never copied.
@@ -35,6 +35,6 @@ struct Reply {
   std::string tail;
 };
 
-absl::StatusOr<Reply> RunStep(const Request& request, HeldSource& source);
+absl::StatusOr<Reply> RunStep(const Request& request, HeldSource& source, Compilers& compilers);
 
 }  // namespace foldry::worker

@@ -52,13 +52,18 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
         try:
             wait_until((work / "address").exists, "the server listens")
             run(*health_check)
-            client = [*inside, "env", f"FOLDRY_SERVER={address}", "FOLDRY_NO_FALLBACK=1", "foldry"]
+            client = [*inside, "env", f"FOLDRY_SERVER={address}", "FOLDRY_NO_FALLBACK=1"]
+            client += ["FOLDRY_NO_DAEMON=1", "foldry"]
             job = ["compile", shader.name, "-o", "out.spv", "--spec", "0=48", "--validate"]
             tiers = [json.loads(run(*client, *job, "--json").stdout)["tier"] for _ in range(2)]
             assert tiers == ["TIER_COMPILED", "TIER_MEMORY"]
             assert_specialised(work / "out.spv", 48)
             run(*client, "spirv-opt", "-O", shader.name, "-o", "small.spv")
             assert (work / "small.spv").read_bytes() == khronos.optimize(shader.read_bytes())
+            (work / "a.vert").write_text("#version 140\nvoid main() {}\n")
+            for tool, *flags in ["glslc"], ["glslangValidator", "-V"]:
+                run(*client, tool, *flags, "a.vert", "-o", f"{tool}.spv")
+                khronos.validate((work / f"{tool}.spv").read_bytes())
         finally:
             run("sh", "-c", 'kill "$(cat pid)"', cwd=work)
         assert server.wait(PATIENCE) == 0

@@ -36,13 +36,15 @@ def test_the_deb_compiles_from_an_empty_folder(tmp_path):
     assert_specialised(empty / "out.spv", 48)
     run(usr / "libexec/foldry/shim/spirv-opt", "-O", shader, "-o", "small.spv", cwd=empty)
     assert (empty / "small.spv").read_bytes() == khronos.optimize(shader.read_bytes())
+    run(usr / "libexec/foldry/shim/glslc", ROOT / "examples/cmake/scale.comp", cwd=empty)
+    assert (empty / "a.spv").read_bytes()[:4] == shader.read_bytes()[:4]
     run("protoc", "-I", usr / "include", "-o", "all.pb", "foldry/v1/service.proto", cwd=empty)
 
 
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("s", "serve stats spirv-opt"),
+        ("s", "serve stats slangc spirv-opt"),
         ("--v", "--version"),
         ("compile in.spv --spec", "--spec --spec-bits"),
         ("serve --redis-p", "--redis-password-file"),
@@ -100,6 +102,40 @@ def test_the_example_project_builds_and_rebuilds_only_when_it_must(prefix, tmp_p
         run("sh", "-c", command, cwd=build, env={"PATH": f"{prefix}/bin:{os.defpath}"})
         assert (build / "out.spv").read_bytes() == (build / "kernels/scale-64.spv").read_bytes()
     assert server.compiles() == 1
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_kernels_from_source_follow_their_includes(prefix, tmp_path, generator):
+    source, build = tmp_path / "my project", tmp_path / "my build"
+    (source / "inc").mkdir(parents=True)
+    (source / "a.comp").write_text(
+        '#version 450\n#include "size.h"\nlayout(local_size_x = SIZE * N) in;\nvoid main() {}\n'
+    )
+    (source / "CMakeLists.txt").write_text(
+        """cmake_minimum_required(VERSION 3.22)
+        project(P NONE)
+        find_package(Foldry REQUIRED)
+        foldry_add_kernels(k OUTPUTS_VARIABLE made OPTIONS --strip-debug
+          KERNEL a.comp OUTPUT a.spv DEFINE N=2 ON INCLUDE inc
+          KERNEL a.comp OUTPUT deep/b.spv DEFINE N=3 INCLUDE inc)
+        add_custom_command(OUTPUT used COMMAND touch used DEPENDS ${made} COMMENT "Using them")
+        add_custom_target(user ALL DEPENDS used)
+        add_dependencies(user k)"""
+    )
+    run("cmake", "-G", generator, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    def steps(header=None):
+        if header:
+            (source / "inc/size.h").write_text(header)
+        output = run("cmake", "--build", build).stdout
+        return "Compiling the kernels" in output, "Using them" in output
+
+    assert steps("#define SIZE 4\n") == (True, True)
+    assert steps() == (False, False)
+    assert steps("#define SIZE 8\n") == (True, True)
+    assert "LocalSize 24 1 1" in khronos.disassemble((build / "k/deep/b.spv").read_bytes())
+    assert steps("#define SIZE 8 // the same\n") == (True, generator != "Ninja")
+    assert steps() == (False, False)
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.harness import Argument, Server
+from tests.e2e.harness import Argument, Server, foldry
 from tests.e2e.inputs import GRAPH, StandIn, module
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+def private_cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Path]:
     """The cache of commands that use no server. It is never the user's own."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg-cache"))
-    return tmp_path / "xdg-cache/foldry"
+    yield tmp_path / "xdg-cache/foldry"
+    foldry("daemon", "stop", "--cache-dir", tmp_path / "xdg-cache/foldry", cwd="/")
 
 
 @pytest.fixture

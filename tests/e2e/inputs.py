@@ -117,8 +117,8 @@ class StandIn:
 # Speaks service/worker/protocol.h, and answers every request with the artifact "ok".
 ACCEPTING_WORKER = f"""#!{sys.executable}
 import os, struct, sys
-while header := sys.stdin.buffer.read(40):
-    magic, _, *sizes = struct.unpack("=IIQQQQ", header)
+while header := sys.stdin.buffer.read(32):
+    magic, _, *sizes = struct.unpack("=IIQQQ", header)
     sys.stdin.buffer.read(sum(sizes))
     os.write(0, struct.pack("=IiQ", magic, 0, 4) + b"\\x1a\\x02ok")
 """

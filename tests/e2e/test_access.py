@@ -1,5 +1,6 @@
 """Tokens, TLS, where a server listens, and where flags come from."""
 
+import os
 import shutil
 import subprocess
 
@@ -92,13 +93,12 @@ def test_a_second_server_on_a_port_is_an_error(server):
     assert "--metrics" in run.stderr
 
 
-def test_metrics_without_their_module_are_a_clear_error(tmp_path):
-    lone = shutil.copy(FOLDRY, tmp_path)
-    flags = "--listen", "127.0.0.1:0", "--worker-program", FOLDRY.with_name("foldry-worker")
-    command = [lone, "serve", *flags, "--metrics", "127.0.0.1:0"]
-    run = subprocess.run(command, env=environment(), capture_output=True, timeout=PATIENCE)
+def test_foldry_without_its_other_programs_is_a_clear_error(tmp_path):
+    command = [shutil.copy(FOLDRY, tmp_path), "serve", "--listen", "127.0.0.1:0"]
+    env = environment({"PATH": os.defpath})
+    run = subprocess.run(command, env=env, capture_output=True, timeout=PATIENCE)
     assert run.returncode == 1
-    assert b"--metrics needs foldry-metrics.so" in run.stderr
+    assert b"cannot run foldry-service" in run.stderr
 
 
 def test_a_unix_socket_and_the_address_file(start_server, attempt, tmp_path_factory):

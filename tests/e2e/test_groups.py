@@ -26,8 +26,8 @@ def read(end, size):
 pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
 pool.setblocking(True)
 subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end)
-while header := read(pool, 40):
-    request = read(pool, sum(struct.unpack("=QQQQ", header[8:])))
+while header := read(pool, 32):
+    request = read(pool, sum(struct.unpack("=QQQ", header[8:])))
     await_file("go")
     if request.endswith({marked!r}):
         if select.select([pool], [], [], 0.2)[0]: (folder / "grouped").touch()

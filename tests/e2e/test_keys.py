@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from foldry import ToolJob
 from foldry.v1 import service_pb2 as pb
 from foldry.v1.options_pb2 import EMIT_SPIRV, Options
 from google.protobuf.descriptor import FieldDescriptor
@@ -11,8 +12,28 @@ from tests.e2e import inputs
 from tests.e2e.harness import FOLDRY, foldry, tiers, wait_until
 from tests.e2e.inputs import module
 from tests.e2e.rpc import Connection, by_digest, code, tool_job
+from tests.support import khronos
 
-IRRELEVANT = {"job.id", "job.source_size", "max_response_bytes"}
+# The server hashes `files` itself, and has its own hash of a tool in the key.
+IRRELEVANT = {"job.id", "job.source_size", "max_response_bytes", "files", "job.tool.tool_digest"}
+
+
+def samples_by_name():
+    """For the fields that the server checks."""
+    glslc = khronos.path("glslc")
+    return {
+        "source_digest": [by_digest(module(n)).source_digest for n in (3, 4)],
+        "digest": [by_digest(module(n)).source_digest for n in (3, 4)],
+        "target_env": ["vulkan1.1", "vulkan1.2"],
+        "tool": ["glslangValidator"] * 2,
+        "tool_digest": [ToolJob("glslc", [])._message.tool.tool_digest] * 2,
+        "tool_path": [bytes(glslc.resolve())] * 2,
+    }
+
+
+def plain_tool_task():
+    file = pb.ToolFile(path=b"a", digest=by_digest(module()).source_digest)
+    return pb.ToolTask(tool="glslc", files=[file])
 
 
 def leaves(descriptor, path=()):
@@ -26,8 +47,10 @@ def leaves(descriptor, path=()):
 
 def sample(field, choice):
     """One of two values other than the default, where the type has two."""
-    if field.name == "source_digest":
-        return by_digest(module(3 + choice)).source_digest
+    if field.name in samples_by_name():
+        return samples_by_name()[field.name][choice]
+    if field.containing_type.name.startswith("Tool") and field.type == FieldDescriptor.TYPE_BYTES:
+        return [b"/one", b"/two"][choice]
     return {
         FieldDescriptor.TYPE_BOOL: lambda: True,
         FieldDescriptor.TYPE_STRING: lambda: ["--compact-ids", "--strip-debug"][choice],
@@ -40,6 +63,10 @@ def changed(path, choice):
     request = message = pb.CompileRequest(job=pb.Job(source=module()))
     for field in path[:-1]:
         message = getattr(message, field.name)
+        if field.name == "tool":
+            message.CopyFrom(plain_tool_task())
+        elif field.name == "files":
+            message = message[0]
     field = path[-1]
     value = getattr(message, field.name)
     if field.message_type and field.message_type.fields:
@@ -54,7 +81,8 @@ def changed(path, choice):
     return request
 
 
-def test_each_request_field_is_in_the_key_or_listed(start_server, tmp_path):
+def test_each_request_field_is_in_the_key_or_listed(start_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLDRY_GLSLC", str(khronos.path("glslc")))
     # This worker accepts any job, so that every request leaves an entry for an equal key to hit.
     worker = tmp_path / "worker"
     worker.write_text(inputs.ACCEPTING_WORKER)
@@ -62,6 +90,7 @@ def test_each_request_field_is_in_the_key_or_listed(start_server, tmp_path):
     server = start_server("--worker-program", worker)
     connection = Connection(server.address)
     connection.run(pb.Job(source=module(n), no_cache=n > 0) for n in (0, 3, 4))
+    connection.compile(pb.Job(source=module(), tool=plain_tool_task()))
 
     hits = set()
     paths = list(leaves(pb.CompileRequest.DESCRIPTOR))

@@ -240,6 +240,16 @@ def test_the_key_follows_the_tool_and_its_libraries_under_a_running_server(work,
     assert says(server) == "new new"
     server.stop()
 
+    # A library that arrives earlier on the loader's path.
+    (work / "earlier").mkdir()
+    server = start_server("--spirv-opt", work / "tool", env={"LD_LIBRARY_PATH": f"{work}/earlier"})
+    assert says(server) == "new new"
+    shutil.copy("libword.so", "kept.so")
+    build("earlier", None)
+    shutil.move("libword.so", "earlier")
+    shutil.move("kept.so", "libword.so")
+    assert says(server) == "earlier new"
+
     # The same files in another place are the same tool.
     (work / "moved").mkdir()
     for name in "tool", "libword.so":

@@ -11,7 +11,7 @@ import pytest
 
 from tests.e2e.harness import ROOT, Argument, environment
 
-_TOOL_FOLDERS = (".tools/clients/bin", ".tools/prometheus/usr/bin")
+_TOOL_FOLDERS = (".tools/clients/bin", ".tools/prometheus/usr/bin", ".tools/slang/slangtorch/bin")
 
 
 def _search_path() -> str:

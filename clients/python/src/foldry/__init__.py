@@ -1,4 +1,4 @@
-"""The client of Foldry, a compilation service and cache for SPIR-V modules and kernel graphs."""
+"""The client of Foldry, a compilation service and cache for shaders and kernel graphs."""
 
 from foldry.client import Client
 from foldry.errors import (
@@ -13,7 +13,7 @@ from foldry.errors import (
     UnavailableError,
 )
 from foldry.graph import Buffer, Graph
-from foldry.jobs import Job, Options, Result, Tier
+from foldry.jobs import Job, Options, Result, Tier, ToolJob
 from foldry.native import Kernel, load
 from foldry.values import Value, const, vector
 
@@ -34,6 +34,7 @@ __all__ = [
     "Result",
     "ServerError",
     "Tier",
+    "ToolJob",
     "UnavailableError",
     "Value",
     "const",

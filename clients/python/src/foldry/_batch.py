@@ -45,16 +45,27 @@ class Batch:
 
     def add(self, index: int, job: Job) -> None:
         source = _read(job.source)
+        message = service_pb2.Job(
+            id=index,
+            source_digest=self._keep(source),
+            source_size=len(source),
+            cache_namespace=self._namespace,
+        )
+        message.MergeFrom(job._message)
+        # In order, so that the key does not depend on how a folder was listed.
+        for path in sorted(job.files):
+            digest = self._keep(_read(job.files[path]))
+            message.tool.files.add(path=os.fsencode(path), digest=digest)
+        self.pending[index] = job, message
+
+    def _keep(self, source: bytes) -> bytes:
+        """Returns its digest."""
         digest = self._digests.get(source)
         if digest is None:
             digest = self._digests[source] = hashlib.sha256(source).digest()
             self._sources[digest] = source
             self._source_bytes += len(source)
-        message = service_pb2.Job(
-            id=index, source_digest=digest, source_size=len(source), cache_namespace=self._namespace
-        )
-        message.MergeFrom(job._message)
-        self.pending[index] = job, message
+        return digest
 
     def exchange(self, start_call: Callable[[Iterator[Any]], Any]) -> Iterator[service_pb2.Result]:
         """Makes one call with the pending jobs, and yields their results. Raises grpc.RpcError."""

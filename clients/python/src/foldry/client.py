@@ -27,6 +27,7 @@ _ERRORS: dict[int, type[errors.FoldryError]] = {
         _Code.INVALID_ARGUMENT: errors.CompileError,
         _Code.FAILED_PRECONDITION: errors.CompileError,
         _Code.UNIMPLEMENTED: errors.CompileError,
+        _Code.ABORTED: errors.CompileError,
         _Code.OUT_OF_RANGE: errors.LimitError,
         _Code.DEADLINE_EXCEEDED: errors.DeadlineError,
         _Code.UNAVAILABLE: errors.UnavailableError,
@@ -106,7 +107,11 @@ class Client:
 
     def compile(self, source: Source, **options: Unpack[Options]) -> Result:
         """Compiles bytes, a path or a graph. Raises a FoldryError if that fails."""
-        (result,) = self.compile_many([Job(source, **options)])
+        return self.run(Job(source, **options))
+
+    def run(self, job: Job) -> Result:
+        """Runs one job, such as a ToolJob. A compiler's own failure is in Result.tool."""
+        (result,) = self.compile_many([job])
         return result.check()
 
     def compile_many(self, jobs: Iterable[Job | Source]) -> Generator[Result, None, None]:
@@ -133,8 +138,7 @@ class Client:
         """Returns the signature of the source as it is."""
         job = Job(source)
         job._message = service_pb2.Job(inspect=service_pb2.InspectTask())
-        (result,) = self.compile_many([job])
-        return result.signature
+        return self.run(job).signature
 
     def stats(self) -> service_pb2.GetStatsResponse:
         """Returns one replica's counts since it started."""

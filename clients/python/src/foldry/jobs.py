@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict
 
+from foldry._identity import tool_digest
 from foldry.errors import FoldryError
 from foldry.v1 import diagnostic_pb2, options_pb2, service_pb2, signature_pb2
 
@@ -22,6 +23,7 @@ class Serializable(Protocol):
 
 
 Source = bytes | bytearray | memoryview | str | os.PathLike[str] | Serializable
+FilePath = str | os.PathLike[str]
 Setting = bool | int | float | str
 
 
@@ -41,6 +43,14 @@ class Options(TypedDict, total=False):
     keep_bindings: bool
     validate: bool
     then: Sequence[str]
+    optimize: Literal["speed", "size"]
+    dump_after: str
+    target_env: str
+    relax_block_layout: bool
+    uniform_buffer_standard_layout: bool
+    scalar_block_layout: bool
+    workgroup_scalar_block_layout: bool
+    skip_block_layout: bool
     no_cache: bool
 
 
@@ -83,6 +93,7 @@ class Job:
     def __init__(self, source: Source, **options: Unpack[Options]) -> None:
         self.source = source
         self.options = options
+        self.files: Mapping[str, Source] = {}
         self._message = service_pb2.Job(
             options=_options_message(options), no_cache=options.get("no_cache", False)
         )
@@ -91,6 +102,43 @@ class Job:
         source = self.source
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else type(source).__name__
         return f"<Job {name} {self.options}>"
+
+
+class ToolJob(Job):
+    """One command line of glslc, glslangValidator or slangc, for the server to run.
+
+    The compiler sees `files` and no others. Give their paths as the command and its includes spell
+    them, or map each such path to its bytes or to the file that has them. If this machine has the
+    tool, the server's must be the same build, unless `server_tool` is set. With `foldry_optimizer`,
+    Foldry's optimiser does the work of glslc's -O.
+    """
+
+    def __init__(
+        self,
+        tool: str,
+        arguments: Sequence[FilePath],
+        files: Iterable[FilePath] | Mapping[str, Source] = (),
+        *,
+        standard_input: bytes = b"",
+        server_tool: bool = False,
+        foldry_optimizer: bool = False,
+        no_cache: bool = False,
+    ) -> None:
+        if isinstance(arguments, str) or isinstance(files, str):
+            raise TypeError("arguments and files are lists, not one string")
+        super().__init__(standard_input)
+        self.tool, self.arguments = tool, [os.fspath(word) for word in arguments]
+        self.files = dict(files) if isinstance(files, Mapping) else {os.fspath(p): p for p in files}
+        task = service_pb2.ToolTask(
+            tool=tool,
+            arguments=map(os.fsencode, self.arguments),
+            tool_digest=b"" if server_tool else tool_digest(tool),
+            foldry_optimizer=foldry_optimizer,
+        )
+        self._message = service_pb2.Job(tool=task, no_cache=no_cache)
+
+    def __repr__(self) -> str:
+        return f"<ToolJob {self.tool} {' '.join(self.arguments)}>"
 
 
 class Tier(str, enum.Enum):
@@ -136,6 +184,20 @@ class Result:
     @property
     def signature(self) -> signature_pb2.Signature:
         return self.check().message.signature
+
+    @property
+    def tool(self) -> service_pb2.ToolOutput:
+        """How a ToolJob's compiler ended: its exit_code, its two streams, and what it missed."""
+        return self.check().message.tool
+
+    @property
+    def outputs(self) -> dict[str, bytes]:
+        """The files that a ToolJob's compiler wrote, by path. Nothing has written them here."""
+        artifact, outputs, start = self.artifact, {}, 0
+        for file in self.tool.outputs:
+            outputs[os.fsdecode(file.path)] = artifact[start : start + file.size]
+            start += file.size
+        return outputs
 
     @property
     def tier(self) -> Tier:

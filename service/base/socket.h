@@ -2,12 +2,14 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 
-namespace foldry::worker {
+namespace foldry {
 
 // Called when the socket is not ready for the poll() events. Returns false to give up.
 using Wait = absl::FunctionRef<bool(short events)>;
@@ -16,9 +18,17 @@ using Wait = absl::FunctionRef<bool(short events)>;
 bool SendAll(int socket, std::initializer_list<absl::string_view> pieces, Wait wait);
 bool ReceiveAll(int socket, std::initializer_list<std::span<char>> pieces, Wait wait);
 
+// Waits as long as it takes. A blocking read would also wake each time that the peer takes bytes
+// from the other direction.
+bool AwaitSocket(int socket, short events);
+
+// The same for a message with its length in front.
+bool SendMessage(int socket, absl::string_view message, Wait wait);
+std::optional<std::string> ReceiveMessage(int socket, Wait wait);
+
 template <typename Header>
 std::span<char> SpanOf(Header& header) {
   return {reinterpret_cast<char*>(&header), sizeof header};
 }
 
-}  // namespace foldry::worker
+}  // namespace foldry

@@ -1,4 +1,4 @@
-#include "service/worker/socket.h"
+#include "service/base/socket.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -8,7 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 
-namespace foldry::worker {
+namespace foldry {
 namespace {
 
 template <typename Pieces>
@@ -51,4 +51,24 @@ bool ReceiveAll(int socket, std::initializer_list<std::span<char>> pieces, Wait 
   return Transfer(socket, pieces, POLLIN, wait);
 }
 
-}  // namespace foldry::worker
+bool AwaitSocket(int socket, short events) {
+  pollfd entry{.fd = socket, .events = events};
+  poll(&entry, 1, -1);
+  return true;
+}
+
+bool SendMessage(int socket, absl::string_view message, Wait wait) {
+  uint64_t size = message.size();
+  return SendAll(socket, {{SpanOf(size).data(), sizeof size}, message}, wait);
+}
+
+std::optional<std::string> ReceiveMessage(int socket, Wait wait) {
+  constexpr uint64_t kMaxBytes = uint64_t{2} << 30;
+  uint64_t size = 0;
+  if (!ReceiveAll(socket, {SpanOf(size)}, wait) || size > kMaxBytes) return std::nullopt;
+  std::string message(size, '\0');
+  if (!ReceiveAll(socket, {message}, wait)) return std::nullopt;
+  return message;
+}
+
+}  // namespace foldry
