@@ -10,13 +10,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, engine, graphs, hits, optimiser, report, tensors
+from tests.bench import batches, builds, engine, graphs, hits, optimiser, report, tensors
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
 SECTIONS = {
     section.__name__: section
     for section in (
+        builds.builds,
         engine.engine,
         batches.batch,
         optimiser.optimiser,

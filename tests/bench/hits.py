@@ -115,7 +115,8 @@ def hits(scratch: Path) -> Iterator[Figure]:
         module = corpus.usual_module()
         flags = ["--skip-validation", *corpus.PEER_PASSES]
         command = [harness.FOLDRY, "spirv-opt", *flags, module, "-o", scratch / "optimised.spv"]
-        environment = harness.environment({"FOLDRY_SERVER": server.address})
+        settings = {"FOLDRY_SERVER": server.address, "FOLDRY_CACHE_DIR": str(scratch / "client")}
+        environment = harness.environment(settings)
         _process_seconds(command, environment)
         job = _job(module)
         job.spirv_opt.arguments.extend(flags)
@@ -125,6 +126,7 @@ def hits(scratch: Path) -> Iterator[Figure]:
                 [_process_seconds(side, environment) for side in (command, one_call)]
                 for _ in range(PROCESS_RUNS)
             ]
+        harness.foldry("daemon", "stop", env=settings)
         ours, bare = map(statistics.median, zip(*runs, strict=True))
         detail = f"{duration(ours)} beside a bare static client's {duration(bare)}"
         yield Figure("Time of a `foldry spirv-opt` hit", ours / bare, detail, at_most=1.3)

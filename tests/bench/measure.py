@@ -25,6 +25,7 @@ class Figure:
     at_least: float | None = None
     at_most: float | None = None
     charted: bool = False  # only for speeds as multiples of spirv-opt's
+    peer: str | None = None  # the tool that a speed in the README is a multiple of, if not charted
 
 
 def program(name: str) -> Path:

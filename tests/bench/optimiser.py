@@ -9,7 +9,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tests.bench import corpus, shapes
-from tests.bench.measure import Figure, duration, json_from, mebibytes, on_cores, program, seconds_of
+from tests.bench.measure import (
+    Figure,
+    duration,
+    json_from,
+    mebibytes,
+    on_cores,
+    program,
+    seconds_of,
+)
 from tests.e2e import harness
 from tests.support import khronos
 

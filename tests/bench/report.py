@@ -37,15 +37,18 @@ def table(figures: Sequence[Figure]) -> str:
 
 
 def headline(figures: Sequence[Figure]) -> str:
-    rows = [f"| {f.name} | {times(f.ratio)} |" for f in figures if f.charted]
-    return "\n".join(["| speed beside spirv-opt | |", "| --- | --: |", *rows])
+    shown = [f for f in figures if f.peer or f.charted]
+    rows = [
+        f"| {f.name} | {times(f.ratio)} | {f.peer or 'ten passes of spirv-opt'} |" for f in shown
+    ]
+    return "\n".join(["| | speed | beside |", "| --- | --: | --- |", *rows])
 
 
 def chart(figures: Sequence[Figure]) -> str:
     bars = [("spirv-opt", 1.0), *((f.name, f.ratio) for f in figures if f.charted)]
     left, room, row, top = 260, 380, 30, 48
     longest = max(ratio for _, ratio in bars)
-    title = "Speed as a multiple of spirv-opt's, on llama.cpp's shaders"
+    title = "Speed as a multiple of ten spirv-opt passes, on llama.cpp's shaders"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{top + row * len(bars) + 10}"'
         ' font-family="sans-serif" font-size="14" fill="#1f2328" role="img">',

@@ -41,11 +41,15 @@ class _OptimiserGenerator(_Generator):
         start = len(self.lines)
         super()._loop(context)
         if self.e.chance(0.6):
-            self.lines[start] = re.sub(r"\b(for|while|do) ", r"[[unroll]] \1 ", self.lines[start], count=1)
+            self.lines[start] = re.sub(
+                r"\b(for|while|do) ", r"[[unroll]] \1 ", self.lines[start], count=1
+            )
 
     def _counted_loop(self, context: _Context) -> None:
         i, rng = self._name("i"), self.rng
-        bound = rng.choice(["0u", "1u", "2u", "3u", "LENGTH", *(f"({c} & 3u)" for c in self.counters)])
+        bound = rng.choice(
+            ["0u", "1u", "2u", "3u", "LENGTH", *(f"({c} & 3u)" for c in self.counters)]
+        )
         head = rng.choice(
             [
                 f"uint {i} = 0u; {i} < {bound}; ++{i}",
@@ -109,7 +113,9 @@ class _OptimiserGenerator(_Generator):
                     f"{name} = {swizzle(4)} ^ hash;",
                 ]
             )
-            around = rng.choice(["", "", "if (hash > 9u)", "for (uint k = hash & 3u; k != 0u; --k)"])
+            around = rng.choice(
+                ["", "", "if (hash > 9u)", "for (uint k = hash & 3u; k != 0u; --k)"]
+            )
             self.lines.append(f"{around} {step}")
         self._observe(swizzle(1), U32)
 
