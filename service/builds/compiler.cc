@@ -194,7 +194,7 @@ class CompilerRun {
       if (HasPlaceholder(bytes) && written.path() == job_line.dependency_file) {
         bytes = OwnDependencies(tool, job_line, relocation, bytes).value_or(bytes);
       }
-      if (HasPlaceholder(bytes)) return Invalid("an output holds a path");
+      if (HasPlaceholder(bytes)) return Invalid(line_.outputs[index], " holds a path");
       files.push_back({line_.outputs[index], std::move(bytes)});
     }
 
@@ -277,7 +277,10 @@ class CompilerRun {
 
   void JobFailed(const absl::Status& status) {
     const bool ran_here = !has_server() || !trail_.fallback.empty();
-    const bool is_refused = absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+    // A wrong token or a malformed address, which the user would never learn of otherwise.
+    const bool is_refused =
+        !ran_here && (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
+                      absl::IsInvalidArgument(status));
     if (absl::IsAborted(status))
       return PassThrough("the tool cannot run as a job", status.message());
     if (has_program() && !is_refused && (ran_here || context_.settings.options.remote.fallback)) {

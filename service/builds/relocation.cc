@@ -62,7 +62,7 @@ Relocation::Relocation(Reach reach, const shim::Command& command, const tools::C
       (line.uses_working_folder && (has_relative || reach == Reach::kOutputs))) {
     working_folder_ = command.environment.folder;
     for (std::string& folder : folders) {
-      if (!IsAbsolute(folder)) folder = command.environment.Absolute("./" + folder);
+      if (!IsAbsolute(folder)) folder = command.environment.Absolute(absl::StrCat("./", folder));
     }
   }
   if (reach == Reach::kNothing) return;

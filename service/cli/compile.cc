@@ -56,9 +56,10 @@ class CompileCommand final : public Command {
                    "(.kg or .kgb). A module or a graph may be - for standard input.");
     flags.Text("-o,--output", "FILE|DIR", request_.output, "A folder gets one file an input");
     flags.Text("--jobs", "FILE", request_.jobs_file, "Read jobs from this file, as JSON lines");
-    flags.Text("--manifest", "FILE", manifest_, "List the outputs; variants get DIR/manifest.json");
+    flags.Text("--manifest", "FILE", request_.manifest,
+               "List the outputs; variants get DIR/manifest.json");
     flags.Switch("--json", json_, "Print a line of JSON for each job, with its signature");
-    flags.Text("--depfile", "FILE", depfile_,
+    flags.Text("--depfile", "FILE", request_.depfile,
                "Write a Make rule that lists every file that was read");
     flags.Switch("--write-if-changed", write_if_changed_,
                  "Leave an output untouched if it is the same");
@@ -118,20 +119,21 @@ class CompileCommand final : public Command {
       std::filesystem::create_directories(plan->folder, error);
       if (error) return Invalid(plan->folder, ": cannot make the folder: ", error.message());
     }
-    if (manifest_.empty() && plan->has_variants) manifest_ = plan->folder + "manifest.json";
+    if (request_.manifest.empty() && plan->has_variants)
+      request_.manifest = plan->folder + "manifest.json";
 
-    Report report(*plan, json_, !manifest_.empty());
+    Report report(*plan, json_, !request_.manifest.empty());
     settings.options.warn = [&report](const std::string& message) { report.Warn(message); };
     DeferInterrupts();
-    Outputs outputs(write_if_changed_, depfile_);
+    Outputs outputs(write_if_changed_, request_.depfile);
     const absl::Status status = RunJobs(*plan, settings, outputs, report);
     report.Finish();
     FOLDRY_RETURN_IF_ERROR(status);
     FOLDRY_RETURN_IF_ERROR(outputs.WriteRules());
-    if (!manifest_.empty()) {
+    if (!request_.manifest.empty()) {
       const absl::Status written =
-          outputs.Write(manifest_, report.ManifestJson(), /*makes_folder=*/false);
-      if (!written.ok()) return Invalid(manifest_, ": ", written.message());
+          outputs.Write(request_.manifest, report.ManifestJson(), /*makes_folder=*/false);
+      if (!written.ok()) return Invalid(request_.manifest, ": ", written.message());
     }
     return report.has_failures() ? kFailure : 0;
   }
@@ -194,7 +196,7 @@ class CompileCommand final : public Command {
     const auto load = [&](size_t turn) -> absl::StatusOr<client::Request> {
       FOLDRY_ASSIGN_OR_RETURN(const std::shared_ptr<const Input> input, inputs.Get(turn));
       if (!input->fallback.empty()) report.Warn(input->fallback + "; compiling locally");
-      if (!input->warnings.empty()) report.Warn(input->warnings);
+      if (!input->warnings.empty()) report.Warn(InFile(jobs[turn]->input, input->warnings));
       loaded[turn] = input;
       return client::Request{jobs[turn]->job, input->bytes};
     };
@@ -214,13 +216,11 @@ class CompileCommand final : public Command {
 
   ClientFlags client_;
   PlanRequest request_;
-  std::string manifest_;
   std::vector<std::string> spec_bits_;
   std::vector<std::string> keep_spec_;
   uint32_t max_workgroups_ = 0;
   std::string entry_;
   std::string then_;
-  std::string depfile_;
   std::string target_env_;
   std::string emit_;
   std::string abi_;

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
 #include "service/builds/drop_in.h"
@@ -107,6 +109,12 @@ Inputs::Loaded Inputs::Compile(const PlannedJob& job) {
   for (const shim::Effects::Text& text : effects.texts) input.warnings += text.bytes;
   absl::StripTrailingAsciiWhitespace(&input.warnings);
   if (effects.exit_status != 0 || effects.files.size() != 1) {
+    for (const std::string& path : input.dependencies) {
+      if (absl::StartsWith(ReadFile(path).value_or(""), "\xEF\xBB\xBF")) {
+        absl::StrAppend(&input.warnings, "\n", path,
+                        " starts with a byte-order mark; try saving it without one");
+      }
+    }
     return Invalid(job.compiler->name, " failed:\n", input.warnings);
   }
   input.bytes = std::make_shared<std::string>(std::move(effects.files[0].bytes));

@@ -139,7 +139,8 @@ absl::Status AddJobsFile(Plan& plan, const std::string& path, const PlannedJob& 
 void RefuseReplacedInputs(Plan& plan) {
   absl::flat_hash_map<FileId, std::vector<PlannedJob*>> replaced;
   for (PlannedJob& job : plan.jobs) {
-    if (!job.fault.ok() || !job.is_named_by_folder) continue;
+    // A module may be specialised in place on request. Nobody means that for a source.
+    if (!job.fault.ok() || (!job.is_named_by_folder && job.compiler == nullptr)) continue;
     if (const auto id = FindRegularFile(job.output); id.ok()) replaced[*id].push_back(&job);
   }
   if (replaced.empty()) return;
@@ -156,12 +157,42 @@ void RefuseReplacedInputs(Plan& plan) {
         continue;
       }
       writer->fault =
-          writer->input == reader.input
+          writer->input == reader.input && writer->is_named_by_folder
               ? Invalid("its output would replace it; give -o another folder, or this very file")
               : Invalid("its output would replace the input ", reader.input,
-                        "; give -o another folder");
+                        "; give -o another place");
     }
   }
+}
+
+// A manifest or a dependency file takes the place of no input and no output. Nor does it replace
+// another source, as a --depfile that was given no name of its own would.
+absl::Status CheckSideFiles(const Plan& plan, const PlanRequest& request) {
+  const auto place = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error)
+        .string();
+  };
+  absl::flat_hash_set<std::string> side_files = {request.manifest, request.depfile};
+  for (const PlannedJob& job : plan.jobs) side_files.insert(job.depfile);
+  absl::erase_if(side_files, [](const std::string& path) {
+    return path.empty() || path == "-" || path == "/dev/null";
+  });
+  if (side_files.empty()) return absl::OkStatus();
+
+  absl::flat_hash_set<absl::string_view> paths = {request.jobs_file};
+  for (const PlannedJob& job : plan.jobs) paths.insert({job.input, job.output});
+  absl::flat_hash_set<std::string> taken;
+  for (const absl::string_view path : paths) taken.insert(place(std::string(path)));
+  for (const std::string& path : side_files) {
+    PlannedJob as_input{.input = path, .job = std::make_shared<v1::Job>()};
+    ChooseCompiler(as_input);
+    if (taken.contains(place(path)) || as_input.compiler != nullptr || HoldsModule(path)) {
+      return Invalid(path, ": a manifest or a dependency file would replace this shader, input or ",
+                     "output; give it a name of its own");
+    }
+  }
+  return absl::OkStatus();
 }
 
 // Which of two jobs wrote last would be chance, so the second fails.
@@ -176,6 +207,7 @@ void RefuseSharedOutputs(Plan& plan) {
     const PlannedJob& first = *writers.emplace(std::move(path), &job).first->second;
     if (&first == &job) continue;
     job.fault = Invalid("its output ", job.output, " is also that of ", first.input,
+                        first.label.empty() ? "" : " (" + first.label + ")",
                         "; give each job an output of its own, as a --jobs file can");
   }
 }
@@ -223,6 +255,7 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request) {
   if (has_file) FOLDRY_RETURN_IF_ERROR(AddJobsFile(plan, request.jobs_file, variants[0].job));
   RefuseReplacedInputs(plan);
   RefuseSharedOutputs(plan);
+  FOLDRY_RETURN_IF_ERROR(CheckSideFiles(plan, request));
   return plan;
 }
 

@@ -46,6 +46,8 @@ struct PlanRequest {
   std::vector<std::string> inputs;
   std::string output;
   std::string jobs_file;
+  std::string manifest;
+  std::string depfile;
   // NAME=VALUE, or NAME=VALUE,VALUE... for a variant of each.
   std::vector<std::string> defines;
   std::vector<std::string> spec;

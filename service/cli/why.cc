@@ -60,6 +60,15 @@ Lines Differences(const v1::BuildEvent& before, const v1::BuildEvent& now) {
   return lines;
 }
 
+v1::BuildEvent WithoutFolders(v1::BuildEvent event) {
+  for (std::string& word : *event.mutable_arguments()) word = std::string(FileName(word));
+  const std::map files(event.files().begin(), event.files().end());
+  event.clear_files();
+  for (const auto& [path, digest] : files)
+    (*event.mutable_files())[std::string(FileName(path))] += digest;
+  return event;
+}
+
 // `events` ends with the one to explain.
 std::string Explain(absl::Span<const v1::BuildEvent> events) {
   const v1::BuildEvent& event = events.back();
@@ -74,15 +83,24 @@ std::string Explain(absl::Span<const v1::BuildEvent> events) {
         event.reason(), ".\n");
   }
   if (!event.reason().empty()) absl::StrAppend(&text, "Note: ", event.reason(), ".\n");
-  const auto before =
-      std::find_if(events.rbegin() + 1, events.rend(), [&](const v1::BuildEvent& old) {
-        return old.outcome() == "miss" && old.tool() == event.tool() &&
-               old.subject() == event.subject();
-      });
+  const auto last_miss = [&](auto is_same) {
+    return std::find_if(events.rbegin() + 1, events.rend(), [&](const v1::BuildEvent& old) {
+      return old.outcome() == "miss" && old.tool() == event.tool() && is_same(old.subject());
+    });
+  };
+  auto before = last_miss([&](const std::string& subject) { return subject == event.subject(); });
+  // Hits are not logged, so this checkout may so far have had another's results.
+  const bool is_elsewhere = before == events.rend();
+  if (is_elsewhere) {
+    before = last_miss(
+        [&](const std::string& subject) { return FileName(subject) == FileName(event.subject()); });
+  }
   if (before == events.rend())
     return text + "It missed, and the log has no earlier compile of it.\n";
-  const Lines lines = Differences(*before, event);
-  absl::StrAppend(&text, "It missed. Since it was compiled at ", before->time(), ":\n  ");
+  const Lines lines = is_elsewhere ? Differences(WithoutFolders(*before), WithoutFolders(event))
+                                   : Differences(*before, event);
+  absl::StrAppend(&text, "It missed. Since ", before->subject(), " was compiled at ",
+                  before->time(), ":\n  ");
   if (!lines.empty()) return absl::StrCat(text, absl::StrJoin(lines, "\n  "), "\n");
   return text +
          "nothing has changed here, so the result was evicted or cleared, or never kept, or the "
@@ -111,10 +129,11 @@ class WhyCommand final : public Command {
       std::erase_if(events,
                     [&](const v1::BuildEvent& event) { return event.subject() != subject; });
     }
-    Print(WithoutControls(events.empty()
-                              ? absl::StrCat(journal.log_path(), " has no miss",
-                                             operands_.empty() ? "" : " for that output", ".\n")
-                              : Explain(events)));
+    Print(WithoutControls(
+        events.empty()
+            ? absl::StrCat(journal.log_path(), " has no miss",
+                           operands_.empty() ? "" : " with that file as its output", ".\n")
+            : Explain(events)));
     return 0;
   }
 

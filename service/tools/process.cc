@@ -129,7 +129,7 @@ bool IsVerdict(int exit_status, absl::string_view output, absl::string_view erro
                            "no space",
                            "disk full",
                            "quota",
-                           "too large",
+                           "file too large",
                            "killed",
                            "too many open",
                            "input/output",

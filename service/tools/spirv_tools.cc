@@ -190,7 +190,10 @@ std::vector<std::string> ThenArguments(const v1::Options& options) {
   // spirv-opt has no flag for this layout, and the scalar one allows all that it does.
   std::replace(words.begin(), words.end(), std::string("--uniform-buffer-standard-layout"),
                std::string("--scalar-block-layout"));
-  if (options.keep_bindings()) words.emplace_back("--preserve-bindings");
+  // The second also keeps push constants, from SPIR-V 1.4 on. Before that no flag does.
+  if (options.keep_bindings()) {
+    words.insert(words.end(), {"--preserve-bindings", "--preserve-interface"});
+  }
   // Last, so that a flag of the user's own counts.
   words.insert(words.end(), options.then().begin(), options.then().end());
   return words;

@@ -222,3 +222,16 @@ def test_a_limit_on_file_size_spoils_no_other_command(machine):
     machine.run(program(command[0]), *command[1:], "real.spv")
     assert (machine.work / "real.spv").stat().st_size > 40 << 10
     assert (machine.work / "ours.spv").read_bytes() == (machine.work / "real.spv").read_bytes()
+
+
+def test_why_compares_with_the_checkout_whose_results_were_hits(machine):
+    for checkout, value in ("one", 1), ("two", 1), ("two", 2):
+        source = machine.write(f"{checkout}/a.vert", shader("VALUE", '#include "value.h"'))
+        machine.write(f"{checkout}/value.h", f"#define VALUE {value}\n")
+        machine.run("glslc", source, "-o", f"{checkout}/a.spv")
+    assert machine.foldry("why").endswith(":\n  value.h has changed\n")
+
+
+def test_a_malformed_server_address_is_an_error(machine, build):
+    run = machine.run("glslc", "a.vert", env={"FOLDRY_SERVER": "http://127.0.0.1:1"}, status=1)
+    assert b"HOST:PORT" in run.stderr

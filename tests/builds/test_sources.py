@@ -147,3 +147,30 @@ def test_a_module_with_a_sources_name_is_still_a_module(project):
         b"use --spec"
         in project.run(FOLDRY, "compile", "module.comp", "-DA=1", "-o", "o", status=2).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("-o a.spv --depfile ./mm.comp", 2),
+        ("-o a.spv --manifest mm.comp", 2),
+        ("-o a.spv --depfile a.spv", 2),
+        ("-o a.spv --depfile other.comp", 2),
+        ("-o mm.comp", 1),
+    ],
+)
+def test_no_flag_replaces_a_source(flags, status, project):
+    project.write("other.comp", KERNEL)
+    run = project.run(
+        FOLDRY, "compile", "mm.comp", "-Imy include", "-DTYPE=int", *flags.split(), status=status
+    )
+    assert b"would replace" in run.stderr
+    assert [file.read_text() for file in project.work.glob("*.*")] == [KERNEL, KERNEL]
+
+
+def test_a_byte_order_mark_is_named(project):
+    project.write("mm.comp", "\ufeff" + KERNEL)
+    run = project.run(
+        FOLDRY, "compile", "mm.comp", "-Imy include", "-DTYPE=int", "-o", "a.spv", status=1
+    )
+    assert b"mm.comp starts with a byte-order mark" in run.stderr

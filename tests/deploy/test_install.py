@@ -144,6 +144,7 @@ def test_kernels_from_source_follow_their_includes(prefix, tmp_path, generator):
         ("OPTIONS --strip-debug", "needs at least one KERNEL"),
         ("KERNEL a.spv", "as KERNEL input OUTPUT file"),
         ("KERNEL a.spv OUTPUT o SPEC TILE", "write 'TILE' as NAME=VALUE"),
+        ("KERNEL a.comp OUTPUT o INCLUDE inc DEFINES A=1", "'DEFINES' is no keyword"),
         ("KERNEL a.spv OUTPUT o KERNEL b.spv OUTPUT ./o", "two kernels write"),
     ],
 )

@@ -147,7 +147,8 @@ def test_a_stalled_reader_is_cut_off(one_worker):
 def test_a_frozen_client_does_not_keep_the_server_from_stopping(one_worker, stand_in, tmp_path):
     server = one_worker("--stall-timeout", 0.2)
     (tmp_path / "in").write_text("text")
-    env = {"FOLDRY_SERVER": server.address}
+    # A daemon would go on reading for it.
+    env = {"FOLDRY_SERVER": server.address, "FOLDRY_NO_DAEMON": "1"}
     client = begin("spirv-opt", "--count=3000000", "--hold", tmp_path / "in", "-o", "-", env=env)
     try:
         stand_in.await_run()

@@ -38,6 +38,8 @@ def signature(module, *flags):
 
 
 def test_then_keeps_bindings(fragment):
+    unused = "--keep-bindings", "--bind", "p.index=0", "--then=-O"
+    assert len(signature(fragment, *unused)["push_constants"]) == 1
     for flags, bindings in ([], [0]), (["--keep-bindings"], [0, 1, 2]):
         resources = signature(fragment, "--then=-O", *flags)["resources"]
         assert [resource["binding"] for resource in resources] == bindings

@@ -113,8 +113,9 @@ std::vector<std::string> SlangcArguments(const SourceRequest& request) {
   if (ExtensionOf(request.input) != ".slang") return {};
   std::vector<std::string> words = {request.input, "-target", "spirv", "-O0"};
   const std::map<std::string, std::string> newest_version = {
-      {"vulkan1.0", "spv1.0"}, {"vulkan1.1", "spv1.3"}, {"vulkan1.1spv1.4", "spv1.4"},
-      {"vulkan1.2", "spv1.5"}, {"vulkan1.3", "spv1.6"}, {"vulkan1.4", "spv1.6"}};
+      {"opengl4.5", "spv1.0"},       {"vulkan1.0", "spv1.0"}, {"vulkan1.1", "spv1.3"},
+      {"vulkan1.1spv1.4", "spv1.4"}, {"vulkan1.2", "spv1.5"}, {"vulkan1.3", "spv1.6"},
+      {"vulkan1.4", "spv1.6"}};
   const auto known = newest_version.find(request.target_env);
   const std::string version = known == newest_version.end() ? request.target_env : known->second;
   if (absl::StartsWith(version, "spv")) {
