@@ -21,7 +21,7 @@ namespace foldry::spirv {
 namespace {
 
 // All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
+absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
   ComputedScopes scopes = FindComputedScopes(module);
@@ -31,9 +31,10 @@ absl::StatusOr<Analyses> Analyse(Module& module, PassDone done) {
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
   Constants constants = EvaluatePlainConstants(module);
+  facts = std::move(constants.facts);
   PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
   done("analyse");
-  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants.scalars),
                   std::move(scopes), std::move(value_dependent)};
 }
 
@@ -68,13 +69,13 @@ Reach ReachEverything(const Module& module) {
 }  // namespace
 
 Folder::Folder(Module module, PassDone done)
-    : module_(std::move(module)), analyses_(Analyse(module_, done)) {}
+    : module_(std::move(module)), analyses_(Analyse(module_, first_facts_, done)) {}
 
 absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signing,
                                       PassDone done) const {
   FOLDRY_RETURN_IF_ERROR(analyses_.status());
   const Analyses& analyses = *analyses_;
-  Facts facts = analyses.constants.facts.Copy();
+  Facts facts = ConstantFacts();
   std::optional<Resources> own_resources;
 
   FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
@@ -127,6 +128,13 @@ absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signin
                   Notes(module_, facts, resources)};
   done("signature");
   return output;
+}
+
+Facts Folder::ConstantFacts() const {
+  // Most modules have one variant, which then needs no copy.
+  if (first_facts_) return *std::exchange(first_facts_, std::nullopt);
+  if (!later_facts_) later_facts_ = EvaluatePlainConstants(module_).facts;
+  return later_facts_->Copy();
 }
 
 const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources>& own) const {

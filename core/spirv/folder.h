@@ -38,12 +38,17 @@ class Folder {
   absl::StatusOr<Compiled> Fold(const v1::Options& options, Signing signing, PassDone done) const;
 
  private:
+  // What each variant starts from.
+  Facts ConstantFacts() const;
   // `own` holds them if they depend on the variant.
   const Resources& ResourcesOf(const Facts& facts, std::optional<Resources>& own) const;
 
   Module module_;
+  // These three only save work, and no variant changes what they hold.
+  mutable std::optional<Facts> first_facts_;
+  mutable std::optional<Facts> later_facts_;
+  mutable std::optional<Resources> shared_resources_;
   const absl::StatusOr<Analyses> analyses_;
-  mutable std::optional<Resources> shared_resources_;  // found when they are first needed
 };
 
 // The serialized v1::Signature of a module as it is.

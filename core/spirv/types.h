@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "absl/types/span.h"
 #include "core/base/index.h"
@@ -101,13 +102,7 @@ class Types {
     types_.push_back({});
   }
 
-  Types Copy() const {
-    Types copy;
-    copy.types_.clear();
-    copy.types_.Append(types_);
-    copy.members_.Append(members_);
-    return copy;
-  }
+  Types Copy() const { return {types_, members_}; }
 
   const Type& operator[](TypeIndex index) const { return types_[index]; }
   Type& operator[](TypeIndex index) { return types_[index]; }
@@ -141,6 +136,13 @@ class Types {
   void Measure(TypeIndex index);
 
  private:
+  Types(std::span<const Type> types, std::span<const Member> members) {
+    types_.reserve(types.size());
+    types_.Append(types);
+    members_.reserve(members.size());
+    members_.Append(members);
+  }
+
   IndexedVector<TypeIndex, Type> types_;
   PlainVector<Member> members_;
 };

@@ -153,8 +153,10 @@ class CompositeSimplifier {
     bool has_scalars = false;
     bool in_order = true;
     for (uint32_t i = 0; i < lanes.size(); ++i) {
-      const Lane& lane = lanes[i];
+      Lane lane = lanes[i];
       if (lane.vector == inst_.result) return 0;
+      // Any value would do for it, but shaders that leave a lane unwritten expect the driver's.
+      if (lane.is_undefined()) lane = {.vector = draft_.Undef(inst_.type), .index = i};
       if (lane.vector != 0) {
         if (std::count(sources.begin(), sources.end(), lane.vector) == 0)
           sources.push_back(lane.vector);
@@ -194,10 +196,9 @@ class CompositeSimplifier {
     }
     for (uint32_t i = 0; i < lanes.size(); ++i) {
       const Lane& lane = lanes[i];
-      const uint32_t in_second = first_lanes + (lane.vector != 0 ? lane.index : i);
-      operands.push_back(lane.is_undefined()          ? 0
-                         : lane.vector == operands[0] ? lane.index
-                                                      : in_second);
+      const Id source = lane.is_undefined() ? draft_.Undef(inst_.type) : lane.vector;
+      const uint32_t index = lane.vector != 0 ? lane.index : i;
+      operands.push_back(source == operands[0] ? index : first_lanes + index);
     }
     return Become(Op::OpVectorShuffle, operands);
   }

@@ -167,7 +167,8 @@ Id Draft::Constant(Id type, uint64_t bits) {
     input_constants_.emplace(input);
     for (const InstIndex index : input.globals) {
       const Instruction& inst = (*this)[input.insts[index].result];
-      if (inst.traits != Instruction::kScalarConstant) continue;
+      // The folder promotes only at indices that are spelled OpConstant.
+      if (inst.traits != Instruction::kScalarConstant || inst.op == Op::OpConstantNull) continue;
       input_constants_->Add(uint32_t{inst.type}, *BitsOf(inst.result), inst.result);
     }
   }

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
+#include "core/spirv/errors.h"
 #include "core/spirv/optimiser/passes.h"
 #include "core/spirv/optimiser/verifier.h"
 #include "core/spirv/reader.h"
@@ -79,103 +80,147 @@ absl::StatusOr<Compiled> Dump(std::string bytes) {
   return Compiled{std::move(bytes), std::move(signature)};
 }
 
-// One variant, from its first fold on.
+absl::StatusOr<Compiled> OnlyFolded(absl::StatusOr<Compiled> result, absl::string_view obstacle) {
+  if (result.ok())
+    result->notes.push_back(
+        absl::StrCat("the module was folded but not optimised, because ", obstacle));
+  return result;
+}
+
+// Whether folding could help the passes that follow it. A module that is already in SSA form, and
+// has nothing to specialise, needs only the last fold.
+bool GainsFromFolding(const Module& module) {
+  const auto is_private = [&](InstIndex variable) {
+    return module.TypeOf(module.insts[variable].result).storage == spv::StorageClass::Private;
+  };
+  const auto has_variables = [&](const Function& function) {
+    if (function.blocks.size() == 0) return false;
+    const Indices entry = module.blocks[function.blocks.first].insts;
+    return std::any_of(module.insts.begin() + entry.first, module.insts.begin() + entry.limit,
+                       [](const Inst& inst) { return inst.op == Op::OpVariable; });
+  };
+  return !module.special.empty() || std::ranges::any_of(module.variables, is_private) ||
+         std::ranges::any_of(module.functions, has_variables);
+}
+
+void IgnorePass(const char* /*pass*/) {}
+
+// One variant of a module whose calls have been inlined.
 class Pipeline {
  public:
-  Pipeline(const v1::Options& options, PassDone done) : options_(options), done_(done) {
-    // Fields are bound by name in every round, since unrolling makes more indices constant. So
-    // names and blocks stay until the last.
-    between_.set_strip_debug(false);
-    between_.set_keep_bindings(options.keep_bindings() || !options.bind().empty());
-  }
+  // Unless `is_verified`, a fault in the first draft is the input's.
+  Pipeline(const v1::Options& options, bool is_verified, PassDone done)
+      : options_(options), is_verified_(is_verified), done_(done) {}
 
-  absl::StatusOr<Compiled> Run(const Folder& folder, bool is_verified) {
-    FOLDRY_ASSIGN_OR_RETURN(Compiled folded, folder.Fold(between_, Signing::kBytesOnly, done_));
+  absl::StatusOr<Compiled> FoldAndRun(const Folder& folder) {
+    FOLDRY_ASSIGN_OR_RETURN(Compiled folded,
+                            folder.Fold(Between(options_), Signing::kBytesOnly, IgnorePass));
+    done_("fold");
     if (Dumps("promote") || Dumps("fold")) return Dump(std::move(folded.bytes));
     // The constants that are left are the open ones, and they have their defaults.
-    for (v1::Options* later : {&between_, &last_}) {
-      later->clear_spec();
-      later->clear_spec_bits();
-      later->clear_keep_spec();
-      later->add_keep_spec("all");
-    }
-    FOLDRY_RETURN_IF_ERROR(Open(folded.bytes, is_verified));
-    if (!is_verified) obstacle_ = FindObstacle(*draft_);
-    if (!obstacle_.empty()) return Finish(/*changed=*/false);
+    options_.clear_spec();
+    options_.clear_spec_bits();
+    options_.clear_keep_spec();
+    options_.add_keep_spec("all");
+    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(std::exchange(folded.bytes, {})));
+    return Run(std::move(module));
+  }
 
-    const opt::Goal goal =
-        options_.optimize() == v1::OPTIMIZE_SIZE ? opt::Goal::kSize : opt::Goal::kSpeed;
-    opt::GrowthBudget budget(*module_);
-    bool changed = false;
-    size_t promotable_before = SIZE_MAX;
-    for (int round = 0; round < kMostUnrollRounds; ++round) {
-      const bool unrolled = opt::UnrollLoops(*draft_, goal, budget);
-      FOLDRY_RETURN_IF_ERROR(EndPass("unroll"));
-      if (Dumps("unroll")) return Dump(opt::WriteDraft(*draft_));
-      // The folder promotes before it folds, so what folding or unrolling exposed needs another
-      // round.
-      const size_t promotable = opt::CountPromotable(*draft_);
-      const bool promotes = promotable != 0 && (unrolled || promotable < promotable_before);
-      promotable_before = promotable;
-      changed = unrolled;
-      if (!promotes) break;
-      changed = false;
-      FOLDRY_ASSIGN_OR_RETURN(folded, FoldDraft(unrolled, between_, Signing::kBytesOnly));
-      FOLDRY_RETURN_IF_ERROR(Open(folded.bytes, /*is_verified=*/true));
-    }
-    if (Dumps("refold")) return Dump(opt::WriteDraft(*draft_));
+  absl::StatusOr<Compiled> Run(Module module) {
+    FOLDRY_RETURN_IF_ERROR(Open(std::move(module)));
+    if (!obstacle_.empty())
+      return OnlyFolded(FoldDraft(options_, Signing::kWithSignature), obstacle_);
+
+    FOLDRY_RETURN_IF_ERROR(UnrollAndRefold());
+    done_("unroll");
+    if (Dumps("unroll") || Dumps("refold")) return Dump(opt::WriteDraft(*draft_));
 
     for (const Pass& pass : kCleanUps) {
-      changed |= pass.run(*draft_);
-      FOLDRY_RETURN_IF_ERROR(EndPass(pass.name));
+      is_edited_ |= pass.run(*draft_);
+      FOLDRY_RETURN_IF_ERROR(VerifyAfter(pass.name));
       if (Dumps(pass.name)) return Dump(opt::WriteDraft(*draft_));
     }
-    return Finish(changed);
-  }
+    done_("simplify");
 
-  const std::string& obstacle() const { return obstacle_; }
-
- private:
-  bool Dumps(absl::string_view pass) const { return options_.dump_after() == pass; }
-
-  absl::Status Open(absl::string_view bytes, bool is_verified) {
-    FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(bytes));
-    draft_.emplace(*module_);
-    done_("read");
-    if (!is_verified) return absl::OkStatus();
-    return options_.validate() || !draft_->obstacle().empty() ? Verify(*draft_, "fold")
-                                                              : absl::OkStatus();
-  }
-
-  absl::Status EndPass(const char* name) {
-    done_(name);
-    return options_.validate() ? Verify(*draft_, name) : absl::OkStatus();
-  }
-
-  absl::StatusOr<Compiled> FoldDraft(bool changed, const v1::Options& options, Signing signing) {
-    const std::string bytes = changed ? opt::WriteDraft(*draft_) : "";
-    draft_.reset();
-    if (changed) {
-      FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(bytes));
-      done_("read");
-    }
-    return Folder(*std::move(module_), done_).Fold(options, signing, done_);
-  }
-
-  // The last fold removes what the passes left dead, and writes the signature.
-  absl::StatusOr<Compiled> Finish(bool changed) {
-    FOLDRY_ASSIGN_OR_RETURN(Compiled result, FoldDraft(changed, last_, Signing::kWithSignature));
-    if (options_.validate() && obstacle_.empty())
-      FOLDRY_RETURN_IF_ERROR(Open(result.bytes, /*is_verified=*/true));
+    // The last fold removes what the passes left dead, and writes the signature.
+    FOLDRY_ASSIGN_OR_RETURN(Compiled result, FoldDraft(options_, Signing::kWithSignature));
+    done_("finish");
+    if (options_.validate()) FOLDRY_RETURN_IF_ERROR(Reopen(result.bytes));
     return result;
   }
 
-  const v1::Options& options_;
-  v1::Options between_ = options_;  // for every fold but the last
-  v1::Options last_ = options_;
+ private:
+  // For every fold but the last. Fields are bound by name each time, since unrolling makes more
+  // indices constant, and so names and blocks must stay until then.
+  static v1::Options Between(v1::Options options) {
+    options.set_strip_debug(false);
+    options.set_keep_bindings(options.keep_bindings() || !options.bind().empty());
+    return options;
+  }
+
+  bool Dumps(absl::string_view pass) const { return options_.dump_after() == pass; }
+
+  absl::Status UnrollAndRefold() {
+    const bool is_for_size = options_.optimize() == v1::OPTIMIZE_SIZE;
+    opt::GrowthBudget budget(*module_);
+    size_t promotable_before = SIZE_MAX;
+    for (int round = 0; round < kMostUnrollRounds; ++round) {
+      is_edited_ =
+          opt::UnrollLoops(*draft_, is_for_size ? opt::Goal::kSize : opt::Goal::kSpeed, budget);
+      FOLDRY_RETURN_IF_ERROR(VerifyAfter("unroll"));
+      if (Dumps("unroll")) break;
+      // The folder promotes before it folds, so the indices that it or unrolling made constant take
+      // another round. Without such a variable or a bound field, the last fold is enough.
+      const size_t promotable = opt::CountPromotable(*draft_);
+      const bool gains = is_edited_ ? promotable != 0 || !options_.bind().empty()
+                                    : promotable != 0 && promotable < promotable_before;
+      if (!gains) break;
+      promotable_before = promotable;
+      FOLDRY_ASSIGN_OR_RETURN(const Compiled folded,
+                              FoldDraft(Between(options_), Signing::kBytesOnly));
+      FOLDRY_RETURN_IF_ERROR(Reopen(folded.bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Open(Module module) {
+    if (module.undefined != 0)
+      return Malformed("id %", module.undefined, " is used but not defined");
+    draft_.emplace(module_.emplace(std::move(module)));
+    if (std::exchange(is_verified_, true)) {
+      return draft_->obstacle().empty() ? VerifyAfter("fold") : Verify(*draft_, "fold");
+    }
+    obstacle_ = FindObstacle(*draft_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Reopen(absl::string_view bytes) {
+    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes));
+    return Open(std::move(module));
+  }
+
+  absl::Status VerifyAfter(absl::string_view pass) {
+    return options_.validate() ? Verify(*draft_, pass) : absl::OkStatus();
+  }
+
+  // It closes the draft. What is freed first is used again while it is still in the cache.
+  absl::StatusOr<Compiled> FoldDraft(const v1::Options& options, Signing signing) {
+    std::string bytes = std::exchange(is_edited_, false) ? opt::WriteDraft(*draft_) : "";
+    draft_.reset();
+    if (!bytes.empty()) {
+      module_.reset();
+      FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(std::exchange(bytes, {})));
+    }
+    return Folder(*std::exchange(module_, std::nullopt), IgnorePass)
+        .Fold(options, signing, IgnorePass);
+  }
+
+  v1::Options options_;
+  bool is_verified_;
   const PassDone done_;
   std::optional<Module> module_;
   std::optional<Draft> draft_;  // of `module_`
+  bool is_edited_ = false;
   std::string obstacle_;
 };
 
@@ -193,41 +238,51 @@ absl::Status CheckOptimiserOptions(const v1::Options& options) {
                  absl::StrJoin(names, ", "));
 }
 
-absl::Status Optimiser::Inline(const v1::Options& options, PassDone done) {
-  if (!module_.calls.empty()) {
-    Draft draft(module_);
+absl::Status Optimiser::Inline(bool verifies) {
+  std::string bytes;
+  if (!unused_->calls.empty()) {
+    Draft draft(*unused_);
     obstacle_ = FindObstacle(draft);
     is_verified_ = obstacle_.empty();
     if (is_verified_ && opt::InlineCalls(draft)) {
-      if (options.validate()) FOLDRY_RETURN_IF_ERROR(Verify(draft, "inline"));
-      inlined_ = opt::WriteDraft(draft);
+      if (verifies) FOLDRY_RETURN_IF_ERROR(Verify(draft, "inline"));
+      bytes = opt::WriteDraft(draft);
     }
-    done("inline");
   }
-  if (!inlined_.empty()) {
-    FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(inlined_));
-    done("read");
+  if (bytes.empty()) {
+    const PlainVector<uint32_t>& words = unused_->words;
+    inlined_.assign(reinterpret_cast<const char*>(words.data()), sizeof(uint32_t) * words.size());
+    gains_from_folding_ = GainsFromFolding(*unused_);
   } else {
-    inlined_.assign(reinterpret_cast<const char*>(module_.words.data()),
-                    sizeof(uint32_t) * module_.words.size());
+    inlined_ = std::move(bytes);
+    unused_.reset();
   }
-  folder_.emplace(std::move(module_), done);
   return absl::OkStatus();
 }
 
+absl::StatusOr<Module> Optimiser::TakeModule() {
+  if (!unused_) return ReadModule(inlined_);
+  return *std::exchange(unused_, std::nullopt);
+}
+
 absl::StatusOr<Compiled> Optimiser::Compile(const v1::Options& options, PassDone done) {
-  if (!folder_) FOLDRY_RETURN_IF_ERROR(Inline(options, done));
-  if (options.dump_after() == "inline") return Dump(inlined_);
-  Pipeline pipeline(options, done);
-  FOLDRY_ASSIGN_OR_RETURN(
-      Compiled result, obstacle_.empty() ? pipeline.Run(*folder_, is_verified_)
-                                         : folder_->Fold(options, Signing::kWithSignature, done));
-  if (const std::string& obstacle = obstacle_.empty() ? pipeline.obstacle() : obstacle_;
-      !obstacle.empty()) {
-    result.notes.push_back(
-        absl::StrCat("the module was folded but not optimised, because ", obstacle));
+  if (inlined_.empty()) {
+    FOLDRY_RETURN_IF_ERROR(Inline(options.validate()));
+    done("inline");
   }
-  return result;
+  if (options.dump_after() == "inline") return Dump(inlined_);
+  if (!gains_from_folding_ && obstacle_.empty() && options.bind().empty() &&
+      options.dump_after() != "promote" && options.dump_after() != "fold") {
+    FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+    return Pipeline(options, is_verified_, done).Run(std::move(module));
+  }
+  if (!folder_) {
+    FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+    folder_.emplace(std::move(module), IgnorePass);
+  }
+  if (!obstacle_.empty())
+    return OnlyFolded(folder_->Fold(options, Signing::kWithSignature, done), obstacle_);
+  return Pipeline(options, is_verified_, done).FoldAndRun(*folder_);
 }
 
 }  // namespace foldry::spirv

@@ -21,19 +21,22 @@ absl::Status CheckOptimiserOptions(const v1::Options& options);
 // It keeps the module with its calls inlined, so a further variant costs less than the first.
 class Optimiser {
  public:
-  explicit Optimiser(Module module) : module_(std::move(module)) {}
+  explicit Optimiser(Module module) : unused_(std::move(module)) {}
 
   // With `options.validate`, the verifier runs after every pass, and a fault is an INTERNAL error.
   absl::StatusOr<Compiled> Compile(const v1::Options& options, PassDone done);
 
  private:
-  absl::Status Inline(const v1::Options& options, PassDone done);
+  absl::Status Inline(bool verifies);
+  // The inlined module, as the reader leaves it.
+  absl::StatusOr<Module> TakeModule();
 
-  Module module_;                 // until the first compile
-  std::optional<Folder> folder_;  // of the inlined module
-  std::string inlined_;           // that module
+  std::optional<Module> unused_;  // the input, until something takes it
+  std::string inlined_;           // the input with its calls inlined, from the first compile on
+  std::optional<Folder> folder_;  // of that
   std::string obstacle_;          // why the module can only be folded
   bool is_verified_ = false;
+  bool gains_from_folding_ = true;
 };
 
 }  // namespace foldry::spirv

@@ -116,10 +116,14 @@ class Verifier {
       seen_in_[parameter->result] = function_;
     for (const Block* block : function_->layout) {
       bool in_phis = true;
+      bool takes_variables = block == function_->entry;
       for (const Instruction& inst : *block) {
         in_phis &= inst.op == Op::OpPhi;
         Expect(inst.block == block && (in_phis || inst.op != Op::OpPhi), inst.result,
                "is out of place");
+        takes_variables &= inst.op != Op::OpFunctionCall;
+        Expect(takes_variables || inst.op != Op::OpVariable, inst.result,
+               "is not at the start of its function");
         if (!in_phis) CheckInstruction(inst);
         if (inst.result == 0) continue;
         Expect(&draft_[inst.result] == &inst, inst.result, "is defined twice");
@@ -159,9 +163,7 @@ class Verifier {
       if (!branches || (inst.op != Op::OpBranch && &word == inst.words)) CheckUse(word, block);
     });
     if (inst.type != 0) CheckType(inst);
-    if (inst.op == Op::OpVariable) {
-      Expect(&block == function_->entry, inst.result, "is not in the entry block");
-    } else if (inst.op == Op::OpFunctionCall) {
+    if (inst.op == Op::OpFunctionCall) {
       CheckCall(inst);
     } else if (inst.op == Op::OpReturn || inst.op == Op::OpReturnValue) {
       const bool is_void = draft_[function_->header->type].op == Op::OpTypeVoid;
@@ -179,6 +181,10 @@ class Verifier {
     Expect(callee != nullptr && !callee->is_dropped && callee->parameters.size() + 1 == call.size &&
                callee->header->type == call.type,
            call.result, "does not fit the function that it calls");
+    for (const Id argument : call.operands().subspan(1)) {
+      Expect(draft_[argument].type != 0 && draft_[argument].op != Op::OpFunction, argument,
+             "is passed but is no value");
+    }
   }
 
   void CheckPhi(const Instruction& phi) {

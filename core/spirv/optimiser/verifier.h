@@ -11,7 +11,7 @@ namespace foldry::spirv::opt {
 // - control flow is structured, and each loop has one back edge;
 // - a value's definition is in the code and dominates its uses;
 // - a phi has one input for each predecessor;
-// - variables stand in the entry block, and calls fit their callees.
+// - variables stand in the entry block before any call, and calls fit their callees.
 // Operands' types are left to spirv-val, so a pass checks those that it relies on.
 std::string FindFault(Draft& draft);
 

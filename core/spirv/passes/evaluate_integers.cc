@@ -157,20 +157,11 @@ Fact EvaluateKnown(const Module& module, Facts& facts, const Inst& inst, S op, I
   return fact;
 }
 
-// A copy for one operation, without the tests of `op`.
-template <S op>
-[[gnu::flatten, gnu::noinline]] Fact EvaluateAs(const Module& module, Facts& facts,
-                                                const Inst& inst, Id a, Id b) {
-  return EvaluateKnown(module, facts, inst, op, a, b);
-}
-
 }  // namespace
 
 Fact EvaluateInteger(const Module& module, Facts& facts, const Inst& inst, S op, Id a, Id b) {
   if (facts[a].is_unknown() && facts[b].is_unknown() && BaseOf(facts, a) != BaseOf(facts, b))
     return {};
-  if (op == S::kAdd) return EvaluateAs<S::kAdd>(module, facts, inst, a, b);
-  if (op == S::kMul) return EvaluateAs<S::kMul>(module, facts, inst, a, b);
   return EvaluateKnown(module, facts, inst, op, a, b);
 }
 

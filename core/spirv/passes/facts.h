@@ -50,6 +50,7 @@ class Facts {
   explicit Facts(const Module& module)
       : types(module.types.Copy()), defs_(module.defs.data()), of_(module.defs.size()) {}
 
+  // With room for the leaves that a variant adds.
   Facts Copy() const { return {*this, 1024}; }
 
   const Type& TypeOf(Id id) const { return types[defs_[id].type]; }

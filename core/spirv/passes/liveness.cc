@@ -38,10 +38,10 @@ class Marker {
         facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
-        live_{.kept = PlainVector<Mark>(module.insts.size()),
-              .replacement = PlainVector<Id>(module.defs.size()),
-              .constants = ConstantPool(variant.facts.types, &analyses.constants.scalars,
-                                        module.defs.size())},
+        live_{
+            .kept = PlainVector<Mark>(module.insts.size()),
+            .replacement = PlainVector<Id>(module.defs.size()),
+            .constants = ConstantPool(variant.facts.types, &analyses.scalars, module.defs.size())},
         has_effects_(module.functions.size()),
         is_read_(dependencies_.objects.size()),
         is_entered_(module.blocks.size()) {

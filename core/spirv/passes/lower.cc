@@ -199,7 +199,8 @@ class Lowering {
     return promotion_.Find(module_.words[inst.at]) != nullptr;
   }
 
-  // Most instructions have a few operands, all ids. Unrolled, those take half as long.
+  // Most instructions have a few operands, all ids. A fast path for those saves a seventh of this
+  // pass's work.
   [[gnu::always_inline]] void Copy(InstIndex index) {
     const Inst& inst = module_.insts[index];
     if (inst.ids != inst.size || inst.Is(Inst::kDebug)) return CopyAny(index);

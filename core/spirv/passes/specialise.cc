@@ -157,6 +157,7 @@ void Resize(Facts& facts, TypeIndex index) {
 Constants EvaluatePlainConstants(const Module& module) {
   Constants constants{ScalarIndex(module), Facts(module)};
   Facts& facts = constants.facts;
+  facts.leaves.reserve(1024);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     if (inst.type == 0 || inst.place != Place::kModule) continue;

@@ -16,7 +16,7 @@ namespace foldry::spirv {
 // What holds of a module's constants whatever the options.
 struct Constants {
   ScalarIndex scalars;
-  Facts facts;  // each variant starts from a copy
+  Facts facts;
 };
 
 Constants EvaluatePlainConstants(const Module& module);

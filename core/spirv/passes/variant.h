@@ -18,7 +18,7 @@ namespace foldry::spirv {
 struct Analyses {
   Bodies bodies;
   Dependencies dependencies;
-  Constants constants;
+  ScalarIndex scalars;
   ComputedScopes computed_scopes;
   PlainVector<InstIndex> value_dependent;  // see FindValueDependent
 };
