@@ -254,6 +254,7 @@ TEST(OptionErrors, SayWhatToChange) {
   });
   expect("give its values with --bind", [&] { (*options.mutable_spec())["n"] = "1"; });
   expect("--strip-debug applies only to SPIR-V", [&] { options.set_strip_debug(true); });
+  expect("-O applies only to SPIR-V", [&] { options.set_optimize(v1::OPTIMIZE_SIZE); });
   expect("--abi applies only to C", [&] { options.set_abi(v1::ABI_DLPACK); });
   expect("unknown to this Foldry", [&] { options.set_emit(static_cast<v1::Emit>(99)); });
 }

@@ -52,9 +52,11 @@ def only_result(path, settings=AT_DEFAULTS):
     return result
 
 
+@pytest.mark.parametrize("flags", [[], ["-O"]], ids=["folded", "optimised"])
 @pytest.mark.parametrize("name", sorted(path.name for path in SHADERS.iterdir()))
-def test_pictures_are_the_same_before_and_after(module, name):
-    results = comparison.compare(module((SHADERS / name).read_text(), name), Settings())
+def test_pictures_are_the_same_before_and_after(module, name, flags):
+    path = module((SHADERS / name).read_text(), name)
+    results = comparison.compare(path, Settings(options=flags))
     assert results == [comparison.Result(variant, Verdict.AGREES) for variant in VARIANTS[name]]
 
 

@@ -1,7 +1,7 @@
 foldry_library(foldry_test_options SOURCES options.cc LINKS foldry_core)
 target_compile_options(foldry_test_options PRIVATE -O0)
 
-foldry_test(spirv_test SOURCES file_test.cc listing.cc reader_test.cc test_file.cc
+foldry_test(spirv_test SOURCES file_test.cc listing.cc optimiser_test.cc reader_test.cc test_file.cc
             LINKS foldry_test_options foldry_test_support)
 
 find_package(PkgConfig REQUIRED)
