@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <bit>
 #include <utility>
+#include <vector>
 
 #include "core/spirv/optimiser/composites.h"
 #include "core/spirv/optimiser/forward_loads.h"
@@ -70,7 +71,7 @@ class ValueTable {
            std::equal(a.words, a.words + a.size, b.words, std::equal_to());
   }
 
-  PlainVector<const Instruction*> slots_;
+  std::vector<const Instruction*> slots_;
 };
 
 size_t CountInstructions(const Function& function) {

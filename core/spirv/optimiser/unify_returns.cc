@@ -239,6 +239,7 @@ class ReturnUnifier {
 
     const Id boolean = draft_.BoolType();
     std::vector<PhiInput> flags;
+    flags.reserve(ordinary.size() + departures.size());
     for (const Block* from : ordinary) flags.push_back({draft_.Constant(boolean, 0), from->label});
     for (const Departure& departure : departures) {
       flags.push_back({draft_.Constant(boolean, 1), departure.block->label});

@@ -204,7 +204,7 @@ class Verifier {
 
   Draft& draft_;
   const Function* function_ = nullptr;
-  Table<Id, const Function*> seen_in_;
+  std::vector<const Function*> seen_in_;  // by id
   std::vector<Surroundings> around_;  // by rank
   std::string fault_;
 };
