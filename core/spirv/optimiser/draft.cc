@@ -64,6 +64,14 @@ Block& Draft::MakeBlock() {
   return block;
 }
 
+// It shortens the chain, which grows by one for each call that passes a result on.
+Id Draft::FollowReplacements(Id id) const {
+  Id last = id;
+  while (values_[last].replacement != 0) last = values_[last].replacement;
+  while (id != last) id = std::exchange(values_[id].replacement, last);
+  return last;
+}
+
 void Draft::Forward(Instruction& inst, Id value) {
   if (inst.Has(Instruction::kPinned)) return Rewrite(inst, Op::OpCopyObject, {value});
   Replace(inst.result, value);

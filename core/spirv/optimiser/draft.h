@@ -122,10 +122,7 @@ class Draft {
   }
   // Removes `inst` in favour of `value`. One that is pinned becomes an OpCopyObject instead.
   void Forward(Instruction& inst, Id value);
-  Id Resolve(Id id) const {
-    while (values_[id].replacement != 0) id = values_[id].replacement;
-    return id;
-  }
+  Id Resolve(Id id) const { return values_[id].replacement == 0 ? id : FollowReplacements(id); }
   void ResolveOperands(const Instruction& inst) const {
     ForEachId(inst, [this](uint32_t& word) { word = Resolve(word); });
   }
@@ -142,7 +139,7 @@ class Draft {
 
   struct Value {
     Instruction* definition;
-    Id replacement;
+    mutable Id replacement;
     Id origin;
   };
 
@@ -157,6 +154,7 @@ class Draft {
     (previous != nullptr ? previous->next : block.first) = &inst;
     (next != nullptr ? next->previous : block.last) = &inst;
   }
+  Id FollowReplacements(Id id) const;
   void GiveResult(Instruction& inst, Id origin = 0);
   Instruction& Declare(Op op, Id type, Words operands);
   Id FindOrDeclare(Op op, Id type, Words operands, const Type* shape);

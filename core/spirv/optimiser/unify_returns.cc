@@ -31,6 +31,14 @@ namespace {
 // Each early return that moves the rest into an arm nests it one level deeper.
 constexpr int kMostNestedArms = 12;
 
+// A phi has room for fewer than 32,768 inputs.
+constexpr size_t kMostEdges = 8192;
+
+bool HasRoom(const Block* block) {
+  return block->predecessors.size() <= kMostEdges &&
+         block->depth + kMostNestedArms + 1 < kNestingLimit;
+}
+
 bool Returns(const Block& block) {
   return block.last->op == Op::OpReturn || block.last->op == Op::OpReturnValue;
 }
@@ -53,6 +61,8 @@ class ReturnUnifier {
     if (returns_.size() == 1 && returns_[0]->parent == nullptr) return returns_[0];
     if (draft_[function_.header->type].op != Op::OpTypeVoid) type_ = function_.header->type;
     if (type_ != 0 && !MayBeMerged(draft_.TypeOf(type_))) return nullptr;
+    if (returns_.size() > kMostEdges || !std::ranges::all_of(function_.layout, HasRoom))
+      return nullptr;
     FindConstructsToLeave();
 
     Block* exit = nullptr;

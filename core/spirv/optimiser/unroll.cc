@@ -148,6 +148,8 @@ class Planner {
       const Side side = SideOf(plan, *block);
       if (side != Side::kLeave) plan.full_trip.push_back(block);
       if (side != Side::kStay) plan.last_trip.push_back(block);
+      // Two constructs may take the loop's place.
+      if (block->depth + 2 >= kNestingLimit) return false;
       if (block == plan.loop) continue;
       if (!block->reachable && block->last->op != Op::OpUnreachable) return false;
       // A block that both sides reach would keep a phi input from a block that is not copied.

@@ -205,7 +205,7 @@ class Verifier {
   Draft& draft_;
   const Function* function_ = nullptr;
   std::vector<const Function*> seen_in_;  // by id
-  std::vector<Surroundings> around_;  // by rank
+  std::vector<Surroundings> around_;      // by rank
   std::string fault_;
 };
 
