@@ -84,7 +84,8 @@ struct Block {
   uint32_t depth = 0;          // how many constructs are around it
   uint32_t tree_position = 0;  // in the dominator tree's preorder
   uint32_t tree_size = 0;
-  uint32_t analysis = 0;  // the number of the last analysis that found it
+  uint32_t analysis = 0;     // the number of the last analysis that found it
+  uint32_t edges_found = 0;  // 0 except during an analysis
   bool reachable = false;
   bool in_continue = false;  // it is in some loop's continue construct
   bool is_exit = false;      // it is a merge block or a continue target

@@ -10,56 +10,56 @@ namespace {
 // A depth-first search that takes a header's merge block first and its continue target second.
 // Reversed, its postorder has each construct in one piece, and the edge by which it first finds a
 // block tells which construct holds that block.
-void LayOut(Draft& draft, Function& function) {
+// Returns how many edges there are.
+size_t LayOut(Draft& draft, Function& function) {
   struct Visit {
     Block* block;
     Block* parent;
-    Block* from;
-    bool is_finished;
+    Block* from;  // null once the search has entered the block
   };
   const uint32_t analysis = draft.NextAnalysis();
   std::vector<Block*>& layout = function.layout;
   layout.clear();
-  absl::InlinedVector<Visit, 64> stack = {{function.entry, nullptr, nullptr, false}};
+  PlainVector<Visit> stack;
+  stack.reserve(40);
+  stack.push_back({function.entry, nullptr, function.entry});
+  size_t edges = 0;
   while (!stack.empty()) {
     const Visit visit = stack.back();
     Block& block = *visit.block;
-    if (visit.is_finished || block.analysis == analysis) {
-      if (visit.is_finished) layout.push_back(&block);
+    if (visit.from == nullptr || block.analysis == analysis) {
+      if (visit.from == nullptr) layout.push_back(&block);
       stack.pop_back();
       continue;
     }
-    stack.back().is_finished = true;
+    stack.back().from = nullptr;
     block.analysis = analysis;
     block.parent = visit.parent;
-    block.dominator = visit.from;
+    block.dominator = &block == function.entry ? nullptr : visit.from;
     block.reachable = block.is_exit = false;
-    block.tree_size = 0;
     Block* const holder = block.merge != nullptr ? &block : visit.parent;
     draft.ForEachTarget(block, [&](Id label) {
-      stack.push_back({draft.BlockOf(label), holder, &block, false});
+      Block* const target = draft.BlockOf(label);
+      ++target->edges_found;
+      ++edges;
+      if (target->analysis != analysis) stack.push_back({target, holder, &block});
     });
-    if (block.is_loop()) stack.push_back({block.continue_target, &block, &block, false});
-    if (block.merge != nullptr) stack.push_back({block.merge, visit.parent, &block, false});
+    if (block.is_loop()) stack.push_back({block.continue_target, &block, &block});
+    if (block.merge != nullptr) stack.push_back({block.merge, visit.parent, &block});
   }
   std::reverse(layout.begin(), layout.end());
-  for (uint32_t rank = 0; rank < layout.size(); ++rank) layout[rank]->rank = rank;
+  return edges;
 }
 
-void FindPredecessors(const Draft& draft, Function& function) {
-  // Until dominators are found, `tree_size` counts the edges into a block.
-  size_t edges = 0;
-  for (const Block* block : function.layout) {
-    draft.ForEachTarget(*block, [&](Id label) {
-      ++draft.BlockOf(label)->tree_size;
-      ++edges;
-    });
-  }
+void FindPredecessors(const Draft& draft, Function& function, size_t edges) {
   function.edges.resize(edges);
   Block** next = function.edges.data();
+  uint32_t rank = 0;
   for (Block* block : function.layout) {
+    block->rank = rank++;
+    block->tree_size = 1;
     block->predecessors = {next, size_t{0}};
-    next += std::exchange(block->tree_size, 1);
+    next += std::exchange(block->edges_found, 0);
   }
   for (Block* block : function.layout) {
     draft.ForEachTarget(*block, [&](Id label) {
@@ -136,8 +136,8 @@ void ForgetDeadInputs(const Draft& draft, Instruction& phi) {
 }  // namespace
 
 void AnalyseFlow(Draft& draft, Function& function) {
-  LayOut(draft, function);
-  FindPredecessors(draft, function);
+  const size_t edges = LayOut(draft, function);
+  FindPredecessors(draft, function, edges);
   FindDominators(function);
   FindConstructs(function);
 }

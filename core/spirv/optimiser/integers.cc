@@ -52,6 +52,12 @@ constexpr std::array<IntegerOp, 256> MakeIntegerOps() {
 
 constexpr std::array<IntegerOp, 256> kIntegerOps = MakeIntegerOps();
 
+// 0 for an opcode that EvaluateInteger does not know.
+uint32_t OperandCount(Op op) {
+  if (op == Op::OpSelect) return 3;
+  return op == Op::OpBitcast || op == Op::OpCopyObject ? 1 : DescribeIntegerOp(op).operands;
+}
+
 bool IsIntegerOrBool(const Type& type) {
   return type.shape == Shape::kScalar && !type.scalar.is_float() && !type.storage_only;
 }
@@ -64,9 +70,7 @@ const IntegerOp& DescribeIntegerOp(Op op) {
 }
 
 bool IsIntegerInstruction(const Draft& draft, const Instruction& inst) {
-  uint32_t operands = DescribeIntegerOp(inst.op).operands;
-  if (inst.op == Op::OpSelect) operands = 3;
-  if (inst.op == Op::OpBitcast || inst.op == Op::OpCopyObject) operands = 1;
+  const uint32_t operands = OperandCount(inst.op);
   if (operands == 0 || inst.size != operands || inst.flags != 0 || !IsIntegerOrBool(*inst.shape) ||
       inst.Has(Instruction::kOtherDecoration)) {
     return false;
@@ -92,7 +96,7 @@ std::optional<uint64_t> EvaluateInteger(Op op, scalar::Type result, scalar::Type
 
 Id FoldInteger(Draft& draft, const Instruction& inst) {
   std::array<uint64_t, 3> bits{};
-  if (inst.size == 0 || inst.size > bits.size() || inst.ids != inst.size) return 0;
+  if (inst.size == 0 || inst.size != OperandCount(inst.op) || inst.ids != inst.size) return 0;
   for (uint32_t i = 0; i < inst.size; ++i) {
     const std::optional<uint64_t> operand = draft.BitsOf(inst.words[i]);
     if (!operand) return 0;

@@ -1,6 +1,9 @@
 #include "core/spirv/optimiser/rewrite.h"
 
 #include <array>
+#include <bit>
+#include <cstdlib>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -12,32 +15,47 @@ namespace {
 
 using Kind = Term::Kind;
 
-// A row, and a quick test that turns most instructions away from it.
+// A row, with its operands in one of the orders in which it may match.
 struct Candidate {
   const Rule* rule;
   bool is_swapped;
-  std::array<Op, 2> operand_ops;  // OpConstant for any constant, and OpNop for anything
 };
 
-using Candidates = std::array<std::vector<Candidate>, 256>;
+// The rows for one opcode. Sets of them have a bit for each, so that the opcodes of an
+// instruction's operands rule most rows out at once.
+struct Candidates {
+  std::vector<Candidate> list;
+  // By operand, and by its opcode, which is OpConstant for any constant.
+  std::array<std::array<uint32_t, 256>, 2> allowed{};
+  uint32_t need_single_uses = 0;
 
-Op RequiredOp(const Term& term) {
-  return term.kind == Kind::kOperation ? term.op : term.is_known ? Op::OpConstant : Op::OpNop;
-}
-
-const Candidates& CandidatesByOpcode() {
-  static const Candidates table = [] {
-    Candidates candidates;
-    for (const Rule& rule : IntegerRules()) {
-      const std::vector<Term>& operands = rule.from.operands;
-      const Op first = RequiredOp(operands[0]);
-      const Op second = operands.size() > 1 ? RequiredOp(operands[1]) : Op::OpNop;
-      std::vector<Candidate>& list = candidates.at(static_cast<size_t>(rule.from.op));
-      list.push_back({&rule, false, {first, second}});
-      if (DescribeIntegerOp(rule.from.op).commutes) list.push_back({&rule, true, {second, first}});
+  void Add(const Rule& rule, bool is_swapped) {
+    if (list.size() == 32) std::abort();
+    const uint32_t bit = uint32_t{1} << list.size();
+    list.push_back({&rule, is_swapped});
+    const std::vector<Term>& operands = rule.from.operands;
+    for (size_t i = 0; i < allowed.size(); ++i) {
+      const Term* const term = i < operands.size() ? &operands[is_swapped ? 1 - i : i] : nullptr;
+      if (term == nullptr || term->kind == Kind::kValue) {
+        for (uint32_t& set : allowed[i]) set |= bit;
+      } else {
+        allowed[i].at(static_cast<size_t>(term->is_known ? Op::OpConstant : term->op)) |= bit;
+      }
     }
-    return candidates;
-  }();
+    if (rule.needs_single_uses) need_single_uses |= bit;
+  }
+};
+
+using CandidatesByOpcode = std::array<std::unique_ptr<Candidates>, 256>;
+
+CandidatesByOpcode SortRules() {
+  CandidatesByOpcode table;
+  for (const Rule& rule : IntegerRules()) {
+    std::unique_ptr<Candidates>& candidates = table.at(static_cast<size_t>(rule.from.op));
+    if (candidates == nullptr) candidates = std::make_unique<Candidates>();
+    candidates->Add(rule, false);
+    if (DescribeIntegerOp(rule.from.op).commutes) candidates->Add(rule, true);
+  }
   return table;
 }
 
@@ -78,9 +96,9 @@ class Matcher {
 
   bool Match(const Term& term, Id id) {
     const Instruction& inst = draft_[id];
-    if (!Fits(term, inst)) return false;
+    if ((term.kind == Kind::kOperation && inst.op != term.op) || !Fits(term, inst)) return false;
     if (term.kind == Kind::kOperation) {
-      if (inst.op != term.op || inst.traits != 0 || inst.flags != 0) return false;
+      if (inst.traits != 0 || inst.flags != 0) return false;
       if (rule_.needs_single_uses && !ServesOnly(inst, root_)) return false;
       const auto before = variables_;
       if (MatchOperands(term, inst, false)) return true;
@@ -155,21 +173,25 @@ class Matcher {
 }  // namespace
 
 Id RewriteInteger(Draft& draft, const Instruction& inst, Emit emit) {
-  const Candidates& table = CandidatesByOpcode();
+  static const CandidatesByOpcode table = SortRules();
   const auto opcode = static_cast<size_t>(inst.op);
-  if (opcode >= table.size() || table[opcode].empty() || inst.traits != 0 || inst.flags != 0 ||
+  if (opcode >= table.size() || table[opcode] == nullptr || inst.traits != 0 || inst.flags != 0 ||
       inst.shape->shape != Shape::kScalar) {
     return 0;
   }
-  std::array<Op, 2> ops{};
-  for (size_t i = 0; i < ops.size() && i < inst.size; ++i) {
+  const Candidates& candidates = *table[opcode];
+  uint32_t left = ~uint32_t{0};
+  bool has_single_use = false;
+  for (size_t i = 0; i < candidates.allowed.size() && i < inst.size; ++i) {
     const Instruction& operand = draft[inst.words[i]];
-    ops[i] = operand.Has(Instruction::kScalarConstant) ? Op::OpConstant : operand.op;
+    const auto op = static_cast<size_t>(operand.Has(Instruction::kScalarConstant) ? Op::OpConstant
+                                                                                  : operand.op);
+    left &= candidates.allowed[i][op < table.size() ? op : 0];
+    has_single_use |= operand.uses == 1;
   }
-  for (const Candidate& candidate : table[opcode]) {
-    const auto [first, second] = candidate.operand_ops;
-    if ((first != Op::OpNop && first != ops[0]) || (second != Op::OpNop && second != ops[1]))
-      continue;
+  if (!has_single_use) left &= ~candidates.need_single_uses;
+  for (; left != 0; left &= left - 1) {
+    const Candidate& candidate = candidates.list[std::countr_zero(left)];
     Matcher matcher(draft, inst, *candidate.rule);
     if (matcher.Matches(candidate.is_swapped)) return matcher.Build(emit);
   }
