@@ -49,7 +49,7 @@ def _beside_peer(scratch: Path) -> Iterator[Figure]:
 
     def run_peer(share: list[Path]) -> None:
         for module in share:
-            command = [khronos.path("spirv-opt"), "--skip-validation", "-O", module]
+            command = [str(khronos.path("spirv-opt")), "--skip-validation", "-O", str(module)]
             subprocess.run([*command, "-o", theirs / module.name], capture_output=True)
 
     # Taking turns gives both sides the same machine, whose speed may drift.

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Callable
 
 from tests.random_shaders.expressions import Variable
 from tests.random_shaders.generator import MAX_GROUP_SIZE, SLOTS, Program, _Context, _Generator
@@ -32,6 +33,7 @@ class _OptimiserGenerator(_Generator):
             super()._statement(context)
             return
         self.statements_left -= 1
+        kinds: list[Callable[[_Context], None]]
         kinds = [self._memory, self._memory, self._lanes, self._arithmetic, self._choice]
         if context.depth < 3:
             kinds += [self._counted_loop, self._counted_loop]

@@ -10,8 +10,8 @@ from tests.bench import corpus
 from tests.support import khronos
 
 
-def outcome(module: Path) -> str:
-    run = subprocess.run([sys.argv[1]], input=module.read_bytes(), capture_output=True)
+def outcome(module: Path, flags: list[str]) -> str:
+    run = subprocess.run([sys.argv[1], *flags], input=module.read_bytes(), capture_output=True)
     try:
         if run.returncode:
             raise khronos.ToolError(f"status {run.returncode}: {run.stderr.decode()}")
@@ -23,8 +23,11 @@ def outcome(module: Path) -> str:
 
 
 if __name__ == "__main__":
+    modules = corpus.modules()
+    # Every fourth is optimised, which must work around what the grammar lacks too.
+    levels = [["-O"] if index % 4 == 0 else [] for index in range(len(modules))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outcomes = list(pool.map(outcome, corpus.modules()))
+        outcomes = list(pool.map(outcome, modules, levels))
     failed = outcomes.count("failed")
     print(f"{outcomes.count('noted')} modules hold something newer than the grammar")
     print(f"{len(outcomes) - failed} passed, {failed} failed")
