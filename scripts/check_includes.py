@@ -23,6 +23,7 @@ LAYERS = [
     "service/base/",
     "core/",
     "core/graph/",
+    "core/spirv/optimiser/",
     "core/spirv/",
     "core/scalar/",
     "core/base/",

@@ -48,8 +48,9 @@ class DeclarationReader {
     ReadMemberDecorations(module_);
     if (!has_memory_model_)
       return Malformed("there is no OpMemoryModel, as if the file were truncated");
-    module_.structured = !module_.Has(spv::Capability::Kernel) ||
-                         std::ranges::any_of(module_.capabilities, ImpliesShader);
+    // Other capabilities imply Kernel, so a kernel need not declare it.
+    const bool is_kernel = is_opencl_ || module_.Has(spv::Capability::Kernel);
+    module_.structured = !is_kernel || std::ranges::any_of(module_.capabilities, ImpliesShader);
     return absl::OkStatus();
   }
 
@@ -78,6 +79,8 @@ class DeclarationReader {
         return true;
       case Op::OpMemoryModel:
         has_memory_model_ = true;
+        is_opencl_ = inst.size > 1 &&
+                     spv::MemoryModel{module_.words[inst.at + 1]} == spv::MemoryModel::OpenCL;
         return true;
       case Op::OpEntryPoint:
         module_.entry_points.push_back({.inst = index});
@@ -259,6 +262,7 @@ class DeclarationReader {
 
   Module& module_;
   bool has_memory_model_ = false;
+  bool is_opencl_ = false;
 };
 
 }  // namespace

@@ -72,6 +72,57 @@ TEST(Optimiser, StopsUnrollingANest) {
   EXPECT_LT(InstructionsIn(output), kBudget);
 }
 
+TEST(Optimiser, KeepsACallWhoseReturnsWouldEachBypassManyValues) {
+  constexpr int kCount = 300;
+  std::string module = R"(OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+%void = OpTypeVoid
+%action = OpTypeFunction %void
+%bool = OpTypeBool
+%uint = OpTypeInt 32 0
+%zero = OpConstant %uint 0
+%two = OpConstant %uint 2
+%pointer = OpTypePointer Workgroup %uint
+%cell = OpVariable %pointer Workgroup
+%main = OpFunction %void None %action
+%entry = OpLabel
+%call = OpFunctionCall %void %search
+OpReturn
+OpFunctionEnd
+%search = OpFunction %void None %action
+%start = OpLabel
+OpBranch %loop
+%loop = OpLabel
+OpLoopMerge %done %latch None
+OpBranch %step0
+%step0 = OpLabel
+)";
+  std::string uses;
+  for (int i = 0; i < kCount; ++i) {
+    module += absl::Substitute(R"(%value$0 = OpAtomicIIncrement %uint %cell %two %zero
+%found$0 = OpIEqual %bool %value$0 %two
+OpSelectionMerge %step$1 None
+OpBranchConditional %found$0 %leave$0 %step$1
+%leave$0 = OpLabel
+OpReturn
+%step$1 = OpLabel
+)",
+                               i, i + 1);
+    uses += absl::Substitute("OpAtomicStore %cell %two %zero %value$0\n", i);
+  }
+  absl::StrAppend(&module, R"(%ends = OpIEqual %bool %value0 %zero
+OpBranchConditional %ends %done %latch
+%latch = OpLabel
+OpBranch %loop
+%done = OpLabel
+)",
+                  uses, "OpReturn\nOpFunctionEnd\n");
+  const std::string input = Assemble(module).value();
+  EXPECT_LT(Optimised(input).artifact.size(), 2 * input.size());
+}
+
 TEST(Optimiser, OnlyFoldsWhatBreaksTheRulesOfDominance) {
   const std::string module = Assemble(R"(OpCapability Shader
 OpMemoryModel Logical GLSL450

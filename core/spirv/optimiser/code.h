@@ -97,6 +97,8 @@ struct Block {
   bool is_switch() const { return last->op == Op::OpSwitch; }
   uint32_t control_mask() const { return control.empty() ? 0 : control[0]; }
   size_t forward_edges() const { return predecessors.size() - (is_loop() ? 1 : 0); }
+  // Under maximal reconvergence, paths may meet only at an exit or a loop header.
+  bool joins_only_as_loop() const { return forward_edges() > 1 && !is_exit; }
   bool Dominates(const Block& other) const {
     return other.tree_position - tree_position < tree_size;
   }

@@ -59,6 +59,8 @@ void LoadForwarder::Visit(const Instruction& inst) {
   if (clobber == Clobber::kNothing) return;
   NoteWrite(inst, clobber);
   if (clobber != Clobber::kPointee) return;
+  // A conversion with a rounding mode may be used by stores alone.
+  if (draft_[inst.words[1]].Has(Instruction::kOtherDecoration)) return;
   // With robust access, a store past a buffer's end is lost and a load from there gives 0.
   const Region region = Locate(draft_, inst.words[0]).region;
   if (region == Region::kOwn || region == Region::kShared) {

@@ -74,7 +74,7 @@ class IdleLoopRemover {
     if (idle.empty()) return false;
     FindUsedLoops();
     std::erase_if(idle, [this](const Block* loop) {
-      return is_needed_[loop->rank] != 0 || !loop->merge->reachable ||
+      return is_needed_[loop->rank] != 0 || !loop->merge->reachable || loop->joins_only_as_loop() ||
              loop->merge->first->op == Op::OpPhi;
     });
     if (idle.empty()) return false;

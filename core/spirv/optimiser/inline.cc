@@ -26,6 +26,16 @@ namespace {
 // Unrolling may nest code further.
 constexpr uint32_t kMostDepth = kNestingLimit - 128;
 
+// NonUniform must stay on what may lead to a descriptor, so such an argument is copied.
+bool NeedsOwnId(const Instruction& parameter) {
+  using enum spv::StorageClass;
+  const Type& type = *parameter.shape;
+  const bool is_plain_memory =
+      type.shape == Shape::kPointer &&
+      (type.storage == Function || type.storage == Private || type.storage == Workgroup);
+  return parameter.Has(Instruction::kNonUniform) && !is_plain_memory;
+}
+
 class Inliner {
  public:
   explicit Inliner(Draft& draft)
@@ -74,10 +84,6 @@ class Inliner {
     callee.may_be_copied = function.entry != nullptr && !function.header->Is(Inst::kUnknown) &&
                            (static_cast<uint32_t>(control) &
                             static_cast<uint32_t>(spv::FunctionControlMask::DontInline)) == 0;
-    for (const Instruction* parameter : function.parameters) {
-      // Accesses through it would lose the decoration.
-      callee.may_be_copied &= !parameter->Has(Instruction::kOrdersMemory);
-    }
     for (const Block* block : function.layout) {
       for (const Instruction& inst : *block) {
         callee.may_be_copied &= MayBeCloned(inst);
@@ -86,6 +92,13 @@ class Inliner {
         callee.calls.push_back(draft_.FunctionOf(inst.words[0]));
         ++CalleeOf(*callee.calls.back()).callers_left;
       }
+    }
+    for (const Instruction* parameter : function.parameters) {
+      // Accesses through it would lose the decoration.
+      callee.may_be_copied &= !parameter->Has(Instruction::kOrdersMemory);
+      // A call that stays must be given the pointer itself, and not a copy.
+      callee.may_be_copied &= callee.calls.empty() || !NeedsOwnId(*parameter) ||
+                              parameter->shape->shape != Shape::kPointer;
     }
   }
 
@@ -229,7 +242,7 @@ class Inliner {
   }
 
   void BindParameter(Block& before, const Instruction& parameter, Id argument) {
-    if (parameter.Has(Instruction::kNonUniform)) {
+    if (NeedsOwnId(parameter)) {
       Instruction& copy = draft_.Copy(parameter);
       draft_.Rewrite(copy, Op::OpCopyObject, {argument});
       Draft::Append(before, copy);

@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "core/spirv/optimiser/flow.h"
 
 namespace foldry::spirv::opt {
@@ -33,6 +34,10 @@ constexpr int kMostNestedArms = 12;
 
 // A phi has room for fewer than 32,768 inputs.
 constexpr size_t kMostEdges = 8192;
+
+// Every phi that the breaks need has an input for each return. All of them together may have this
+// many inputs for each of the function's instructions.
+constexpr size_t kMostInputsPerInstruction = 16;
 
 bool HasRoom(const Block* block) {
   return block->predecessors.size() <= kMostEdges &&
@@ -190,19 +195,29 @@ class ReturnUnifier {
   bool MayAddBreaks() {
     if (!needs_flags_) return true;
     bool may = true;
+    size_t instructions = 0;
+    size_t phis = 0;
+    absl::flat_hash_set<Id> bypassed;
     for (const Block* block : function_.layout) {
       may &= !block->in_continue || !Returns(*block);
       for (const Instruction& inst : *block) {
-        if (inst.op == Op::OpPhi) may &= MayBeMerged(*inst.shape);
+        ++instructions;
+        if (inst.op == Op::OpPhi) {
+          ++phis;
+          may &= MayBeMerged(*inst.shape);
+        }
         ForEachUse(draft_, inst, [&](Id id, const Block& user) {
           const Instruction& definition = draft_[id];
-          if (definition.block == nullptr || MayBeSpilled(definition)) return;
+          if (definition.block == nullptr || definition.block == &user) return;
           const Block* const around = InnermostToLeave(*definition.block);
-          may &= around == nullptr || around->Holds(user);
+          if (around == nullptr || around->Holds(user)) return;
+          bypassed.insert(id);
+          may &= MayBeSpilled(definition);
         });
       }
     }
-    return may;
+    return may &&
+           (phis + bypassed.size()) * returns_.size() <= kMostInputsPerInstruction * instructions;
   }
 
   const Block* InnermostToLeave(const Block& block) {

@@ -85,6 +85,7 @@ class Planner {
   }
 
   void Consider(Block& loop, const std::vector<const Block*>& later) {
+    if (loop.joins_only_as_loop()) return;
     Plan plan{.loop = &loop};
     std::optional<TripCount> count;
     for (const ExitTest& test : FindExitTests(draft_, loop)) {

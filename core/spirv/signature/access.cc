@@ -100,8 +100,13 @@ class AccessTracer {
     }
     bool passes =
         *has_private_references_ || module_.TypeOf(module_.insts[function.header].result).refers;
-    for (const InstIndex index : function.parameters())
-      passes |= MayLeadToResource(module_.insts[index].result);
+    for (const InstIndex index : function.parameters()) {
+      const Id parameter = module_.insts[index].result;
+      const Type& type = module_.TypeOf(parameter);
+      const bool is_shared =
+          type.shape == Shape::kPointer && type.storage == StorageClass::Workgroup;
+      passes |= !is_shared && MayLeadToResource(parameter);
+    }
     return !passes;
   }
 
