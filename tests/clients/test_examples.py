@@ -1,5 +1,6 @@
 """The Python in docs/ and examples/, run as it is written."""
 
+import shutil
 import sys
 
 import pytest
@@ -11,14 +12,18 @@ from tests.support.commands import code_blocks, run
 
 @pytest.mark.parametrize(
     ("page", "expected"),
-    [("python.md", "{'spec': {0: 128}} compiled"), ("tinygrad.md", "[9.0, 12.0]")],
+    [
+        ("python.md", ["{'spec': {0: 128}} compiled", "\n0 b'' "]),
+        ("tinygrad.md", ["[9.0, 12.0]"]),
+    ],
 )
 def test_a_page_runs_from_top_to_bottom(page, expected, server, tmp_path):
     (tmp_path / "build").mkdir()
     write_shader(tmp_path / "build")
+    shutil.copytree(ROOT / "examples/cmake", tmp_path / "examples/cmake")
     (tmp_path / "page.py").write_text("\n".join(code_blocks(page, "python")))
     done = run(sys.executable, "page.py", cwd=tmp_path, env={"FOLDRY_SERVER": server.address})
-    assert expected in done.stdout
+    assert all(text in done.stdout for text in expected), done.stdout
 
 
 def test_the_dlpack_example(server):
