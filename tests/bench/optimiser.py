@@ -60,7 +60,9 @@ def _beside_peer(scratch: Path) -> Iterator[Figure]:
             peer_time += seconds_of(functools.partial(run_peer, modules[turn::ROUNDS]))
     our_time = statistics.mean(our_times)
     detail = f"{duration(our_time)} beside {duration(peer_time)}, for {len(modules)} modules"
-    yield Figure("Optimiser, one core", peer_time / our_time, detail, at_least=40, peer="spirv-opt -O")
+    yield Figure(
+        "Optimiser, one core", peer_time / our_time, detail, at_least=40, peer="spirv-opt -O"
+    )
 
     names = [path.name for path in theirs.iterdir()]
     left, peer_left = (_opcodes(folder / name for name in names) for folder in (ours, theirs))
