@@ -7,14 +7,13 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
 #include "service/base/log.h"
 #include "service/cache/disk.h"
-#include "service/cache/redis.h"
 #include "service/cli/command.h"
 #include "service/cli/shared_flags.h"
+#include "service/cli/tier_flags.h"
 #include "service/jobs/scheduler.h"
 #include "service/metrics/exposer.h"
 #include "service/rpc/address.h"
@@ -70,11 +69,7 @@ class ServeCommand final : public Command {
     flags.Size("--source-cache-size", jobs_.source_cache_bytes, "Memory for uploaded sources");
     flags.Text("--cache-dir", "DIR", local_.cache_dir, "Keep results on disk too");
     flags.Size("--cache-size", local_.disk_cache_bytes, "The quota of --cache-dir");
-    flags.Text("--redis", "URL", redis_.url, "Share results: redis://[USER:PASSWORD@]HOST:PORT");
-    flags.Text("--redis-password-file", "FILE", redis_password_file_, "Its password");
-    flags.Seconds("--redis-timeout", redis_seconds_, "The longest that a lookup waits for it");
-    flags.Count("--redis-ttl", redis_ttl_seconds_, "Seconds until its entries expire");
-    flags.Size("--redis-max-value", redis_.max_value_bytes, "The largest entry to put there");
+    tiers_.Declare(flags);
     flags.Text("--namespace", "NAME", jobs_.cache_namespace, "Change it to abandon old entries");
     flags.Share("--verify-hits", jobs_.verify_share, "Compile this share of hits again, 0 to 1");
 
@@ -137,10 +132,6 @@ class ServeCommand final : public Command {
     if (!token_file_.empty()) {
       FOLDRY_ASSIGN_OR_RETURN(server_.tokens, rpc::ReadTokenFile(token_file_));
     }
-    if (!redis_password_file_.empty()) {
-      FOLDRY_ASSIGN_OR_RETURN(redis_.password, ReadTextFile(redis_password_file_));
-      absl::StripAsciiWhitespace(&redis_.password);
-    }
     FOLDRY_ASSIGN_OR_RETURN(server_.tls_cert, ReadPem(tls_cert_file_, "CERTIFICATE"));
     FOLDRY_ASSIGN_OR_RETURN(server_.tls_key, ReadPem(tls_key_file_, "PRIVATE KEY"));
     FOLDRY_ASSIGN_OR_RETURN(server_.tls_client_ca, ReadPem(tls_client_ca_file_, "CERTIFICATE"));
@@ -174,12 +165,7 @@ class ServeCommand final : public Command {
           config.disk,
           cache::OpenDiskStore({local_.cache_dir, local_.disk_cache_bytes, LogCacheWarning}));
     }
-    if (!redis_.url.empty()) {
-      redis_.timeout = std::chrono::ceil<std::chrono::milliseconds>(FromSeconds(redis_seconds_));
-      redis_.time_to_live = std::chrono::seconds(redis_ttl_seconds_);
-      redis_.warn = LogCacheWarning;
-      FOLDRY_ASSIGN_OR_RETURN(config.shared, cache::OpenRedisStore(redis_));
-    }
+    FOLDRY_ASSIGN_OR_RETURN(config.shared, tiers_.Open(LogCacheWarning));
     return config;
   }
 
@@ -215,10 +201,7 @@ class ServeCommand final : public Command {
   rpc::ServerOptions server_;
   jobs::Config jobs_;
   client::LocalOptions local_;
-  cache::RedisOptions redis_;
-  double redis_seconds_ = std::chrono::duration<double>(redis_.timeout).count();
-  uint32_t redis_ttl_seconds_ = 0;
-  std::string redis_password_file_;
+  TierFlags tiers_;
   std::string metrics_address_;
   std::string address_file_;
   std::string log_level_ = "info";

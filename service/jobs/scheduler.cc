@@ -18,8 +18,8 @@ constexpr int kToolRetries = 3;
 constexpr size_t kMaxOwedChecks = size_t{1} << 17;
 
 std::vector<std::shared_ptr<cache::Store>> SlowTiers(const Config& config) {
-  std::vector<std::shared_ptr<cache::Store>> tiers = {config.disk, config.shared};
-  std::erase(tiers, nullptr);
+  std::vector<std::shared_ptr<cache::Store>> tiers = config.shared;
+  if (config.disk != nullptr) tiers.insert(tiers.begin(), config.disk);
   return tiers;
 }
 
@@ -173,7 +173,7 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
 
   lookups_.push_back(flight);
   // More threads only help while the others wait for the network or are far behind.
-  const bool wants_thread = config_.shared != nullptr || lookups_.size() > kLookupGroup * 4;
+  const bool wants_thread = !config_.shared.empty() || lookups_.size() > kLookupGroup * 4;
   if (lookup_threads_.empty() ||
       (idle_lookup_threads_ == 0 && wants_thread && lookup_threads_.size() < kMaxLookupThreads)) {
     lookup_threads_.emplace_back([this] { LookUp(); });

@@ -33,9 +33,10 @@ struct Config {
   uint64_t memory_cache_bytes = uint64_t{512} << 20;
   // Sources are kept so that further variants need no upload. 0 keeps none.
   uint64_t source_cache_bytes = uint64_t{128} << 20;
-  // Either may be null.
+  // It may be null.
   std::shared_ptr<cache::Store> disk;
-  std::shared_ptr<cache::Store> shared;
+  // The tiers across a network, fastest first.
+  std::vector<std::shared_ptr<cache::Store>> shared;
   ToolSettings tools;
   std::string cache_namespace;
   // The share of hits to compile again and compare, from 0 to 1.

@@ -39,6 +39,7 @@ constexpr std::array<SeriesName, static_cast<size_t>(Counter::kCount)> kCounters
     {"foldry_refused_calls_total", kRefusedHelp, "unauthenticated"},
     {"foldry_refused_calls_total", kRefusedHelp, "overloaded"},
     {"foldry_refused_calls_total", kRefusedHelp, "stalled"},
+    {"foldry_accept_failures_total", "Times that a connection had to wait for a descriptor."},
 }};
 
 // In the order of Gauge.
@@ -48,6 +49,11 @@ constexpr std::array<SeriesName, static_cast<size_t>(Gauge::kCount)> kGauges = {
     {"foldry_queue_depth", "Jobs that wait for a worker."},
     {"foldry_queue_bytes", "Bytes of the requests whose jobs have not ended."},
     {"foldry_open_calls", "gRPC calls in progress."},
+    {"foldry_unsent_bytes", "Bytes of the results that clients have yet to take."},
+    {"foldry_memory_budget_bytes", "The budget of the server, its workers and their tools."},
+    {"foldry_resident_bytes", "The memory that the server, its workers and their tools hold."},
+    {"foldry_open_files", "Open file descriptors."},
+    {"foldry_max_files", "The limit on open file descriptors."},
 }};
 
 // The last stands for every other code too.

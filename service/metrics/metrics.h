@@ -31,10 +31,23 @@ enum class Counter : uint8_t {
   kCallsUnauthenticated,
   kCallsOverloaded,
   kCallsStalled,
+  kAcceptFailures,
   kCount,
 };
 
-enum class Gauge : uint8_t { kWorkers, kBusyWorkers, kQueueDepth, kQueueBytes, kCalls, kCount };
+enum class Gauge : uint8_t {
+  kWorkers,
+  kBusyWorkers,
+  kQueueDepth,
+  kQueueBytes,
+  kCalls,
+  kUnsentBytes,
+  kMemoryBudget,
+  kResidentBytes,
+  kOpenFiles,
+  kMaxFiles,
+  kCount,
+};
 
 // What a cache tier says of itself. Counts are totals.
 struct TierState {

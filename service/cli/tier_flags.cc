@@ -1,0 +1,36 @@
+#include "service/cli/tier_flags.h"
+
+#include "absl/strings/ascii.h"
+#include "core/base/status.h"
+#include "service/base/clock.h"
+#include "service/base/files.h"
+#include "service/cli/flags.h"
+
+namespace foldry::cli {
+
+void TierFlags::Declare(Flags& flags) {
+  flags.Text("--redis", "URL", redis_.url, "Share results: redis://[USER:PASSWORD@]HOST:PORT");
+  flags.Text("--redis-password-file", "FILE", redis_password_file_, "Its password");
+  flags.Seconds("--redis-timeout", redis_seconds_, "The longest that a lookup waits for it");
+  flags.Count("--redis-ttl", redis_ttl_seconds_, "Seconds until its entries expire");
+  flags.Size("--redis-max-value", redis_.max_value_bytes, "The largest entry to put there");
+}
+
+absl::StatusOr<std::vector<std::shared_ptr<cache::Store>>> TierFlags::Open(
+    const cache::Warn& warn) const {
+  std::vector<std::shared_ptr<cache::Store>> tiers;
+  cache::RedisOptions redis = redis_;
+  if (!redis_password_file_.empty()) {
+    FOLDRY_ASSIGN_OR_RETURN(redis.password, ReadTextFile(redis_password_file_));
+    absl::StripAsciiWhitespace(&redis.password);
+  }
+  if (!redis.url.empty()) {
+    redis.timeout = std::chrono::ceil<std::chrono::milliseconds>(FromSeconds(redis_seconds_));
+    redis.time_to_live = std::chrono::seconds(redis_ttl_seconds_);
+    redis.warn = warn;
+    FOLDRY_ASSIGN_OR_RETURN(tiers.emplace_back(), cache::OpenRedisStore(redis));
+  }
+  return tiers;
+}
+
+}  // namespace foldry::cli
