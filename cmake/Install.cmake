@@ -1,7 +1,5 @@
 # What `cmake --install` and CPack give. Every path is relative, so an installation can be moved.
 include(CMakePackageConfigHelpers)
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, below the prefix")
-include(GNUInstallDirs)
 
 # `foldry` looks for its other programs here, from its own folder.
 cmake_path(SET worker_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../libexec/foldry)
@@ -53,8 +51,9 @@ list(FILTER client_absl INCLUDE REGEX "^absl::")
 list(REMOVE_DUPLICATES client_absl)
 set_target_properties(foldry_archive PROPERTIES OUTPUT_NAME foldry LINKER_LANGUAGE CXX)
 # Whoever has built the programs can install.
-add_dependencies(foldry foldry_archive)
+add_dependencies(foldry foldry_archive foldry_pack foldry_pack_shared)
 install(TARGETS foldry_archive)
+install(EXPORT FoldryTargets NAMESPACE Foldry:: DESTINATION ${package_folder})
 
 foreach(header IN ITEMS client.h options.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS service/client/${header})

@@ -21,6 +21,7 @@ LAYERS = [
     "service/cache/",
     "service/metrics/",
     "service/base/",
+    "pack/",
     "core/",
     "core/graph/",
     "core/spirv/optimiser/",
@@ -59,8 +60,10 @@ def fault(layer: str, header: str) -> str | None:
 
 
 def faults(root: Path) -> Iterator[str]:
-    for file in sorted([*root.glob("core/**/*"), *root.glob("service/**/*")]):
-        if file.suffix not in (".h", ".cc"):
+    for file in sorted(
+        file for top in ("core", "pack", "service") for file in root.glob(f"{top}/**/*")
+    ):
+        if file.suffix not in (".h", ".c", ".cc"):
             continue
         path = file.relative_to(root).as_posix()
         layer = layer_of(path)

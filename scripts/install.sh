@@ -13,7 +13,7 @@ die() {
 
 need_compiler_libraries() {
   need_apt g++ cmake ninja-build ccache mold pkg-config python3 \
-    libabsl-dev libprotobuf-dev protobuf-compiler
+    libabsl-dev libprotobuf-dev protobuf-compiler libzstd-dev
   need_khronos spirv-headers=1.4.350.0 spirv-headers
 }
 
@@ -21,7 +21,7 @@ need_build() {
   local packages=(
     libgrpc++-dev protobuf-compiler-grpc libc-ares-dev libre2-dev zlib1g-dev libssl-dev
     prometheus-cpp-dev libcli11-dev libspdlog-dev
-    libsqlite3-dev libzstd-dev libhiredis-dev libseccomp-dev libshaderc-dev
+    libsqlite3-dev libhiredis-dev libseccomp-dev libshaderc-dev
   )
   need_compiler_libraries
   need_apt "${packages[@]}"

@@ -8,7 +8,7 @@ sources() {
 
 lint_format() {
   need_apt clang-format git
-  sources '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
+  sources '*.c' '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 }
 
 lint_includes() {

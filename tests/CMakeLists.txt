@@ -8,6 +8,7 @@ endif()
 add_subdirectory(base)
 add_subdirectory(spirv)
 add_subdirectory(scalar)
+add_subdirectory(pack)
 
 if(FOLDRY_FUZZ)
   add_subdirectory(fuzz)

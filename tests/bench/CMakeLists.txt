@@ -21,3 +21,7 @@ add_executable(bare_server bare_server.cc)
 target_link_libraries(bare_server PRIVATE foldry_settings foldry_grpc_stubs foldry_quick_start)
 add_executable(bare_client bare_client.cc)
 target_link_libraries(bare_client PRIVATE foldry_settings gRPC::grpc++ foldry_quick_start)
+
+add_executable(pack_bench pack_bench.cc)
+target_link_libraries(pack_bench PRIVATE foldry_pack foldry_pack_writer)
+target_link_options(pack_bench PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=free)

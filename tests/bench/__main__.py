@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, builds, engine, graphs, hits, optimiser, report, tensors
+from tests.bench import batches, builds, engine, graphs, hits, optimiser, packs, report, tensors
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
@@ -25,6 +25,7 @@ SECTIONS = {
         hits.hits,
         batches.memory,
         engine.scaling,
+        packs.packs,
         graphs.graphs,
         tensors.tinygrad,
     )

@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
   int result = 0;
   if (strcmp(action, "read") == 0) result = open(path, O_RDONLY);
   if (strcmp(action, "stat") == 0) result = stat(path, &status);
-  if (strcmp(action, "write") == 0) result = (int)write(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666), "new", 3);
+  if (strcmp(action, "write") == 0)
+    result = (int)write(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666), "new", 3);
   if (strcmp(action, "append") == 0) result = open(path, O_WRONLY | O_APPEND);
   if (strcmp(action, "remove") == 0) result = unlink(path);
   if (strcmp(action, "socket") == 0) result = socket(AF_UNIX, SOCK_STREAM, 0);

@@ -31,3 +31,5 @@ add_dependencies(spirv_fuzzer validator_server)
 foldry_library(foldry_graph_checks SOURCES graph_checks.cc LINKS foldry_core)
 foldry_fuzzer(graph_text_fuzzer SOURCES graph_text_fuzzer.cc LINKS foldry_graph_checks)
 foldry_fuzzer(graph_wire_fuzzer SOURCES graph_wire_fuzzer.cc LINKS foldry_graph_checks)
+
+foldry_fuzzer(pack_fuzzer SOURCES pack_fuzzer.cc LINKS foldry_pack foldry_pack_writer)
