@@ -25,6 +25,8 @@ need_deploy_checks() {
   need_prometheus
   command -v kustomize >/dev/null || need_conda_program kustomize=5.8.1
   command -v docker-compose >/dev/null || need_conda_program docker-compose=5.5.1
+  command -v kube-apiserver >/dev/null || need_conda_program kubernetes-server=1.34.3
+  command -v etcd >/dev/null || need_conda_program etcd=3.4.16
 }
 
 # Keeps its images under build/, apart from the user's own.

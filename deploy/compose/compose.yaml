@@ -5,12 +5,18 @@ services:
     image: foldry:0.1.0
     restart: unless-stopped
     environment:
-      FOLDRY_TOKEN_FILE: /run/secrets/tokens
+      FOLDRY_TOKEN_FILE: /etc/foldry/tokens
       FOLDRY_REDIS: redis://valkey:6379
       FOLDRY_REDIS_PASSWORD_FILE: /run/secrets/redis-password
       FOLDRY_VERIFY_HITS: "0.001"
-    secrets: [tokens, redis-password]
-    volumes: ["foldry-cache:/var/cache/foldry"]
+    # A worker for each CPU. Give it 2 GiB, and 1.5 GiB for each worker and its compiler.
+    cpus: ${CPUS:-2}
+    mem_limit: ${MEMORY:-5g}
+    secrets: [redis-password]
+    volumes:
+      - foldry-cache:/var/cache/foldry
+      # A folder, since a file that is mounted alone stays as it was when an editor replaces it.
+      - ./secrets/foldry:/etc/foldry:ro
     ports: ["${PUBLISH_ON:-127.0.0.1}:50051:50051"]
     init: true
     read_only: true
@@ -59,7 +65,6 @@ services:
     depends_on: [prometheus]
 
 secrets:
-  tokens: {file: ./secrets/tokens}
   redis-password: {file: ./secrets/redis-password}
   grafana-password: {file: ./secrets/grafana-password}
 

@@ -47,9 +47,6 @@ spec:
         - name: foldry
           image: foldry:0.1.0
           env:
-            - name: FOLDRY_WORKERS
-              valueFrom:
-                resourceFieldRef: {resource: limits.cpu}
             - {name: FOLDRY_CACHE_SIZE, value: 8GiB}
             - {name: FOLDRY_TOKEN_FILE, value: /run/secrets/foldry/tokens}
             - {name: FOLDRY_REDIS, value: "redis://foldry-valkey:6379"}
@@ -67,16 +64,18 @@ spec:
             periodSeconds: 15
             timeoutSeconds: 5
             failureThreshold: 4
-          # The limit has room for both workers at their 2 GiB cap, and for the server's caches.
+          # The server runs a worker for each CPU of the limit, and sizes itself to the memory limit.
+          # Give it 2 GiB, and 1.5 GiB for each worker and the compiler that the worker runs.
           resources:
-            requests: {cpu: "2", memory: 2Gi, ephemeral-storage: 9Gi}
-            limits: {cpu: "2", memory: 6Gi}
+            requests: {cpu: "2", memory: 5Gi, ephemeral-storage: 9Gi}
+            limits: {cpu: "2", memory: 5Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: cache, mountPath: /var/cache/foldry}
+            # The whole volume: with a subPath, a changed token would never arrive.
             - {name: secrets, mountPath: /run/secrets/foldry, readOnly: true}
       volumes:
         - name: cache

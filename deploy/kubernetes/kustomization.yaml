@@ -8,3 +8,5 @@ secretGenerator:
   # Empty, so that nothing starts with a secret that everyone knows.
   - name: foldry
     literals: [tokens=, redis-password=]
+    # Under a fixed name, changed tokens reach the pods that run, and replace none.
+    options: {disableNameSuffixHash: true}

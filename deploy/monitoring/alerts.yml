@@ -40,7 +40,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Workers on {{ $labels.instance }} keep dying ({{ $labels.reason }})."
-          description: Check that the memory limit covers every worker at its cap.
+          description: For the reason "memory", raise the memory limit or run fewer workers.
 
       - alert: FoldryOverloaded
         expr: >-
@@ -60,12 +60,53 @@ groups:
           summary: "The {{ $labels.tier }} cache of {{ $labels.instance }} is failing."
           description: Results stay right, and more of them are compiled. The log has the cause.
 
+      - alert: FoldryCacheDroppingWrites
+        expr: >-
+          rate(foldry_cache_dropped_writes_total{tier!="memory"}[10m])
+          > rate(foldry_cache_writes_total[10m]) / 4
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.tier }} cache of {{ $labels.instance }} drops over a fifth of its writes."
+          description: It is full, read-only or too slow, or its limit on one value is too low.
+
       - alert: FoldryCacheDamaged
         expr: increase(foldry_cache_damaged_total[1h]) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} found damage in its {{ $labels.tier }} cache."
-          description: Nothing damaged was served. If it recurs, check the disk or Redis.
+          description: Nothing damaged was served. If it recurs, check that store.
+
+      - alert: FoldryDescriptorsLow
+        expr: foldry_open_files / foldry_max_files > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses over 80% of its file descriptors."
+          description: Each connection takes one. Raise the hard limit, or add replicas.
+
+      - alert: FoldryConnectionsWaiting
+        expr: increase(foldry_accept_failures_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} ran out of file descriptors, and new clients had to wait."
+          description: It accepts again by itself. Raise the hard limit, or add replicas.
+
+      - alert: FoldryMemoryHigh
+        expr: foldry_resident_bytes / foldry_memory_budget_bytes > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}, its workers and their tools hold over 90% of their budget."
+          description: Raise the memory limit, or run fewer workers.
+
+      - alert: FoldryMemoryHeldForClients
+        expr: (foldry_unsent_bytes + foldry_queue_bytes) / foldry_memory_budget_bytes > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests and unsent results keep a tenth of the memory of {{ $labels.instance }}."
+          description: Unsent results mean clients that read slowly, and requests too few workers.
 
       - alert: FoldryMixedBuilds
         expr: count(count by (build_id) (foldry_build_info)) > 1

@@ -8,13 +8,36 @@ from pathlib import Path
 import pytest
 
 from tests.deploy.shader import assert_specialised, write_shader
-from tests.e2e.harness import PATIENCE, ROOT, free_port, wait_until
+from tests.e2e.harness import PATIENCE, ROOT, children, free_port, wait_until
 from tests.support import khronos
 from tests.support.commands import run
 
 IMAGE = "localhost/foldry"
 STORAGE = ["--root", f"{ROOT}/build/image/storage", "--runroot", f"{ROOT}/build/image/run"]
 BUILDAH = ["buildah", "--storage-driver", "vfs", *STORAGE]
+FRONT_ENDS = [
+    ["glslc", "a.vert"],
+    ["glslangValidator", "-V", "a.vert"],
+    ["slangc", "a.slang", "-target", "spirv", "-O0"],
+]
+SLANG = '[shader("compute")] [numthreads(1, 1, 1)] void main() {}\n'
+
+
+def assert_confined(server: int, log: Path) -> None:
+    """The server has no privilege, and the compiler that stays loaded has a filter of its own."""
+
+    def status(pid: int) -> dict[str, str]:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+    ours = status(server)
+    assert ours["Uid"].split() == ["10001"] * 4
+    assert (int(ours["CapEff"], 16), int(ours["CapBnd"], 16), ours["NoNewPrivs"]) == (0, 0, "1")
+    # Without Landlock it would say so, and refuse the compilers' jobs.
+    assert "unconfined" not in log.read_text()
+    compilers = [status(pid) for worker in children(server) for pid in children(worker)]
+    assert compilers
+    assert all(int(c["Seccomp_filters"]) > int(ours["Seccomp_filters"]) for c in compilers)
 
 
 @pytest.fixture
@@ -40,13 +63,14 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
         "TOKEN_FILE": "/mnt/tokens",
     }
     inside = [*BUILDAH, "run", "--isolation", "chroot", "--volume", f"{work}:/mnt"]
+    inside += ["--cap-drop", "all"]
     inside += [f"--env=FOLDRY_{name}={value}" for name, value in settings.items()]
     inside += ["--workingdir", "/mnt", container, "--"]
     health_check = [*inside, *config["Healthcheck"]["Test"][1:]]
 
     assert run(*inside, "id", "-u").stdout.strip() != "0"
     assert subprocess.run(health_check, capture_output=True, check=False).returncode != 0
-    script = 'echo $$ > pid && exec "$@" --address-file address'
+    script = 'echo $$ > pid && exec setpriv --no-new-privs "$@" --address-file address 2> log'
     serve = [*inside, "sh", "-c", script, "sh", *config["Entrypoint"], *config["Cmd"]]
     with subprocess.Popen(serve) as server:
         try:
@@ -61,9 +85,20 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
             run(*client, "spirv-opt", "-O", shader.name, "-o", "small.spv")
             assert (work / "small.spv").read_bytes() == khronos.optimize(shader.read_bytes())
             (work / "a.vert").write_text("#version 140\nvoid main() {}\n")
-            for tool, *flags in ["glslc"], ["glslangValidator", "-V"]:
-                run(*client, tool, *flags, "a.vert", "-o", f"{tool}.spv")
+            (work / "a.slang").write_text(SLANG)
+            for tool, *words in FRONT_ENDS:
+                run(*client, tool, *words, "-o", f"{tool}.spv")
                 khronos.validate((work / f"{tool}.spv").read_bytes())
+            # The server ran all three: none was passed through to the client's own.
+            stats = json.loads(run(*client, "stats", "--json", "--server=").stdout)["builds"]
+            assert (int(stats["misses"]), stats["pass_throughs"]) == (1 + len(FRONT_ENDS), {})
+            assert_confined(int((work / "pid").read_text()), work / "log")
+            # The bucket is the server's metrics port, which has no such object.
+            bucket = "--bucket", f"http://{settings['METRICS']}/absent", "--bucket-read-only"
+            assert (
+                run(*client, *job, *bucket, "--server=", "--cache-dir=").stderr.count("warning")
+                == 0
+            )
         finally:
             run("sh", "-c", 'kill "$(cat pid)"', cwd=work)
         assert server.wait(PATIENCE) == 0

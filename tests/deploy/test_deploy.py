@@ -13,6 +13,7 @@ import grpc
 import pytest
 import yaml
 
+from tests.deploy import kubernetes
 from tests.deploy.shader import write_shader
 from tests.e2e.harness import FOLDRY, ROOT, foldry, free_port, wait_until
 from tests.support.commands import code_blocks, program, run
@@ -34,10 +35,16 @@ def assert_a_server_takes(settings, tmp_path, start_server):
     return start_server(env={**settings, **moved})
 
 
+def assert_room_for_workers(cpus, gibibytes):
+    assert gibibytes >= 2 + 1.5 * cpus > 2
+
+
 def test_compose(tmp_path, start_server):
     copy = shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns("secrets"))
     run(copy / "compose/make-secrets.sh")
     token = (copy / "compose/secrets/tokens").read_text()
+    # The first release kept the file itself where the link is.
+    (copy / "compose/secrets/foldry/tokens").replace(copy / "compose/secrets/tokens")
     run(copy / "compose/make-secrets.sh")
     assert len(token) > 32 and (copy / "compose/secrets/tokens").read_text() == token
 
@@ -48,19 +55,28 @@ def test_compose(tmp_path, start_server):
     for service in services.values():
         needed += [v["source"] for v in service.get("volumes", []) if v["type"] == "bind"]
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
-    assert all((tmp_path / path).is_file() for path in needed)
+    assert all((tmp_path / path).exists() for path in needed)
+    limits = services["foldry"]
+    assert_room_for_workers(limits["cpus"], int(limits["mem_limit"]) / 2**30)
+    (folder,) = (v for v in services["foldry"]["volumes"] if v["type"] == "bind")
+    assert services["foldry"]["environment"]["FOLDRY_TOKEN_FILE"] == f"{folder['target']}/tokens"
+    assert (tmp_path / folder["source"] / "tokens").read_text() == token
 
     server = assert_a_server_takes(services["foldry"]["environment"], tmp_path, start_server)
     foldry("stats", *server.flags, status=1)
 
 
-def test_kubernetes_with_the_overlay_of_the_docs(tmp_path, start_server):
+@pytest.fixture
+def objects(tmp_path):
+    """What the overlay in the docs builds, by kind and name."""
     shutil.copytree(DEPLOY / "kubernetes", tmp_path / "deploy/kubernetes")
     program("kustomize")
     (commands,) = (block for block in code_blocks("deployment.md", "sh") if "kustomize" in block)
     built = run("bash", "-ec", commands, cwd=tmp_path).stdout
-    objects = {(o["kind"], o["metadata"]["name"]): o for o in yaml.safe_load_all(built)}
+    return {(o["kind"], o["metadata"]["name"]): o for o in yaml.safe_load_all(built)}
 
+
+def test_kubernetes_with_the_overlay_of_the_docs(objects, tmp_path, start_server):
     template = objects["Deployment", "foldry"]["spec"]["template"]
     labels, (container,) = template["metadata"]["labels"], template["spec"]["containers"]
     service = objects["Service", "foldry"]["spec"]
@@ -71,11 +87,15 @@ def test_kubernetes_with_the_overlay_of_the_docs(tmp_path, start_server):
     assert (target["kind"], target["name"]) in objects
     (secret,) = (v["secret"]["secretName"] for v in template["spec"]["volumes"] if "secret" in v)
     assert all(objects["Secret", secret]["data"][key] for key in ("tokens", "redis-password"))
+    # Only then does a changed token reach a pod that runs.
+    assert secret == "foldry" and not any("subPath" in m for m in container["volumeMounts"])
+    limits = container["resources"]["limits"]
+    assert_room_for_workers(int(limits["cpu"]), int(limits["memory"].removesuffix("Gi")))
     assert container["image"].startswith("registry.example/")
     port = container["readinessProbe"]["grpc"]["port"]
     assert f"FOLDRY_LISTEN=0.0.0.0:{port} " in (ROOT / "Dockerfile").read_text()
 
-    settings = {entry["name"]: entry.get("value", "1") for entry in container["env"]}
+    settings = {entry["name"]: entry["value"] for entry in container["env"]}
     server = assert_a_server_takes(settings, tmp_path, start_server)
     # A probe has no token.
     with grpc.insecure_channel(server.address) as channel:
@@ -83,11 +103,42 @@ def test_kubernetes_with_the_overlay_of_the_docs(tmp_path, start_server):
         assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=60) == serving
 
 
+def test_a_real_api_server_admits_the_manifests_at_the_restricted_level(objects, tmp_path):
+    def core(kind, name, spec=None, **metadata):
+        manifest = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, **metadata}}
+        return manifest | ({"spec": spec} if spec else {})
+
+    level = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+    # No controller runs, so the test makes the account and the pods that controllers would.
+    manifests = [core("Namespace", "farm", labels=level), core("ServiceAccount", "default")]
+    manifests += objects.values()
+    pods = {
+        name: deployment["spec"]["template"]["spec"]
+        for (kind, name), deployment in objects.items()
+        if kind == "Deployment"
+    }
+    assert set(pods) == {"foldry", "foldry-valkey"}
+    manifests += [core("Pod", name, spec) for name, spec in pods.items()]
+
+    with kubernetes.api_server(tmp_path) as cluster:
+        for manifest in manifests:
+            answer = cluster.apply(manifest, "farm")
+            assert (answer.status, answer.warning) == (201, None), answer.text
+
+        as_root = pods["foldry"] | {"securityContext": {"runAsUser": 0}}
+        answer = cluster.apply(core("Pod", "as-root", as_root), "farm")
+        assert answer.status == 403 and "violates PodSecurity" in answer.text
+        answer = cluster.apply(core("Pod", "typo", pods["foldry"] | {"volume": []}), "farm")
+        assert answer.status >= 400 and ".spec.volume: field not declared" in answer.text
+
+
 def test_the_systemd_unit(tmp_path, start_server):
     unit = (DEPLOY / "systemd/foldry.service").read_text()
     (tmp_path / "foldry.service").write_text(unit.replace("=foldry serve", f'="{FOLDRY}" serve'))
     check = run("systemd-analyze", "verify", tmp_path / "foldry.service")
     assert "foldry.service" not in check.stderr
+    ((percent, gibibytes),) = re.findall(r"^CPUQuota=(\d+)%\nMemoryMax=(\d+)G$", unit, re.MULTILINE)
+    assert_room_for_workers(int(percent) / 100, int(gibibytes))
     (line,) = re.findall("^Environment=(.*)", unit, re.MULTILINE)
     assert_a_server_takes(dict(pair.split("=") for pair in line.split()), tmp_path, start_server)
 
