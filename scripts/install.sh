@@ -22,6 +22,7 @@ need_build() {
     libgrpc++-dev protobuf-compiler-grpc libc-ares-dev libre2-dev zlib1g-dev libssl-dev
     prometheus-cpp-dev libcli11-dev libspdlog-dev
     libsqlite3-dev libhiredis-dev libseccomp-dev libshaderc-dev
+    libcurl4-openssl-dev
   )
   need_compiler_libraries
   need_apt "${packages[@]}"
@@ -60,6 +61,7 @@ need_test() {
   need_python test
   need_slangc
   need_clients
+  command -v weed >/dev/null || need_conda_program seaweedfs=4.18
   need_deploy_checks
 }
 

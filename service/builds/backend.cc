@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "service/base/clock.h"
 #include "service/base/fields.h"
+#include "service/builds/cache_warnings.h"
 #include "service/client/local.h"
 #include "service/client/remote.h"
 
@@ -31,11 +32,22 @@ std::shared_ptr<Value>& SlotFor(std::map<std::string, std::shared_ptr<Value>>& k
   return kept[key];
 }
 
+std::string KeyOf(const cache::BucketOptions& bucket) {
+  return FieldWriter()
+      .List({bucket.url, bucket.ca_file, bucket.http_proxy, bucket.https_proxy, bucket.no_proxy,
+             bucket.token, bucket.endpoint, bucket.region, bucket.access_key_id,
+             bucket.secret_access_key, bucket.session_token})
+      .Text(absl::StrCat(bucket.timeout_seconds, " ", bucket.max_value_bytes,
+                         bucket.read_only ? " read-only" : ""))
+      .Finish();
+}
+
 std::string KeyOf(const client::LocalOptions& local, bool no_cache) {
   struct stat worker {};
   if (!local.worker_program.empty()) stat(local.worker_program.c_str(), &worker);
   return FieldWriter()
       .Text(no_cache ? "" : local.cache_dir)
+      .Text(no_cache ? "" : KeyOf(local.bucket))
       .Text(local.worker_program)
       .Text(absl::StrCat(local.disk_cache_bytes, " ", local.workers, " ", local.job_seconds, " ",
                          local.job_memory_bytes, " ", worker.st_ino, " ", worker.st_ctim.tv_sec,
@@ -119,7 +131,13 @@ absl::StatusOr<std::shared_ptr<Backend::Engine>> Backend::EngineFor(const Settin
   if (slot != nullptr) return slot;
 
   auto engine = std::make_shared<Engine>();
-  jobs::Config config = client::LocalConfig(settings.options, !no_cache, engine->cache_warning);
+  client::Options options = settings.options;
+  if (!options.warn) {
+    options.warn = [folder = options.local.cache_dir](const std::string& message) {
+      CacheWarnings(folder).Add(message);
+    };
+  }
+  jobs::Config config = client::LocalConfig(options, !no_cache, engine->cache_warning);
   config.memory_cache_bytes = kMemoryCacheBytes;
   engine->disk = config.disk;
   FOLDRY_ASSIGN_OR_RETURN(engine->scheduler,

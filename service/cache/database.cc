@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <filesystem>
 #include <limits>
-#include <thread>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -26,7 +25,6 @@ constexpr uint64_t kPageBytes = 4096;
 // Readers wait while a step commits, so steps are small.
 constexpr uint64_t kShrinkEntries = 1000;
 constexpr uint64_t kShrinkBytes = uint64_t{8} << 20;
-constexpr std::chrono::microseconds kLockPoll{250};
 
 // A rollback journal, and not a write-ahead log: it writes each value once, and maps no file, so a
 // truncated file cannot raise SIGBUS. Nothing is synced: a power cut may cost the cache, and the
@@ -116,7 +114,7 @@ void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_final
 Database::Database(std::string directory, std::chrono::milliseconds patience)
     : directory_(std::move(directory)),
       path_(absl::StrCat(directory_, "/", kFileName)),
-      patience_(patience) {}
+      lock_wait_(path_, patience) {}
 
 Database::~Database() = default;
 
@@ -135,10 +133,21 @@ absl::Status Database::Transact(const char* begin, Body body) {
   return error_;
 }
 
-absl::StatusOr<std::vector<std::string>> Database::Read(absl::Span<const Digest> keys) {
-  std::vector<std::string> values(keys.size());
+absl::StatusOr<std::vector<std::string>> Database::Read(absl::Span<const Digest> keys,
+                                                        uint64_t room) {
+  // SQLite knows a blob's length without reading it.
+  constexpr const char* kFindIfItFits = R"(
+    SELECT length(bytes), CASE WHEN length(bytes) <= ? THEN bytes END
+    FROM entries JOIN sealed_values ON id = value WHERE key = ?)";
+  std::vector<std::string> values;
   FOLDRY_RETURN_IF_ERROR(Transact("BEGIN", [&] {
-    for (size_t i = 0; i < keys.size(); ++i) values[i] = Find(keys[i]);
+    for (const Digest& key : keys) {
+      Query query(*this, kFindIfItFits, static_cast<int64_t>(room), AsBytes(key));
+      const uint64_t size = query.Step() ? query.Integer(0) : 0;
+      if (size > room) return;
+      room -= size;
+      values.push_back(size == 0 ? "" : query.Bytes(1));
+    }
   }));
   return values;
 }
@@ -182,6 +191,7 @@ absl::StatusOr<uint64_t> Database::Write(absl::Span<const Row> rows, uint64_t ca
     if (added != 0) Query(*this, kAddToCount, added).Step();
     evicted = EvictDownTo(ceiling, std::numeric_limits<uint64_t>::max());
   }));
+  lock_wait_.NoteProgress();
   return evicted;
 }
 
@@ -218,7 +228,7 @@ void Database::Discard() {
 }
 
 absl::Status Database::Remove(const std::string& directory) {
-  for (const char* suffix : {"-journal", ""}) {
+  for (const char* suffix : {LockWait::kMarkSuffix, "-journal", ""}) {
     const std::string path = absl::StrCat(directory, "/", kFileName, suffix);
     if (unlink(path.c_str()) != 0 && errno != ENOENT) {
       return Invalid("cannot remove ", path, ": ", std::generic_category().message(errno));
@@ -241,17 +251,10 @@ void Database::Connect() {
   connection_.reset(connection);
   Check(code);
   if (!error_.ok()) return;
-  // SQLite's own handler sleeps for up to 100 ms, where a commit takes a few.
   sqlite3_busy_handler(
       connection,
-      [](void* self, int attempt) {
-        auto& database = *static_cast<Database*>(self);
-        const auto now = std::chrono::steady_clock::now();
-        if (attempt == 0) database.give_up_at_ = now + database.patience_;
-        std::this_thread::sleep_for(kLockPoll * std::min(1 + attempt / 8, 8));
-        return now < database.give_up_at_ ? 1 : 0;
-      },
-      this);
+      [](void* wait, int attempt) { return static_cast<LockWait*>(wait)->Pause(attempt) ? 1 : 0; },
+      &lock_wait_);
   Execute(kSettings);
   const int64_t format = Number("PRAGMA user_version");
   if (format == 0) {
@@ -284,6 +287,9 @@ void Database::Check(int code) {
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
       error_ = absl::DataLossError(message);
+      break;
+    case SQLITE_BUSY:
+      error_ = absl::UnavailableError(lock_wait_.cause());
       break;
     case SQLITE_FULL:
       // If no system call failed, it was a damaged page number that lay past the end.

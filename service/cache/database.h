@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "service/cache/digest.h"
+#include "service/cache/lock_wait.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -33,14 +34,16 @@ class Database {
     uint64_t file_bytes = 0;
   };
 
-  // Touches no file until it is used. `patience` bounds each wait for another connection's lock.
+  // Touches no file until it is used. `patience` bounds each wait for a lock that other connections
+  // keep busy. The wait for one that is held idly, as by a stopped process, is shorter.
   Database(std::string directory, std::chrono::milliseconds patience);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
 
-  // An empty string for each key that is absent.
-  absl::StatusOr<std::vector<std::string>> Read(absl::Span<const Digest> keys);
+  // The values of the first keys, as far as they fit in `room` bytes, and an empty string for each
+  // that is absent.
+  absl::StatusOr<std::vector<std::string>> Read(absl::Span<const Digest> keys, uint64_t room);
   absl::StatusOr<Usage> Measure();
 
   // These return the number of entries evicted, least recently used first.
@@ -80,8 +83,7 @@ class Database {
 
   const std::string directory_;
   const std::string path_;
-  const std::chrono::milliseconds patience_;
-  std::chrono::steady_clock::time_point give_up_at_;
+  LockWait lock_wait_;
   std::unique_ptr<sqlite3, Closer> connection_;
   // By the address of their text, which is a literal.
   absl::flat_hash_map<const void*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;

@@ -10,36 +10,25 @@ class TieredStore final : public Store {
  public:
   explicit TieredStore(std::vector<std::shared_ptr<Store>> tiers) : tiers_(std::move(tiers)) {}
 
-  std::optional<Hit> Get(const Digest& key) override {
-    for (size_t level = 0; level < tiers_.size(); ++level) {
-      if (std::optional<Hit> hit = tiers_[level]->Get(key)) {
-        PutAbove(level, key, hit->value);
-        return hit;
-      }
-    }
-    return std::nullopt;
-  }
-
-  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
-    std::vector<std::optional<Hit>> hits(keys.size());
+  void GetEach(absl::Span<const Digest> keys, Found found) override {
     std::vector<Digest> missing(keys.begin(), keys.end());
     std::vector<size_t> positions(keys.size());
     std::iota(positions.begin(), positions.end(), 0);
     for (size_t level = 0; level < tiers_.size() && !missing.empty(); ++level) {
-      std::vector<std::optional<Hit>> answers = tiers_[level]->GetMany(missing);
+      std::vector<bool> is_found(missing.size());
+      tiers_[level]->GetEach(missing, [&](size_t i, Hit hit) {
+        is_found[i] = true;
+        PutAbove(level, missing[i], hit.value);
+        found(positions[i], std::move(hit));
+      });
       size_t kept = 0;
-      for (size_t i = 0; i < answers.size(); ++i) {
-        if (std::optional<Hit>& answer = answers[i]) {
-          PutAbove(level, missing[i], answer->value);
-          hits[positions[i]] = std::move(answer);
-        } else {
-          missing[kept] = missing[i];
-          positions[kept++] = positions[i];
-        }
+      for (size_t i = 0; i < missing.size(); ++i) {
+        if (is_found[i]) continue;
+        missing[kept] = missing[i];
+        positions[kept++] = positions[i];
       }
       missing.resize(kept);
     }
-    return hits;
   }
 
   void Put(const Digest& key, Value value) override { PutAbove(tiers_.size(), key, value); }
@@ -76,13 +65,17 @@ class MeteredStore final : public Store {
     return hit;
   }
 
-  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
+  void GetEach(absl::Span<const Digest> keys, Found found) override {
     const auto start = std::chrono::steady_clock::now();
-    std::vector<std::optional<Hit>> hits = store_->GetMany(keys);
-    // Each key waited for the whole batch.
+    size_t misses = keys.size();
+    store_->GetEach(keys, [&](size_t index, Hit hit) {
+      --misses;
+      meter_(tier_, true, std::chrono::steady_clock::now() - start);
+      found(index, std::move(hit));
+    });
+    // Each miss waited for the whole batch.
     const auto took = std::chrono::steady_clock::now() - start;
-    for (const std::optional<Hit>& hit : hits) meter_(tier_, hit.has_value(), took);
-    return hits;
+    for (; misses > 0; --misses) meter_(tier_, false, took);
   }
 
   void Put(const Digest& key, Value value) override { store_->Put(key, std::move(value)); }

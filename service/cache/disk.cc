@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include "core/base/status.h"
 #include "service/cache/database.h"
 #include "service/cache/envelope.h"
+#include "service/cache/tally.h"
 #include "service/cache/write_behind.h"
 
 namespace foldry::cache {
@@ -27,66 +29,71 @@ constexpr uint64_t kLargestRowBytes = uint64_t{512} << 20;
 constexpr uint64_t kSpareBytes = uint64_t{256} << 10;
 // A lookup holds off other processes' commits, so a long one lets go now and then.
 constexpr size_t kKeysPerRead = 256;
+// What one lookup holds of the file at a time. Larger entries are read one by one.
+constexpr uint64_t kBytesPerRead = uint64_t{2} << 20;
 
 class DiskStore final : public Store {
  public:
   explicit DiskStore(DiskOptions options)
       : options_(std::move(options)),
-        stats_{.tier = Tier::kDisk, .capacity = options_.capacity_bytes},
+        tally_(Tier::kDisk, options_.capacity_bytes),
         reader_{Database(options_.directory, kReadPatience)},
         writer_{Database(options_.directory, kWritePatience)},
         queue_([this](auto batch) { Write(batch); }, [this] { return Shrink(); }) {
     if (MeasureAndCompare(reader_)) queue_.PlanUpkeep(kShrinkPause);
   }
 
-  std::optional<Hit> Get(const Digest& key) override { return GetMany({&key, 1})[0]; }
-
-  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
-    std::vector<std::optional<Hit>> hits(keys.size());
-    for (size_t first = 0; first < keys.size(); first += kKeysPerRead) {
-      Read(keys.subspan(first, kKeysPerRead), absl::MakeSpan(hits).subspan(first));
+  void GetEach(absl::Span<const Digest> keys, Found found) override {
+    for (size_t first = 0; first < keys.size();) {
+      const auto rest = keys.subspan(first, kKeysPerRead);
+      const auto pass_on = [&](size_t index, Hit hit) { found(first + index, std::move(hit)); };
+      size_t count = Read(rest, kBytesPerRead, pass_on);
+      if (count == 0) {
+        const std::lock_guard one_at_a_time(large_read_mutex_);
+        count = std::max<size_t>(Read(rest.first(1), kLargestRowBytes, pass_on), 1);
+      }
+      first += count;
     }
-    return hits;
   }
 
   void Put(const Digest& key, Value value) override {
-    if (!queue_.Push(key, std::move(value))) Count(&TierStats::dropped_writes, 1);
+    if (!queue_.Push(key, std::move(value))) tally_.AddWrites(0, 1);
   }
 
   void Flush() override { queue_.Flush(); }
 
-  std::vector<TierStats> Stats() const override {
-    const std::lock_guard lock(stats_mutex_);
-    return {stats_};
-  }
+  std::vector<TierStats> Stats() const override { return {tally_.Stats(is_failing_)}; }
 
  private:
   struct Connection {
     Database database;
     std::chrono::steady_clock::time_point rest_until;
-    // Guarded by stats_mutex_.
+    // Guarded by health_mutex_.
     bool failing = false;
   };
 
-  void Read(absl::Span<const Digest> keys, absl::Span<std::optional<Hit>> hits) {
+  // Looks up the first keys, as far as their values fit in `room` bytes, and returns how many.
+  size_t Read(absl::Span<const Digest> keys, uint64_t room, Found found) {
     // The queue first: an entry leaves it only after it has reached the file.
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if (Value value = queue_.Find(keys[i])) hits[i] = Hit{std::move(value), Tier::kDisk};
-    }
+    std::vector<Value> queued(keys.size());
+    for (size_t i = 0; i < keys.size(); ++i) queued[i] = queue_.Find(keys[i]);
     std::unique_lock lock(reader_mutex_);
-    const auto rows = Attempt(reader_, [&](Database& database) { return database.Read(keys); });
+    auto rows = Attempt(reader_, [&](Database& database) { return database.Read(keys, room); });
     lock.unlock();
-    if (!rows.ok()) return;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if (hits[i] || (*rows)[i].empty()) continue;
-      if (Value value = Unseal(keys[i], (*rows)[i])) {
-        hits[i] = Hit{std::move(value), Tier::kDisk};
+    if (!rows.ok()) rows = std::vector<std::string>(keys.size());
+    for (size_t i = 0; i < rows->size(); ++i) {
+      const std::string sealed = std::move((*rows)[i]);
+      if (queued[i] != nullptr) {
+        found(i, Hit{std::move(queued[i]), Tier::kDisk});
+      } else if (Value value = Unseal(keys[i], sealed)) {
         queue_.Push(keys[i], nullptr);
-      } else {
+        found(i, Hit{std::move(value), Tier::kDisk});
+      } else if (!sealed.empty()) {
         // The compile that follows the miss replaces it.
-        Count(&TierStats::damaged, 1);
+        tally_.Add(&TierStats::damaged);
       }
     }
+    return rows->size();
   }
 
   void Write(absl::Span<const WriteBehind::Item> batch) {
@@ -98,7 +105,7 @@ class DiskStore final : public Store {
       if (item.value) {
         if (!IsResting(writer_)) sealed = Seal(item.key, *item.value);
         if (sealed.empty() || sealed.size() > std::min(options_.capacity_bytes, kLargestRowBytes)) {
-          Count(&TierStats::dropped_writes, 1);
+          tally_.AddWrites(0, 1);
           continue;
         }
         ++values;
@@ -111,12 +118,13 @@ class DiskStore final : public Store {
       absl::StatusOr<uint64_t> result = database.Write(rows, options_.capacity_bytes);
       if (!absl::IsResourceExhausted(result.status())) return result;
       // On a disk that is smaller than the quota, new entries must still displace old ones.
-      Count(&TierStats::errors, 1);
-      Count(&TierStats::evictions, database.MakeRoom(2 * bytes).value_or(0));
+      tally_.Add(&TierStats::errors);
+      tally_.Add(&TierStats::evictions, database.MakeRoom(2 * bytes).value_or(0));
       return database.Write(rows, options_.capacity_bytes);
     });
-    if (!evicted.ok()) return Count(&TierStats::dropped_writes, values);
-    Count(&TierStats::evictions, *evicted);
+    if (!evicted.ok()) return tally_.AddWrites(0, values);
+    tally_.AddWrites(values, 0);
+    tally_.Add(&TierStats::evictions, *evicted);
     if (MeasureAndCompare(writer_)) queue_.PlanUpkeep(kShrinkPause);
   }
 
@@ -125,7 +133,7 @@ class DiskStore final : public Store {
     const auto evicted = Attempt(
         writer_, [&](Database& database) { return database.Shrink(options_.capacity_bytes); });
     if (!evicted.ok()) return kDiskCooldown;
-    Count(&TierStats::evictions, *evicted);
+    tally_.Add(&TierStats::evictions, *evicted);
     if (!MeasureAndCompare(writer_)) return std::nullopt;
     const auto after = writer_.database.Measure();
     const bool stuck =
@@ -137,9 +145,7 @@ class DiskStore final : public Store {
   bool MeasureAndCompare(Connection& connection) {
     const auto usage = Attempt(connection, [](Database& database) { return database.Measure(); });
     if (!usage.ok()) return false;
-    const std::lock_guard lock(stats_mutex_);
-    stats_.entries = usage->entries;
-    stats_.bytes = usage->bytes;
+    tally_.SetContents(usage->entries, usage->bytes);
     const uint64_t capacity = options_.capacity_bytes;
     return (usage->entries > 0 && usage->bytes > capacity) ||
            (usage->file_bytes > capacity && usage->file_bytes - usage->bytes > kSpareBytes);
@@ -156,7 +162,7 @@ class DiskStore final : public Store {
     auto result = operation(connection.database);
     if (absl::IsDataLoss(result.status())) {
       Say("is damaged (", result.status().message(), "), so it starts again empty");
-      Count(&TierStats::damaged, 1);
+      tally_.Add(&TierStats::damaged);
       connection.database.Discard();
       result = operation(connection.database);
     }
@@ -167,14 +173,15 @@ class DiskStore final : public Store {
   void Record(Connection& connection, const absl::Status& status) {
     const bool failing = !status.ok();
     if (failing) connection.rest_until = std::chrono::steady_clock::now() + kDiskCooldown;
-    std::unique_lock lock(stats_mutex_);
+    if (failing) tally_.Add(&TierStats::errors);
+    std::unique_lock lock(health_mutex_);
     connection.failing = failing;
-    stats_.errors += failing ? 1 : 0;
     const bool healthy = !reader_.failing && !writer_.failing;
-    if (std::exchange(stats_.healthy, healthy) == healthy) return;
+    if (is_failing_.exchange(!healthy) != healthy) return;
     lock.unlock();
-    if (healthy) return Say("works again");
-    Say("is failing (", status.message(), "); jobs go on without it");
+    if (!healthy) return Say("is failing (", status.message(), "); jobs go on without it");
+    tally_.NoteRecovery();
+    Say("works again");
   }
 
   template <typename... Pieces>
@@ -183,14 +190,11 @@ class DiskStore final : public Store {
     options_.warn(absl::StrCat("the disk cache in ", options_.directory, " ", pieces...));
   }
 
-  void Count(uint64_t TierStats::*counter, uint64_t amount) {
-    const std::lock_guard lock(stats_mutex_);
-    stats_.*counter += amount;
-  }
-
   const DiskOptions options_;
-  mutable std::mutex stats_mutex_;
-  TierStats stats_;
+  Tally tally_;
+  std::mutex health_mutex_;
+  std::atomic<bool> is_failing_ = false;
+  std::mutex large_read_mutex_;
   std::mutex reader_mutex_;
   Connection reader_;
   // Used by the queue's thread alone.

@@ -1,4 +1,4 @@
-// How a value is kept outside memory, on disk and in Redis alike.
+// How a value is kept outside memory, in every tier alike.
 //
 // Format 1 is the byte 1, then 16 bytes of SHA-256 over the key and the frame, then a zstd frame.
 // As the checksum covers the key, a sound value under another key reads as damaged too.

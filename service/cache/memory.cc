@@ -42,6 +42,12 @@ class MemoryStore final : public Store {
     return hits;
   }
 
+  void GetEach(absl::Span<const Digest> keys, Found found) override {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (std::optional<Hit> hit = Get(keys[i])) found(i, *std::move(hit));
+    }
+  }
+
   void Put(const Digest& key, Value value) override {
     const uint64_t cost = Cost(value);
     const float worth = appraise_ != nullptr ? appraise_(*value) : 0;
@@ -66,6 +72,7 @@ class MemoryStore final : public Store {
         key, Entry{std::move(value), oldest_first_.insert(oldest_first_.end(), key), worth});
     stats_.bytes += cost;
     ++stats_.entries;
+    ++stats_.writes;
   }
 
   std::vector<TierStats> Stats() const override {

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "service/cache/envelope.h"
 #include "service/cache/redis_router.h"
+#include "service/cache/tally.h"
 #include "service/cache/write_behind.h"
 
 namespace foldry::cache {
@@ -23,54 +24,44 @@ std::string RedisKey(const Digest& key) { return absl::StrCat("foldry:1:", ToHex
 
 class RedisStore final : public Store {
  public:
-  RedisStore(RedisUrl url, RedisOptions options)
-      : options_(std::move(options)),
-        router_(std::move(url), options_),
+  RedisStore(RedisUrl url, RedisOptions options, TlsContext tls)
+      : shared_{std::move(url), std::move(options), std::move(tls)},
+        router_(shared_),
         queue_([this](auto batch) { Write(batch); }, [this] { return Probe(); }) {}
 
-  std::optional<Hit> Get(const Digest& key) override { return GetMany({&key, 1})[0]; }
-
-  std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys) override {
-    std::vector<std::optional<Hit>> hits(keys.size());
+  void GetEach(absl::Span<const Digest> keys, Found found) override {
     for (size_t first = 0; first < keys.size() && !router_.AllDown(); first += kKeysPerExchange) {
-      Read(keys.subspan(first, kKeysPerExchange), absl::MakeSpan(hits).subspan(first));
+      Read(keys.subspan(first, kKeysPerExchange),
+           [&](size_t index, Hit hit) { found(first + index, std::move(hit)); });
     }
-    return hits;
   }
 
   void Put(const Digest& key, Value value) override {
-    if (!queue_.Push(key, std::move(value))) ++dropped_writes_;
+    if (!queue_.Push(key, std::move(value))) tally_.AddWrites(0, 1);
   }
 
   void Flush() override { queue_.Flush(); }
 
   std::vector<TierStats> Stats() const override {
-    return {{.tier = Tier::kShared,
-             .damaged = damaged_,
-             .errors = errors_,
-             .dropped_writes = dropped_writes_,
-             .healthy = !router_.AnyDown()}};
+    return {tally_.Stats(refuses_writes_ || router_.AnyDown())};
   }
 
  private:
-  void Read(absl::Span<const Digest> keys, absl::Span<std::optional<Hit>> hits) {
+  void Read(absl::Span<const Digest> keys, Found found) {
     std::vector<std::string> names(keys.size());
     std::vector<RedisRouter::Command> commands;
     for (size_t i = 0; i < keys.size(); ++i) {
       names[i] = RedisKey(keys[i]);
       commands.push_back({"GET", names[i]});
     }
-    const std::vector<RedisReply> replies = Run(commands, options_.timeout);
-    for (size_t i = 0; i < keys.size(); ++i) {
-      const redisReply* reply = replies[i].get();
-      if (reply == nullptr || reply->type != REDIS_REPLY_STRING) continue;
-      if (reply->len > options_.max_value_bytes) continue;
-      if (Value value = Unseal(keys[i], TextOf(*reply))) {
-        hits[i] = Hit{std::move(value), Tier::kShared};
+    Run(commands, options_.timeout, [&](size_t i, const redisReply& reply) {
+      if (reply.type != REDIS_REPLY_STRING || reply.len > options_.max_value_bytes) return;
+      if (Value value = Unseal(keys[i], TextOf(reply))) {
+        found(i, Hit{std::move(value), Tier::kShared});
       } else {
-        ++damaged_;
+        tally_.Add(&TierStats::damaged);
       }
-    }
+    });
   }
 
   void Write(absl::Span<const WriteBehind::Item> batch) {
@@ -88,28 +79,28 @@ class RedisStore final : public Store {
       }
     }
     uint64_t written = 0;
-    for (const RedisReply& reply : Run(commands, options_.timeout * kWriteTimeoutFactor)) {
-      if (reply != nullptr && reply->type == REDIS_REPLY_STATUS) ++written;
-    }
-    dropped_writes_ += batch.size() - written;
+    uint64_t refused = 0;
+    Run(commands, options_.timeout * kWriteTimeoutFactor, [&](size_t, const redisReply& reply) {
+      ++(reply.type == REDIS_REPLY_STATUS ? written : refused);
+    });
+    if (written + refused > 0) refuses_writes_ = written == 0;
+    tally_.AddWrites(written, batch.size() - written);
   }
 
-  std::vector<RedisReply> Run(absl::Span<const RedisRouter::Command> commands,
-                              std::chrono::milliseconds timeout) {
-    RedisRouter::Outcome outcome = router_.Run(commands, timeout);
-    if (outcome.failed_exchanges > 0) {
-      errors_ += outcome.failed_exchanges;
-      queue_.PlanUpkeep(options_.cooldown);
-    }
-    for (const RedisReply& reply : outcome.replies) {
-      if (reply != nullptr && reply->type == REDIS_REPLY_ERROR) Complain(TextOf(*reply));
-    }
-    return std::move(outcome.replies);
+  void Run(absl::Span<const RedisRouter::Command> commands, std::chrono::milliseconds timeout,
+           TakeReply take) {
+    const uint64_t failed = router_.Run(commands, timeout, [&](size_t i, const redisReply& reply) {
+      if (reply.type == REDIS_REPLY_ERROR) Complain(TextOf(reply));
+      take(i, reply);
+    });
+    if (failed == 0) return;
+    tally_.Add(&TierStats::errors, failed);
+    queue_.PlanUpkeep(options_.cooldown);
   }
 
   // A node that is full, read-only or loading answers at once, so it needs no breaker.
   void Complain(absl::string_view refusal) {
-    ++errors_;
+    tally_.Add(&TierStats::errors);
     const auto now = std::chrono::steady_clock::now();
     auto due = next_complaint_.load();
     if (now >= due && next_complaint_.compare_exchange_strong(due, now + kComplaintInterval) &&
@@ -120,14 +111,16 @@ class RedisStore final : public Store {
 
   std::optional<std::chrono::milliseconds> Probe() {
     router_.Probe();
-    return router_.AnyDown() ? std::optional(options_.cooldown) : std::nullopt;
+    if (router_.AnyDown()) return options_.cooldown;
+    tally_.NoteRecovery();
+    return std::nullopt;
   }
 
-  const RedisOptions options_;
+  RedisShared shared_;
+  const RedisOptions& options_ = shared_.options;
   RedisRouter router_;
-  std::atomic<uint64_t> damaged_ = 0;
-  std::atomic<uint64_t> errors_ = 0;
-  std::atomic<uint64_t> dropped_writes_ = 0;
+  Tally tally_{Tier::kShared};
+  std::atomic<bool> refuses_writes_ = false;
   std::atomic<std::chrono::steady_clock::time_point> next_complaint_{};
   // Last, so that it is drained while the rest still stands.
   WriteBehind queue_;
@@ -142,7 +135,14 @@ absl::StatusOr<std::shared_ptr<Store>> OpenRedisStore(RedisOptions options) {
     if (url.user.empty() && !absl::StrContains(options.url, "//:")) url.user = url.password;
     url.password = options.password;
   }
-  return std::make_shared<RedisStore>(std::move(url), std::move(options));
+  TlsContext tls;
+  if (url.uses_tls) {
+    FOLDRY_ASSIGN_OR_RETURN(tls, NewTlsContext(options.tls));
+  } else if (!options.tls.ca.empty() || !options.tls.cert.empty()) {
+    return Invalid(
+        "certificates are given for Redis, but its URL asks for no TLS; write rediss://");
+  }
+  return std::make_shared<RedisStore>(std::move(url), std::move(options), std::move(tls));
 }
 
 }  // namespace foldry::cache

@@ -8,15 +8,18 @@
 
 #include "absl/status/statusor.h"
 #include "service/cache/store.h"
+#include "service/cache/tls_stream.h"
 
 namespace foldry::cache {
 
 struct RedisOptions {
-  // redis://[[USER]:PASSWORD@]HOST[:PORT][,HOST[:PORT]]...[/DATABASE]. A Cluster is recognised by
-  // its redirections; further hosts are further seeds. It may hold a password: do not log it.
+  // redis[s]://[[USER]:PASSWORD@]HOST[:PORT][,HOST[:PORT]]...[/DATABASE]. A Cluster is recognised
+  // by its redirections; further hosts are further seeds. It may hold a password: do not log it.
   std::string url;
   // Stands in for the URL's password, so that it can come from a file.
   std::string password;
+  // For rediss://.
+  TlsFiles tls;
   // The longest that a lookup waits for a node, connecting included.
   std::chrono::milliseconds timeout{500};
   // How often a failing node is tried, in the background. Until it answers, no lookup waits.
@@ -28,7 +31,7 @@ struct RedisOptions {
   Warn warn;
 };
 
-// Fails only on a malformed URL, with a message that holds no password. It connects on first use.
+// Fails only on bad settings, with a message that holds no password. It connects on first use.
 absl::StatusOr<std::shared_ptr<Store>> OpenRedisStore(RedisOptions options);
 
 }  // namespace foldry::cache

@@ -1,72 +1,48 @@
-// One Redis server: its connections and its circuit breaker.
+// One Redis server: its idle connections and its circuit breaker.
 #pragma once
-
-#include <hiredis/hiredis.h>
 
 #include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
-#include "absl/types/span.h"
-#include "service/cache/redis.h"
-#include "service/cache/redis_url.h"
+#include "service/cache/redis_connection.h"
 
 namespace foldry::cache {
-
-struct RedisDeleter {
-  void operator()(redisReply* reply) const { freeReplyObject(reply); }
-  void operator()(redisContext* context) const { redisFree(context); }
-};
-using RedisReply = std::unique_ptr<redisReply, RedisDeleter>;
-
-inline absl::string_view TextOf(const redisReply& reply) { return {reply.str, reply.len}; }
-
-// Commands that are sent together.
-struct Pipeline {
-  std::string bytes;
-  size_t commands = 0;
-
-  void Add(absl::Span<const absl::string_view> words);
-};
 
 // Thread-safe.
 class RedisNode {
  public:
-  // `url` and `options` must outlive the node.
-  RedisNode(RedisAddress address, const RedisUrl& url, const RedisOptions& options);
+  // `shared` must outlive the node.
+  RedisNode(RedisAddress address, RedisShared& shared)
+      : address_(std::move(address)), shared_(shared) {}
 
   const RedisAddress& address() const { return address_; }
 
   // Whether the breaker is open. It closes on the next exchange that succeeds.
   bool IsDown() const { return failures_ >= kFailuresToOpen; }
 
-  // One reply a command, within `timeout` in all. A value over the cap is OUT_OF_RANGE, and is not
-  // held against the node.
-  absl::StatusOr<std::vector<RedisReply>> Exchange(const Pipeline& pipeline,
-                                                   std::chrono::milliseconds timeout);
+  // Passes on one reply a command, within `timeout` in all. A value over the cap is OUT_OF_RANGE,
+  // and is not held against the node.
+  absl::Status Exchange(const Pipeline& pipeline, std::chrono::milliseconds timeout,
+                        TakeReply take);
+
+  // No connection that is open now is used again, so the host's name is resolved anew.
+  void Disconnect();
 
  private:
-  using Connection = std::unique_ptr<redisContext, RedisDeleter>;
-  using Deadline = std::chrono::steady_clock::time_point;
   static constexpr int kFailuresToOpen = 2;
 
-  absl::StatusOr<std::vector<RedisReply>> Try(const Pipeline& pipeline, Deadline deadline);
-  absl::StatusOr<Connection> Connect(Deadline deadline) const;
-  absl::StatusOr<std::vector<RedisReply>> Converse(redisContext& connection,
-                                                   const Pipeline& pipeline,
-                                                   Deadline deadline) const;
+  absl::Status Try(const Pipeline& pipeline, Clock::time_point deadline, TakeReply take);
 
   const RedisAddress address_;
-  const RedisUrl& url_;
-  const RedisOptions& options_;
+  RedisShared& shared_;
   std::atomic<int> failures_ = 0;
   std::mutex mutex_;
-  std::vector<Connection> idle_;
+  std::vector<std::unique_ptr<RedisConnection>> idle_;
+  uint64_t disconnections_ = 0;
 };
 
 }  // namespace foldry::cache

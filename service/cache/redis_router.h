@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,13 @@ class RedisRouter {
   // The words of a command, of which the second is its key.
   using Command = std::vector<absl::string_view>;
 
-  // `options` must outlive the router.
-  RedisRouter(RedisUrl url, const RedisOptions& options);
+  // `shared` must outlive the router.
+  explicit RedisRouter(RedisShared& shared);
 
-  struct Outcome {
-    // One a command: null where no node answered.
-    std::vector<RedisReply> replies;
-    uint64_t failed_exchanges = 0;
-  };
-  // `timeout` is for each exchange with a node.
-  Outcome Run(absl::Span<const Command> commands, std::chrono::milliseconds timeout);
+  // Passes on the reply to each command that a node answers, and returns the number of exchanges
+  // that failed. `timeout` is for each exchange with a node.
+  uint64_t Run(absl::Span<const Command> commands, std::chrono::milliseconds timeout,
+               TakeReply take);
 
   bool AnyDown() const;
   bool AllDown() const;
@@ -42,20 +40,23 @@ class RedisRouter {
     Node node;
     // The slot is on its way to this node, which serves it only when asked expressly.
     bool asking = false;
+    // A replica has refused it once.
+    bool met_replica = false;
   };
 
-  std::vector<Delivery> Deliver(absl::Span<const Command> commands,
-                                absl::Span<const Delivery> deliveries,
-                                std::chrono::milliseconds timeout, Outcome& outcome);
-  std::optional<Delivery> Follow(const redisReply& reply, const Delivery& sent);
-  void LearnSlots(RedisNode& from);
+  absl::Status Deliver(absl::Span<const Command> commands, absl::Span<const Delivery> deliveries,
+                       std::chrono::milliseconds timeout, TakeReply take,
+                       std::vector<Delivery>& redirected);
+  std::optional<Delivery> Follow(const redisReply& reply, const Delivery& sent,
+                                 absl::string_view key);
+  void Demote(const Node& replica);
+  bool LearnSlots(RedisNode& from);
   Node Route(absl::string_view key) const;
   std::vector<Node> Nodes() const;
   // Needs the mutex.
   Node NodeAt(RedisAddress address, const RedisNode* told_by);
 
-  const RedisUrl url_;
-  const RedisOptions& options_;
+  RedisShared& shared_;
   mutable std::mutex mutex_;
   std::vector<Node> seeds_;
   // Empty until the first redirection. A node that holds no slot and is no seed is forgotten.

@@ -50,15 +50,13 @@ std::optional<RedisAddress> ParseRedisAddress(absl::string_view text) {
 
 absl::StatusOr<RedisUrl> ParseRedisUrl(absl::string_view url) {
   url = absl::StripAsciiWhitespace(url);
-  if (absl::StartsWith(url, "rediss://") || absl::StartsWith(url, "valkeys://")) {
-    return Invalid(
-        "the Redis URL asks for TLS, which Foldry does not speak to Redis; use redis:// on a "
-        "private network, or through a TLS proxy such as stunnel");
-  }
-  if (!absl::ConsumePrefix(&url, "redis://") && !absl::ConsumePrefix(&url, "valkey://")) {
-    return BadUrl("does not start with redis://");
-  }
   RedisUrl parsed;
+  parsed.uses_tls =
+      absl::ConsumePrefix(&url, "rediss://") || absl::ConsumePrefix(&url, "valkeys://");
+  if (!parsed.uses_tls && !absl::ConsumePrefix(&url, "redis://") &&
+      !absl::ConsumePrefix(&url, "valkey://")) {
+    return BadUrl("does not start with redis:// or rediss://");
+  }
   if (const size_t at = url.rfind('@'); at != url.npos) {
     const absl::string_view login = url.substr(0, at);
     const size_t colon = login.find(':');

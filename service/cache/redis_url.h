@@ -22,6 +22,7 @@ struct RedisUrl {
   std::string user;
   std::string password;
   int database = 0;
+  bool uses_tls = false;
 };
 
 // The form is in redis.h. No message quotes the URL, since any part may be a misplaced password.

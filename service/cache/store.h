@@ -8,40 +8,25 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "service/cache/digest.h"
+#include "service/metrics/tier_stats.h"
 
 namespace foldry::cache {
 
 // Never null, and never changed: tiers, write queues and readers all share one copy.
 using Value = std::shared_ptr<const std::string>;
 
-enum class Tier : uint8_t { kMemory, kDisk, kShared };
+using metrics::Tier;
+using metrics::TierStats;
 
 struct Hit {
   Value value;
   Tier tier;
   // Of a memory hit; see memory.h.
   double worth = 0;
-};
-
-// The state of one tier. Counts run from the start of this process.
-struct TierStats {
-  Tier tier;
-  // What the tier holds, and its quota. All are 0 for the shared tier, which Redis manages.
-  uint64_t entries = 0;
-  uint64_t bytes = 0;
-  uint64_t capacity = 0;
-  uint64_t evictions = 0;
-  // Entries that failed their checksum, and cache files that had to be replaced.
-  uint64_t damaged = 0;
-  // Reads and writes that failed.
-  uint64_t errors = 0;
-  // Values that were not kept: too large, or put while the tier was failing or behind.
-  uint64_t dropped_writes = 0;
-  // False while the disk is full or unusable, or Redis is being left alone after failures.
-  bool healthy = true;
 };
 
 // Takes a line for the log, from any thread, when a tier starts or stops failing. May be empty.
@@ -53,13 +38,17 @@ class Store {
   // Flushes.
   virtual ~Store() = default;
 
-  // Blocks for a bounded time on every tier but memory.
-  virtual std::optional<Hit> Get(const Digest& key) = 0;
+  using Found = absl::FunctionRef<void(size_t index, Hit hit)>;
 
-  // One answer a key, in order. It costs Redis one round trip and the disk one transaction.
+  // Passes on each hit as it arrives, in any order and on this thread, so that a lookup never holds
+  // all of its values at once. It blocks for a bounded time on every tier but memory.
+  virtual void GetEach(absl::Span<const Digest> keys, Found found) = 0;
+
+  // The same for one key, and with one answer a key, in order.
+  virtual std::optional<Hit> Get(const Digest& key);
   virtual std::vector<std::optional<Hit>> GetMany(absl::Span<const Digest> keys);
 
-  // Adds or replaces an entry. It never waits for a disk or a network, on any tier.
+  // Adds or replaces an entry. It waits for no disk or network; bucket.h has the one exception.
   virtual void Put(const Digest& key, Value value) = 0;
 
   // Returns once every earlier Put has been written or given up.

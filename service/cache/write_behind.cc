@@ -8,7 +8,8 @@
 namespace foldry::cache {
 namespace {
 
-constexpr uint64_t kQueueBytes = uint64_t{128} << 20;
+// Notes of use are worth less than values, and must not crowd them out.
+constexpr size_t kMostItemsBeforeANote = 32768;
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr size_t kBatchItems = 512;
 // How long a write waits for others to share its transaction or its round trip.
@@ -32,13 +33,28 @@ WriteBehind::~WriteBehind() {
 
 bool WriteBehind::Push(const Digest& key, Value value) {
   const std::lock_guard lock(mutex_);
-  if (bytes_ >= kQueueBytes) return false;
+  if (!HasRoomFor(value)) return false;
+  Append(key, std::move(value));
+  return true;
+}
+
+void WriteBehind::WaitAndPush(const Digest& key, Value value) {
+  std::unique_lock lock(mutex_);
+  progress_.wait(lock, [&] { return HasRoomFor(value); });
+  Append(key, std::move(value));
+}
+
+bool WriteBehind::HasRoomFor(const Value& value) const {
+  if (value == nullptr && queue_.size() >= kMostItemsBeforeANote) return false;
+  return bytes_ + QueueCost(value) <= kQueueBytes || (value != nullptr && unwritten_.empty());
+}
+
+void WriteBehind::Append(const Digest& key, Value value) {
   bytes_ += QueueCost(value);
   ++pushed_;
   if (value) unwritten_[key] = value;
   queue_.push_back({key, std::move(value)});
   if (queue_.size() == 1) Wake();
-  return true;
 }
 
 Value WriteBehind::Find(const Digest& key) const {

@@ -18,6 +18,9 @@ namespace foldry::cache {
 // Thread-safe. The thread starts with the first piece of work.
 class WriteBehind {
  public:
+  // The most that waits or is being written. A larger value is taken only if it is the only one.
+  static constexpr uint64_t kQueueBytes = uint64_t{48} << 20;
+
   struct Item {
     Digest key;
     // Null for a note that the entry was used.
@@ -34,6 +37,7 @@ class WriteBehind {
 
   // False if the queue is full.
   bool Push(const Digest& key, Value value);
+  void WaitAndPush(const Digest& key, Value value);
   // The value that waits to be written under this key, or null.
   Value Find(const Digest& key) const;
   void Flush();
@@ -43,6 +47,9 @@ class WriteBehind {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // These three need the mutex.
+  bool HasRoomFor(const Value& value) const;
+  void Append(const Digest& key, Value value);
   void Wake();
   void Run();
   void WriteBatch(std::unique_lock<std::mutex>& lock);

@@ -1,5 +1,5 @@
 add_executable(foldry-service
-  cache.cc client_flags.cc command.cc compile.cc console.cc daemon.cc drop_in.cc flags.cc inputs.cc
+  bucket_flags.cc cache.cc client_flags.cc command.cc compile.cc console.cc daemon.cc drop_in.cc flags.cc inputs.cc
   inspect.cc job_line.cc local_cache.cc main.cc outputs.cc plan.cc report.cc serve.cc
   shared_flags.cc signature_text.cc stats.cc tier_flags.cc variants.cc why.cc)
 target_link_libraries(foldry-service PRIVATE foldry_daemon foldry_exposer foldry_landlock

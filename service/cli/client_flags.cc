@@ -46,6 +46,7 @@ void ClientFlags::Declare(Flags& flags) {
   options_.local.cache_dir = DefaultCacheDir(flags.environment());
   flags.Text("--cache-dir", "DIR", options_.local.cache_dir, "The cache to use without a server");
   flags.Size("--cache-size", options_.local.disk_cache_bytes, "That cache's quota");
+  bucket_.Declare(flags);
 
   flags.Group("Drop-ins");
   flags.Choice("--optimizer", {"tool", "foldry"}, optimizer_, "Whose optimiser does a tool's -O");
@@ -56,8 +57,8 @@ void ClientFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<builds::Settings> ClientFlags::Settings() const {
-  // This process finds a relative path as the user means it.
-  FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, Resolve({}));
+  // Without a folder, paths stay relative, and this process finds them as the user means them.
+  FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, Resolve({Environment::Own().variables}));
   settings.options.remote.leave_open = true;
   settings.options.warn = [](const std::string& message) { PrintMessage("warning", message); };
   return settings;
@@ -69,6 +70,7 @@ absl::StatusOr<builds::Settings> ClientFlags::Resolve(const Environment& environ
   client::LocalOptions& local = settings.options.local;
   FOLDRY_RETURN_IF_ERROR(CheckWorkerFlags(local));
   local.cache_dir = environment.Absolute(local.cache_dir);
+  FOLDRY_ASSIGN_OR_RETURN(local.bucket, bucket_.Resolve(environment));
   local.worker_program = environment.Absolute(local.worker_program);
   client::RemoteOptions& remote = settings.options.remote;
   remote.fallback = !no_fallback_;

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "service/builds/backend.h"
+#include "service/cli/bucket_flags.h"
 #include "service/shim/command.h"
 
 namespace foldry::cli {
@@ -31,6 +32,7 @@ class ClientFlags {
   absl::StatusOr<builds::Settings> Resolve(const Environment& environment) const;
 
   client::Options options_;
+  BucketFlags bucket_;
   std::string token_file_;
   std::string tls_ca_file_;
   std::string tls_cert_file_;

@@ -4,6 +4,8 @@
 
 #include "core/base/status.h"
 #include "service/base/config_file.h"
+#include "service/builds/cache_warnings.h"
+#include "service/cli/console.h"
 #include "service/daemon/daemon.h"
 #include "service/shim/daemon_link.h"
 
@@ -23,6 +25,12 @@ absl::StatusOr<std::string> CacheFlag::Folder() const {
 void FlushDaemon(const std::string& cache_dir) {
   const Environment environment;
   shim::DaemonLink(cache_dir, environment).Ask(shim::Request::kStatus, "", false).IgnoreError();
+}
+
+void PrintCacheWarnings(const std::string& cache_dir) {
+  for (const std::string& line : builds::CacheWarnings(cache_dir).Lines()) {
+    PrintMessage("warning", line);
+  }
 }
 
 absl::Status StopDaemon(const std::string& cache_dir) {

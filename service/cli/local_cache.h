@@ -22,6 +22,9 @@ class CacheFlag {
 // Has the folder's daemon, if there is one, write its counts and its log.
 void FlushDaemon(const std::string& cache_dir);
 
+// Shows on standard error what the drop-ins' caches have had to say.
+void PrintCacheWarnings(const std::string& cache_dir);
+
 // Returns once no daemon runs for the folder.
 absl::Status StopDaemon(const std::string& cache_dir);
 

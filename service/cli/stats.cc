@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "core/base/status.h"
 #include "service/base/json.h"
+#include "service/builds/cache_warnings.h"
 #include "service/builds/journal.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
@@ -102,7 +103,11 @@ class StatsCommand final : public Command {
     FlushDaemon(folder);
     const builds::Journal journal(folder);
     const v1::BuildStats counts = journal.Stats();
-    if (zero_) FOLDRY_RETURN_IF_ERROR(journal.Zero());
+    PrintCacheWarnings(folder);
+    if (zero_) {
+      FOLDRY_RETURN_IF_ERROR(journal.Zero());
+      builds::CacheWarnings(folder).Clear();
+    }
 
     FOLDRY_ASSIGN_OR_RETURN(auto replicas, client::Client(options).Stats());
     if (options.remote.server.empty()) {

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "service/cache/redis.h"
 #include "service/cache/store.h"
+#include "service/cli/bucket_flags.h"
 
 namespace foldry::cli {
 
@@ -26,6 +27,7 @@ class TierFlags {
   double redis_seconds_ = std::chrono::duration<double>(redis_.timeout).count();
   uint32_t redis_ttl_seconds_ = 0;
   std::string redis_password_file_;
+  BucketFlags bucket_;
 };
 
 }  // namespace foldry::cli

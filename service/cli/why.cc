@@ -122,6 +122,7 @@ class WhyCommand final : public Command {
     }
     FOLDRY_ASSIGN_OR_RETURN(const std::string folder, cache_.Folder());
     FlushDaemon(folder);
+    PrintCacheWarnings(folder);
     const builds::Journal journal(folder);
     std::vector<v1::BuildEvent> events = journal.Events();
     if (!operands_.empty()) {

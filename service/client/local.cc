@@ -7,6 +7,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "service/cache/bucket.h"
 #include "service/cache/disk.h"
 
 namespace foldry::client {
@@ -70,10 +71,19 @@ jobs::Config LocalConfig(const Options& options, bool uses_cache, std::string& w
                       .source_cache_bytes = 0,
                       .tools = {ToolPaths(local)},
                       .uses_keys = uses_cache};
-  if (!uses_cache || local.cache_dir.empty()) return config;
+  if (!uses_cache) return config;
   const auto warn = [say = options.warn](absl::string_view message) {
     if (say) say(std::string{message});
   };
+  if (!local.bucket.url.empty()) {
+    auto bucket = cache::OpenBucketStore(local.bucket, cache::WhenBehind::kWait, warn);
+    if (bucket.ok()) {
+      config.shared.push_back(*std::move(bucket));
+    } else {
+      warn(absl::StrCat(bucket.status().message(), "; going on without the bucket"));
+    }
+  }
+  if (local.cache_dir.empty()) return config;
   auto disk = cache::OpenDiskStore({local.cache_dir, local.disk_cache_bytes, warn});
   if (disk.ok()) {
     config.disk = *std::move(disk);

@@ -10,8 +10,8 @@
 
 namespace foldry::client {
 
-// The settings of a scheduler that is no server's, with the disk cache open if `uses_cache`. If the
-// folder cannot be used, `warning` says so.
+// The settings of a scheduler that is no server's, with the disk cache and the bucket open if
+// `uses_cache`. If the folder cannot be used, `warning` says so.
 jobs::Config LocalConfig(const Options& options, bool uses_cache, std::string& warning);
 
 // All of the options' tools, by name.

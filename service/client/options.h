@@ -6,6 +6,8 @@
 #include <map>
 #include <string>
 
+#include "service/cache/bucket_options.h"
+
 namespace foldry::client {
 
 struct RemoteOptions {
@@ -47,6 +49,8 @@ struct LocalOptions {
   uint64_t job_memory_bytes = uint64_t{2} << 30;
   // The paths of tools by their names, such as "glslc". A path above counts before one here.
   std::map<std::string, std::string> tools = {};
+  // Shares results with other machines, behind the disk.
+  cache::BucketOptions bucket = {};
 };
 
 struct Options {

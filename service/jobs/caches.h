@@ -13,8 +13,6 @@
 
 namespace foldry::jobs {
 
-v1::Tier ToProto(cache::Tier tier);
-
 // Thread-safe.
 class Caches {
  public:
@@ -29,15 +27,21 @@ class Caches {
   std::optional<Answer> PeekMemory(const Digest& key);
   // Counts only the hits, since FromMemory will be asked for the others.
   std::vector<std::optional<Answer>> HitsInMemory(absl::Span<const Digest> keys);
-  // Blocks for a bounded time, and copies hits into memory.
+  // These block for a bounded time, and copy hits into memory. The first holds one hit at a time.
+  using Found = absl::FunctionRef<void(size_t index, Answer answer)>;
+  void EachFromSlowTiers(absl::Span<const Digest> keys, Found found);
   std::vector<std::optional<Answer>> FromSlowTiers(absl::Span<const Digest> keys);
 
-  // Never blocks.
+  // It blocks only for a bucket that was opened to be waited for.
   void Put(const Digest& key, const cache::Value& result);
 
-  std::vector<cache::TierStats> Stats() const;
+  // Adds the tiers to a replica's statistics.
+  void Describe(v1::GetStatsResponse& response) const;
+  void RefreshMetrics() const;
 
  private:
+  std::vector<cache::TierStats> Stats() const;
+
   metrics::Metrics& metrics_;
   std::shared_ptr<cache::Store> memory_;
   std::shared_ptr<cache::Store> metered_memory_;

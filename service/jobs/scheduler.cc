@@ -372,16 +372,7 @@ v1::GetStatsResponse Scheduler::Stats() const {
   stats.set_verified_hits(count(metrics::Counter::kVerifiedHits));
   stats.set_mismatches(count(metrics::Counter::kMismatches));
   stats.set_received_source_bytes(count(metrics::Counter::kSourceBytes));
-  for (const cache::TierStats& state : caches_.Stats()) {
-    v1::TierStats& tier = *stats.add_tiers();
-    tier.set_tier(ToProto(state.tier));
-    tier.set_hits(metrics_.Lookups(tier.tier(), true));
-    tier.set_misses(metrics_.Lookups(tier.tier(), false));
-    tier.set_errors(state.errors);
-    tier.set_entries(state.entries);
-    tier.set_size_bytes(state.bytes);
-    tier.set_capacity_bytes(state.capacity);
-  }
+  caches_.Describe(stats);
   return stats;
 }
 
@@ -390,11 +381,7 @@ void Scheduler::RefreshMetrics() const {
   metrics_.Set(metrics::Gauge::kWorkers, load.workers);
   metrics_.Set(metrics::Gauge::kBusyWorkers, load.busy);
   metrics_.Set(metrics::Gauge::kQueueDepth, static_cast<double>(load.queued));
-  for (const cache::TierStats& tier : caches_.Stats()) {
-    metrics_.SetTier(ToProto(tier.tier),
-                     {tier.entries, tier.bytes, tier.capacity, tier.evictions, tier.damaged,
-                      tier.errors, tier.dropped_writes, tier.healthy});
-  }
+  caches_.RefreshMetrics();
 }
 
 }  // namespace foldry::jobs

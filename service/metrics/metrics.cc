@@ -71,6 +71,9 @@ constexpr std::array<std::pair<absl::StatusCode, const char*>, 7> kOutcomes = {{
 constexpr std::array<const char*, v1::Tier_ARRAYSIZE> kTierLabels = {"none", "compiled", "memory",
                                                                      "disk", "shared"};
 
+// Indexed by Tier.
+constexpr std::array<const char*, 4> kCacheLabels = {"memory", "disk", "shared", "bucket"};
+
 // A registry that is brought up to date when it is scraped.
 class FreshRegistry : public prometheus::Registry {
  public:
@@ -117,13 +120,13 @@ struct Metrics::State {
   std::vector<prometheus::Gauge*> gauges;
   std::vector<prometheus::Counter*> outcomes;
   prometheus::Histogram* compile_seconds = nullptr;
+  std::array<prometheus::Histogram*, v1::Tier_ARRAYSIZE> job_seconds{};
   struct PerTier {
-    prometheus::Histogram* job_seconds = nullptr;
     prometheus::Histogram* lookup_seconds = nullptr;
     prometheus::Counter* hits = nullptr;
     prometheus::Counter* misses = nullptr;
   };
-  std::array<PerTier, v1::Tier_ARRAYSIZE> tiers;
+  std::array<PerTier, kCacheLabels.size()> tiers;
 };
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
@@ -143,11 +146,13 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   state.compile_seconds = &state.HistogramOf("foldry_compile_duration_seconds",
                                              "Time for which a job held a worker.", {});
   for (int tier = v1::TIER_COMPILED; tier < v1::Tier_ARRAYSIZE; ++tier) {
-    const char* label = kTierLabels.at(tier);
+    state.job_seconds.at(tier) =
+        &state.HistogramOf("foldry_job_duration_seconds", "Time from a job's start to its result.",
+                           {{"tier", kTierLabels.at(tier)}});
+  }
+  for (size_t tier = 0; tier < kCacheLabels.size(); ++tier) {
+    const char* label = kCacheLabels.at(tier);
     State::PerTier& series = state.tiers.at(tier);
-    series.job_seconds = &state.HistogramOf(
-        "foldry_job_duration_seconds", "Time from a job's start to its result.", {{"tier", label}});
-    if (tier == v1::TIER_COMPILED) continue;
     series.lookup_seconds = &state.HistogramOf("foldry_cache_lookup_duration_seconds",
                                                "Time of a cache lookup.", {{"tier", label}});
     const auto lookups = [&](const char* result) {
@@ -177,7 +182,7 @@ void Metrics::JobEnded(absl::StatusCode code, v1::Tier tier, double seconds) {
   size_t outcome = 0;
   while (outcome + 1 < kOutcomes.size() && kOutcomes.at(outcome).first != code) ++outcome;
   state_->outcomes[outcome]->Increment();
-  if (tier != v1::TIER_UNSPECIFIED) state_->tiers.at(tier).job_seconds->Observe(seconds);
+  if (tier != v1::TIER_UNSPECIFIED) state_->job_seconds.at(tier)->Observe(seconds);
 }
 
 uint64_t Metrics::Jobs() const {
@@ -192,19 +197,19 @@ uint64_t Metrics::FailedJobs() const {
 
 void Metrics::Compiled(double seconds) { state_->compile_seconds->Observe(seconds); }
 
-void Metrics::Lookup(v1::Tier tier, bool hit, double seconds) {
-  const State::PerTier& series = state_->tiers.at(tier);
+void Metrics::Lookup(Tier tier, bool hit, double seconds) {
+  const State::PerTier& series = state_->tiers.at(static_cast<size_t>(tier));
   (hit ? series.hits : series.misses)->Increment();
   series.lookup_seconds->Observe(seconds);
 }
 
-uint64_t Metrics::Lookups(v1::Tier tier, bool hit) const {
-  const State::PerTier& series = state_->tiers.at(tier);
+uint64_t Metrics::Lookups(Tier tier, bool hit) const {
+  const State::PerTier& series = state_->tiers.at(static_cast<size_t>(tier));
   return static_cast<uint64_t>((hit ? series.hits : series.misses)->Value());
 }
 
-void Metrics::SetTier(v1::Tier tier, const TierState& state) {
-  const prometheus::Labels labels = {{"tier", kTierLabels.at(tier)}};
+void Metrics::SetTier(const TierStats& stats) {
+  const prometheus::Labels labels = {{"tier", kCacheLabels.at(static_cast<size_t>(stats.tier))}};
   const auto gauge = [&](const char* name, const char* help, uint64_t value) {
     state_->GaugeOf(name, help, labels).Set(static_cast<double>(value));
   };
@@ -212,16 +217,17 @@ void Metrics::SetTier(v1::Tier tier, const TierState& state) {
     prometheus::Counter& counter = state_->CounterOf(name, help, labels);
     counter.Increment(static_cast<double>(value) - counter.Value());
   };
-  gauge("foldry_cache_healthy", "1 unless the tier is failing.", state.healthy ? 1 : 0);
-  if (tier != v1::TIER_SHARED) {
-    gauge("foldry_cache_entries", "Entries that the tier holds.", state.entries);
-    gauge("foldry_cache_bytes", "Bytes that the tier holds.", state.bytes);
-    gauge("foldry_cache_capacity_bytes", "The tier's quota.", state.capacity);
-    total("foldry_cache_evictions_total", "Entries dropped for the quota.", state.evictions);
+  gauge("foldry_cache_healthy", "1 unless the tier is failing.", stats.healthy ? 1 : 0);
+  if (stats.tier < Tier::kShared) {
+    gauge("foldry_cache_entries", "Entries that the tier holds.", stats.entries);
+    gauge("foldry_cache_bytes", "Bytes that the tier holds.", stats.bytes);
+    gauge("foldry_cache_capacity_bytes", "The tier's quota.", stats.capacity);
+    total("foldry_cache_evictions_total", "Entries dropped for the quota.", stats.evictions);
   }
-  total("foldry_cache_damaged_total", "Entries and files found damaged.", state.damaged);
-  total("foldry_cache_errors_total", "Reads and writes that failed.", state.errors);
-  total("foldry_cache_dropped_writes_total", "Results that were not kept.", state.dropped_writes);
+  total("foldry_cache_damaged_total", "Entries and files found damaged.", stats.damaged);
+  total("foldry_cache_errors_total", "Reads and writes that failed.", stats.errors);
+  total("foldry_cache_writes_total", "Results that were kept.", stats.writes);
+  total("foldry_cache_dropped_writes_total", "Results that were not kept.", stats.dropped_writes);
 }
 
 void Metrics::SetBuild(const std::string& version, const std::string& build_id) {

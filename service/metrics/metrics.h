@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "foldry/v1/service.pb.h"
+#include "service/metrics/tier_stats.h"
 
 namespace prometheus {
 class Collectable;
@@ -49,18 +50,6 @@ enum class Gauge : uint8_t {
   kCount,
 };
 
-// What a cache tier says of itself. Counts are totals.
-struct TierState {
-  uint64_t entries = 0;
-  uint64_t bytes = 0;
-  uint64_t capacity = 0;
-  uint64_t evictions = 0;
-  uint64_t damaged = 0;
-  uint64_t errors = 0;
-  uint64_t dropped_writes = 0;
-  bool healthy = true;
-};
-
 // Thread-safe.
 class Metrics {
  public:
@@ -76,10 +65,9 @@ class Metrics {
   uint64_t FailedJobs() const;
   void Compiled(double seconds);
 
-  // `tier` is one of the three caches.
-  void Lookup(v1::Tier tier, bool hit, double seconds);
-  uint64_t Lookups(v1::Tier tier, bool hit) const;
-  void SetTier(v1::Tier tier, const TierState& state);
+  void Lookup(Tier tier, bool hit, double seconds);
+  uint64_t Lookups(Tier tier, bool hit) const;
+  void SetTier(const TierStats& stats);
 
   void SetBuild(const std::string& version, const std::string& build_id);
 

@@ -15,7 +15,7 @@ import pytest
 
 from tests.e2e import harness, inputs
 from tests.e2e.harness import ROOT, foldry, free_port, wait_until
-from tests.support import khronos
+from tests.support import certificates, khronos
 
 JOBS = 200
 
@@ -75,6 +75,52 @@ def test_replicas_share_results_and_keep_them_on_their_own_disks(
     process.kill()
     second.restart()
     assert build(second) == {"disk"}
+
+
+def test_redis_over_tls_with_a_private_authority(build, start_server, tmp_path):
+    pems, port = certificates.make(tmp_path), free_port()
+    command = f"""redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --logfile redis.log
+        --tls-cert-file server.pem --tls-key-file server.key --tls-ca-cert-file ca.pem
+        --requirepass s3same""".split()
+    ours = "--redis-cert", pems / "client.pem", "--redis-key", pems / "client.key"
+
+    def replica(host="localhost", authority="ca.pem", identity=ours):
+        url = f"rediss://:s3same@{host}:{port}"
+        return start_server(
+            "--redis", url, "--redis-timeout", 30, "--redis-ca", pems / authority, *identity
+        )
+
+    with subprocess.Popen([*command, "--save", ""], cwd=tmp_path) as process:
+        log = tmp_path / "redis.log"
+        try:
+            wait_until(lambda: log.exists() and "Ready to accept" in log.read_text(), "Redis is up")
+            first = replica()
+            assert build(first) == {"compiled"}
+            first.stop()
+            assert build(replica()) == {"shared"}
+            for server, cause in (
+                (replica(authority="stranger.pem"), "its certificate is not trusted"),
+                (replica(host="127.0.0.1"), "its certificate is not for 127.0.0.1"),
+                (replica(identity=()), "is failing"),
+            ):
+                assert build(server) == {"compiled"}
+                assert cause in server.log.read_text()
+                assert "s3same" not in server.log.read_text()
+        finally:
+            process.kill()
+
+
+def test_wrong_tls_settings_for_redis(tmp_path):
+    pems = certificates.make(tmp_path)
+    cert = "--redis-cert", pems / "client.pem"
+    for scheme, flags, message in (
+        ("redis", ["--redis-ca", pems / "ca.pem"], "write rediss://"),
+        ("rediss", ["--redis-ca", pems / "ca.key"], "ca.key: it cannot be read, or holds no cert"),
+        ("rediss", cert, "needs both --redis-cert and --redis-key"),
+        ("rediss", [*cert, "--redis-key", pems / "ca.key"], "is not the unencrypted key of"),
+    ):
+        serve = "serve", "--listen", "127.0.0.1:0", "--redis", f"{scheme}://127.0.0.1:{free_port()}"
+        assert message in foldry(*serve, *flags, status=1).stderr
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["refuses", "is silent"])

@@ -239,6 +239,40 @@ TEST_F(DiskTest, ALockThatIsNeverReleasedCostsOneWait) {
   EXPECT_TRUE(Eventually([&] { return CountHits(*store, 0, 10) == 10; }));
 }
 
+TEST_F(DiskTest, OnlyTheFirstProcessWaitsForOneThatWasStoppedWithTheLock) {
+  Fill(*Open(), 0, 10);
+  const auto warning_of_a_write = [&] {
+    std::string warning;
+    const auto store =
+        *OpenDiskStore({.directory = folder_.path(),
+                        .warn = [&](absl::string_view line) { warning = std::string(line); }});
+    Fill(*store, 10, 20);
+    return warning;
+  };
+  // It was reading, had begun to write, or was committing.
+  for (const char* sql : {"BEGIN; SELECT * FROM totals", "BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"}) {
+    SCOPED_TRACE(sql);
+    const pid_t holder = InAnotherProcess([&] {
+      const Connection connection = Execute(sql);
+      raise(SIGSTOP);
+    });
+    waitpid(holder, nullptr, WUNTRACED);
+    EXPECT_THAT(warning_of_a_write(), testing::HasSubstr("holds its lock and does nothing"));
+    EXPECT_THAT(warning_of_a_write(), testing::HasSubstr("its lock is still held"));
+    kill(holder, SIGKILL);
+    waitpid(holder, nullptr, 0);
+    EXPECT_EQ(warning_of_a_write(), "");
+  }
+}
+
+TEST_F(DiskTest, ReadsEntriesThatAreLargerThanOneRead) {
+  const auto store = Open();
+  Fill(*store, 0, 2, 3'000'000);
+  Fill(*store, 3, 8, 900'000);
+  EXPECT_EQ(CountHits(*store, 0, 3, 3'000'000), 2);
+  EXPECT_EQ(CountHits(*store, 2, 9, 900'000), 5);
+}
+
 TEST_F(DiskTest, ProcessesShareANewFolder) {
   std::vector<pid_t> children(6);
   for (int i = 0; i < 6; ++i) {

@@ -61,7 +61,7 @@ TEST(RedisUrlTest, ReadsEveryPart) {
 
 TEST(RedisUrlTest, RefusesWithoutQuoting) {
   for (const char* url :
-       {"secret", "http://:secret@a", "rediss://:secret@a", "redis://:secret@", "redis://a:secret",
+       {"secret", "http://:secret@a", "redisss://:secret@a", "redis://:secret@", "redis://a:secret",
         "redis://a/secret", "redis://a?password=secret", "redis://:secret@a:70000"}) {
     const absl::Status status = ParseRedisUrl(url).status();
     EXPECT_FALSE(status.ok()) << url;
@@ -140,6 +140,59 @@ TEST_F(RedisTest, AFullRedisIsStillRead) {
   EXPECT_EQ(CountHits(*store, 0, 10), 5);
   EXPECT_EQ(StatsOf(*store).dropped_writes, 5);
   EXPECT_THAT(Log(), HasSubstr("OOM"));
+  EXPECT_FALSE(StatsOf(*store).healthy);
+  redis.Ask({"CONFIG", "SET", "maxmemory", "0"});
+  Fill(*store, 5, 10);
+  EXPECT_TRUE(StatsOf(*store).healthy);
+}
+
+TEST_F(RedisTest, ALimitThatDropsEveryWriteIsUnhealthy) {
+  const RedisServer redis;
+  RedisOptions options = Options(redis.address());
+  options.max_value_bytes = 500;
+  const auto store = *OpenRedisStore(options);
+  Fill(*store, 0, 100);
+  EXPECT_FALSE(StatsOf(*store).healthy);
+  Fill(*store, 0, 1, 100);
+  EXPECT_TRUE(StatsOf(*store).healthy);
+  EXPECT_EQ(StatsOf(*store).writes, 1);
+}
+
+TEST_F(RedisTest, AfterAFailoverWritesGoToTheNextHost) {
+  const RedisServer old_primary;
+  const RedisServer new_primary;
+  const auto store = Open(old_primary.address() + "," + new_primary.address());
+  Fill(*store, 0, 5);
+  old_primary.Ask({"REPLICAOF", "127.0.0.1", new_primary.port()});
+  Fill(*store, 5, 15);
+  EXPECT_EQ(new_primary.Ask({"DBSIZE"}), "10");
+  EXPECT_EQ(StatsOf(*store).dropped_writes, 0);
+}
+
+// As with a managed Redis, the address leads to the new primary while old connections stay open.
+TEST_F(RedisTest, AfterAFailoverTheAddressIsConnectedToAgain) {
+  const RedisServer old_primary;
+  const RedisServer new_primary;
+  const auto store = Open(old_primary.address());
+  Fill(*store, 0, 5);
+  old_primary.Ask({"REPLICAOF", "127.0.0.1", new_primary.port()});
+  ASSERT_EQ(old_primary.Ask({"CONFIG", "SET", "port", old_primary.cluster_port()}), "OK");
+  ASSERT_EQ(new_primary.Ask({"CONFIG", "SET", "port", old_primary.port()}), "OK");
+  Fill(*store, 5, 15);
+  EXPECT_EQ(StatsOf(*store).dropped_writes, 0);
+  EXPECT_EQ(CountHits(*Open(old_primary.address()), 0, 15), 10);
+}
+
+TEST_F(RedisTest, AReplicaIsReadAndIsUnhealthy) {
+  const RedisServer replica;
+  const auto store = Open(replica.address());
+  Fill(*store, 0, 5);
+  // Nothing listens on that port.
+  replica.Ask({"REPLICAOF", "127.0.0.1", replica.cluster_port()});
+  for (int i = 5; i < 10; ++i) Fill(*store, i, i + 1);
+  EXPECT_EQ(CountHits(*store, 0, 10), 5);
+  EXPECT_FALSE(StatsOf(*store).healthy);
+  EXPECT_THAT(Log(), HasSubstr("READONLY"));
 }
 
 TEST_F(RedisTest, ADroppedIdleConnectionCostsNoMiss) {
@@ -255,6 +308,20 @@ TEST_F(ClusterTest, RoutesByKeyFollowsAMovingSlotAndOutlivesItsSeed) {
   EXPECT_EQ(CountHits(*store, 0, 600), 600 - on_seed);
   nodes_[3].Ask({"CLUSTER", "FAILOVER", "TAKEOVER"});
   EXPECT_TRUE(Eventually([&] { return CountHits(*store, 0, 600) == 600; }));
+}
+
+// With no hostname to announce, Redis gives "?". For an unknown endpoint it gives nothing.
+TEST_F(ClusterTest, ReachesNodesWhoseHostsAreUnknown) {
+  Fill(*Open(nodes_[0].address()), 0, 300);
+  for (const char* endpoint : {"hostname", "unknown-endpoint"}) {
+    for (const Node& node : nodes_) {
+      ASSERT_EQ(node.Ask({"CONFIG", "SET", "cluster-preferred-endpoint-type", endpoint}), "OK");
+    }
+    const auto store = Open(nodes_[0].address());
+    EXPECT_EQ(CountHits(*store, 0, 300), 300) << endpoint;
+    EXPECT_EQ(CountHits(*store, 0, 300), 300) << endpoint;
+    EXPECT_EQ(StatsOf(*store).errors, 0) << endpoint;
+  }
 }
 
 }  // namespace
