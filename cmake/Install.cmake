@@ -77,7 +77,8 @@ configure_package_config_file(cmake/package/FoldryConfig.cmake.in ${staging}/Fol
 write_basic_package_version_file(${staging}/FoldryConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${staging}/FoldryConfig.cmake ${staging}/FoldryConfigVersion.cmake
-              cmake/package/FoldryKernels.cmake
+              cmake/package/FoldryJobs.cmake cmake/package/FoldryKernels.cmake
+              cmake/package/embedded_pack.h.in
         DESTINATION ${package_folder})
 
 set(CPACK_GENERATOR DEB)

@@ -57,7 +57,7 @@ need_test() {
   need_test_libraries
   need_khronos_tools
   need_vulkan_driver
-  need_apt redis-server libnss-wrapper
+  need_apt redis-server libnss-wrapper zstd
   need_python test
   need_slangc
   need_clients

@@ -1,73 +1,110 @@
 # foldry_add_kernels(TARGET
 #   [OUTPUT_DIRECTORY folder]  where relative outputs go; by default TARGET in the binary folder
 #   [OUTPUTS_VARIABLE name]    receives the outputs' full paths
+#   [PACK file]                all kernels go into this pack, and OUTPUT names their entries
+#   [EMBED]                    TARGET is a library that holds such a pack, declared in TARGET.h
 #   [OPTIONS flag...]          for `foldry compile`, and so for every kernel
 #   KERNEL input OUTPUT file [SPEC name=value...] [BIND field=value...]
 #          [DEFINE name[=value]...] [INCLUDE folder...]
 #   [KERNEL ...]...)
+#
+# A value may be a list, as in TILE=16,32, for a variant of each. An input may be a folder of GLSL.
+# OUTPUT is optional for a folder and in a pack.
 #
 # Compiles all the kernels in one run of `foldry compile`, as part of the default build. It runs
 # again when an input, an include, a value, an option or Foldry itself changes, or an output
 # is missing.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/FoldryJobs.cmake")
 
-function(_foldry_json_string variable text)
-  string(REPLACE "\\" "\\\\" text "${text}")
-  string(REPLACE "\"" "\\\"" text "${text}")
-  string(REPLACE "\n" "\\n" text "${text}")
-  string(REPLACE "\t" "\\t" text "${text}")
-  set(${variable} "\"${text}\"" PARENT_SCOPE)
-endfunction()
-
-# Turns NAME=VALUE... into a JSON object. `pattern` matches the name, and then the value.
-function(_foldry_json_object variable pattern)
-  set(members "")
-  set(separator "")
-  foreach(pair IN LISTS ARGN)
-    if(NOT pair MATCHES "${pattern}")
-      message(FATAL_ERROR "foldry_add_kernels: write '${pair}' as NAME=VALUE.")
+# Sets `inputs`, and the default name of each one's output in `names`.
+function(_foldry_find_inputs path)
+  if(IS_DIRECTORY "${path}")
+    file(GLOB_RECURSE files RELATIVE "${path}" CONFIGURE_DEPENDS "${path}/*")
+    set(stages "vert|frag|tes[ce]|geom|comp|rgen|r[ac]hit|rmiss|rint|rcall|task|mesh")
+    list(FILTER files INCLUDE REGEX "\\.(${stages})(\\.glsl)?$")
+    list(FILTER files EXCLUDE REGEX "(^|/)\\.")
+    if(files STREQUAL "")
+      message(FATAL_ERROR "foldry_add_kernels: ${path} holds no GLSL such as a.comp or a.frag.")
     endif()
-    _foldry_json_string(name "${CMAKE_MATCH_1}")
-    _foldry_json_string(value "${CMAKE_MATCH_2}")
-    string(APPEND members "${separator}${name}: ${value}")
-    set(separator ", ")
+  else()
+    cmake_path(GET path FILENAME files)
+    cmake_path(GET path PARENT_PATH path)
+  endif()
+  set(inputs "")
+  set(names "")
+  foreach(file IN LISTS files)
+    cmake_path(APPEND path "${file}" OUTPUT_VARIABLE input)
+    string(REGEX REPLACE "\\.(spv|kg|kgb)$" "" stem "${file}")
+    list(APPEND inputs "${input}")
+    list(APPEND names "${stem}.spv")
   endforeach()
-  set(${variable} "{${members}}" PARENT_SCOPE)
+  set(inputs "${inputs}" PARENT_SCOPE)
+  set(names "${names}" PARENT_SCOPE)
 endfunction()
 
-# Reads the words of one KERNEL, and sets `input`, `output` and `line`.
+# Reads the words of one KERNEL, and sets its `inputs`, `outputs` and `lines`. Outputs are below
+# `folder`, or are a pack's entries if that is empty.
 function(_foldry_read_kernel folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "KERNEL;OUTPUT" "SPEC;BIND;DEFINE;INCLUDE")
-  if(NOT DEFINED arg_KERNEL OR NOT DEFINED arg_OUTPUT OR DEFINED arg_UNPARSED_ARGUMENTS)
+  if(DEFINED arg_KERNEL)
+    cmake_path(ABSOLUTE_PATH arg_KERNEL NORMALIZE)
+  endif()
+  if(NOT DEFINED arg_KERNEL OR DEFINED arg_UNPARSED_ARGUMENTS
+     OR NOT (DEFINED arg_OUTPUT OR folder STREQUAL "" OR IS_DIRECTORY "${arg_KERNEL}"))
     list(JOIN ARGN " " words)
     message(FATAL_ERROR "foldry_add_kernels: write '${words}' as "
                         "KERNEL input OUTPUT file [SPEC name=value...] [BIND field=value...] "
                         "[DEFINE name[=value]...] [INCLUDE folder...].")
   endif()
-  cmake_path(ABSOLUTE_PATH arg_KERNEL NORMALIZE)
-  cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY "${folder}" NORMALIZE)
-  _foldry_json_string(input "${arg_KERNEL}")
-  _foldry_json_string(output "${arg_OUTPUT}")
-  _foldry_json_object(spec "^([^=]+)=(.+)$" ${arg_SPEC})
-  _foldry_json_object(bind "^([^=]+)=(.+)$" ${arg_BIND})
-  _foldry_json_object(define "^([^=]+)=?(.*)$" ${arg_DEFINE})
-  set(include "")
-  set(separator "")
+  set(search_folders "")
   foreach(search_folder IN LISTS arg_INCLUDE)
     if(search_folder MATCHES "^[A-Z]+$" AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${search_folder}")
       message(FATAL_ERROR "foldry_add_kernels: '${search_folder}' is no keyword and no folder.")
     endif()
     cmake_path(ABSOLUTE_PATH search_folder NORMALIZE)
-    _foldry_json_string(search_folder "${search_folder}")
-    string(APPEND include "${separator}${search_folder}")
-    set(separator ", ")
+    list(APPEND search_folders "${search_folder}")
   endforeach()
-  string(CONCAT line "{\"input\": ${input}, \"output\": ${output}, \"spec\": ${spec}, "
-         "\"bind\": ${bind}, \"define\": ${define}, \"include\": [${include}]}\n")
-  set(line "${line}" PARENT_SCOPE)
-  set(input "${arg_KERNEL}" PARENT_SCOPE)
-  set(output "${arg_OUTPUT}" PARENT_SCOPE)
+
+  _foldry_find_inputs("${arg_KERNEL}")
+  set(lines "")
+  set(outputs "")
+  foreach(input name IN ZIP_LISTS inputs names)
+    if(DEFINED arg_OUTPUT AND IS_DIRECTORY "${arg_KERNEL}")
+      set(name "${arg_OUTPUT}/${name}")
+    elseif(DEFINED arg_OUTPUT)
+      set(name "${arg_OUTPUT}")
+    endif()
+    cmake_path(APPEND folder "${name}" OUTPUT_VARIABLE output)
+    cmake_path(NORMAL_PATH output)
+    _foldry_add_jobs("${input}" "${output}" "${arg_DEFINE}" "${arg_SPEC}" "${arg_BIND}"
+                     "${search_folders}")
+  endforeach()
+  foreach(variable IN ITEMS inputs outputs lines)
+    set(${variable} "${${variable}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Makes `target` a library of the C array in `source`, with a header that declares it.
+function(_foldry_embed target source)
+  if(NOT CMAKE_C_COMPILER_LOADED AND NOT CMAKE_CXX_COMPILER_LOADED)
+    message(FATAL_ERROR "foldry_add_kernels: EMBED needs the language C or CXX in project().")
+  elseif(NOT CMAKE_C_COMPILER_LOADED)
+    set_source_files_properties("${source}" PROPERTIES LANGUAGE CXX)
+  endif()
+  # As `foldry compile` names the array.
+  string(REGEX REPLACE "[^A-Za-z0-9]" "_" name "${target}")
+  if(NOT name MATCHES "^[A-Za-z]")
+    string(PREPEND name foldry_)
+  endif()
+  cmake_path(GET source PARENT_PATH folder)
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded_pack.h.in" "${folder}/${target}.h"
+                 @ONLY)
+  add_library(${target} STATIC "${source}")
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${folder}>")
+  target_link_libraries(${target} INTERFACE Foldry::pack)
 endfunction()
 
 function(foldry_add_kernels target)
@@ -77,34 +114,47 @@ function(foldry_add_kernels target)
   endif()
   list(SUBLIST ARGN 0 ${first} settings)
   list(SUBLIST ARGN ${first} -1 kernels)
-  cmake_parse_arguments(arg "" "OUTPUT_DIRECTORY;OUTPUTS_VARIABLE" "OPTIONS" ${settings})
+  cmake_parse_arguments(arg "EMBED" "OUTPUT_DIRECTORY;OUTPUTS_VARIABLE;PACK" "OPTIONS" ${settings})
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "foldry_add_kernels: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(arg_EMBED AND DEFINED arg_PACK)
+    message(FATAL_ERROR "foldry_add_kernels: give PACK or EMBED, not both.")
+  elseif(arg_EMBED)
+    set(arg_PACK "${target}.fpk.c")
+  elseif("PACK" IN_LIST settings AND NOT "${arg_PACK}" MATCHES "\\.(fpk|h|c)$")
+    message(FATAL_ERROR "foldry_add_kernels: PACK takes a file that ends in .fpk, .h or .c.")
   endif()
   if(NOT DEFINED arg_OUTPUT_DIRECTORY)
     set(arg_OUTPUT_DIRECTORY ${target})
   endif()
   cmake_path(ABSOLUTE_PATH arg_OUTPUT_DIRECTORY BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  set(folder "${arg_OUTPUT_DIRECTORY}")
+  if(DEFINED arg_PACK)
+    set(folder "")
+  endif()
 
-  foreach(variable IN ITEMS jobs inputs outputs words)
+  foreach(variable IN ITEMS jobs all_inputs all_outputs words make_folder)
     set(${variable} "")
   endforeach()
   # The added word ends the last kernel.
   foreach(word IN LISTS kernels ITEMS KERNEL)
     if(word STREQUAL "KERNEL" AND NOT words STREQUAL "")
-      _foldry_read_kernel("${arg_OUTPUT_DIRECTORY}" ${words})
-      if(DEFINED "written ${output}")
-        message(FATAL_ERROR "foldry_add_kernels: two kernels write ${output}.")
-      endif()
-      set("written ${output}" TRUE)
-      string(APPEND jobs "${line}")
-      list(APPEND inputs "${input}")
-      list(APPEND outputs "${output}")
+      _foldry_read_kernel("${folder}" ${words})
+      foreach(output IN LISTS outputs)
+        if(DEFINED "written ${output}")
+          message(FATAL_ERROR "foldry_add_kernels: two kernels write ${output}.")
+        endif()
+        set("written ${output}" TRUE)
+      endforeach()
+      string(APPEND jobs "${lines}")
+      list(APPEND all_inputs ${inputs})
+      list(APPEND all_outputs ${outputs})
       set(words "")
     endif()
     list(APPEND words "${word}")
   endforeach()
-  list(REMOVE_DUPLICATES inputs)
+  list(REMOVE_DUPLICATES all_inputs)
 
   # file(GENERATE) leaves the file alone unless its text changes.
   set(jobs_file "${CMAKE_CURRENT_BINARY_DIR}/${target}.jsonl")
@@ -115,15 +165,27 @@ function(foldry_add_kernels target)
   if(CMAKE_GENERATOR MATCHES "Ninja")
     list(PREPEND arg_OPTIONS --write-if-changed)
   endif()
+  if(DEFINED arg_PACK)
+    cmake_path(ABSOLUTE_PATH arg_PACK BASE_DIRECTORY "${arg_OUTPUT_DIRECTORY}" NORMALIZE)
+    cmake_path(GET arg_PACK PARENT_PATH folder)
+    set(make_folder COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}")
+    set(all_outputs "${arg_PACK}")
+    list(PREPEND arg_OPTIONS -o "${arg_PACK}")
+  endif()
   add_custom_command(
-    OUTPUT ${outputs}
+    OUTPUT ${all_outputs}
+    ${make_folder}
     COMMAND Foldry::foldry compile --jobs "${jobs_file}" --depfile "${depfile}" ${arg_OPTIONS}
-    DEPENDS ${inputs} "${jobs_file}" Foldry::foldry Foldry::worker
+    DEPENDS ${all_inputs} "${jobs_file}" Foldry::foldry Foldry::worker
     DEPFILE "${depfile}"
     COMMENT "Compiling the kernels of ${target}"
     VERBATIM)
-  add_custom_target(${target} ALL DEPENDS ${outputs})
+  if(arg_EMBED)
+    _foldry_embed(${target} "${arg_PACK}")
+  else()
+    add_custom_target(${target} ALL DEPENDS ${all_outputs})
+  endif()
   if(DEFINED arg_OUTPUTS_VARIABLE)
-    set(${arg_OUTPUTS_VARIABLE} "${outputs}" PARENT_SCOPE)
+    set(${arg_OUTPUTS_VARIABLE} "${all_outputs}" PARENT_SCOPE)
   endif()
 endfunction()

@@ -13,13 +13,14 @@ add_custom_command(
   VERBATIM)
 
 # Variants that are known when the project is built.
-set(TILES 32 64 128 CACHE STRING "The workgroup sizes to compile")
-foreach(tile IN LISTS TILES)
-  list(APPEND variants KERNEL ${module} OUTPUT scale-${tile}.spv SPEC 0=${tile})
-endforeach()
 foldry_add_kernels(kernels
-  ${variants}
+  KERNEL ${module} OUTPUT scale.spv SPEC 0=32,64,128
   KERNEL ${module} OUTPUT clamp-by-2.spv SPEC CLAMP=true BIND p.factor=2)
+
+# Variants in a pack, inside the program.
+foldry_add_kernels(shaders EMBED KERNEL scale.comp SPEC 0=32,64,128 CLAMP=true,false)
+add_executable(embedded embedded.cc)
+target_link_libraries(embedded PRIVATE shaders)
 
 # A variant that is known only when the program runs.
 add_executable(specialise specialise.cc)

@@ -9,17 +9,23 @@
 namespace foldry::cli {
 namespace {
 
-constexpr std::array<CommandInfo, 7> kCommands = {{
+constexpr std::array<CommandInfo, 9> kCommands = {{
     {"compile", "Compile and specialise shaders, SPIR-V modules and kernel graphs",
      "Examples:\n"
      "  foldry compile blur.spv -o fast.spv --spec RADIUS=3 --bind p.width=1024\n"
      "  foldry compile blur.spv -o out/ --spec TILE=16,32,64 --spec FAST=true,false\n"
      "  foldry compile mm.comp -o out/ -D TYPE=float,float16_t --spec TILE=32,64\n"
+     "  foldry compile shaders/ -o shaders.fpk -O\n"
      "  foldry compile blur.kg -o blur.c --emit c --abi dlpack\n"
      "  foldry compile --jobs jobs.jsonl --server 127.0.0.1:50051\n",
      NewCompileCommand},
-    {"inspect", "Show the signature of a module or a graph",
+    {"inspect", "Show the signatures of modules and graphs, or list packs",
      "Example:\n  foldry inspect blur.spv --json\n", NewInspectCommand},
+    {"pack", "Put SPIR-V modules in one small file, or in a C array",
+     "Examples:\n  foldry pack out/ -o shaders.fpk\n  foldry pack a.spv b.spv -o shaders.h\n",
+     NewPackCommand},
+    {"unpack", "Take the modules out of a pack",
+     "Example:\n  foldry unpack shaders.fpk -o out --only blur.spv\n", NewUnpackCommand},
     {"serve", "Run a server",
      "Example:\n  foldry serve --cache-dir /var/cache/foldry --metrics 127.0.0.1:9464\n",
      NewServeCommand},

@@ -24,8 +24,10 @@ std::unique_ptr<Command> NewCacheCommand();
 std::unique_ptr<Command> NewCompileCommand();
 std::unique_ptr<Command> NewDaemonCommand();
 std::unique_ptr<Command> NewInspectCommand();
+std::unique_ptr<Command> NewPackCommand();
 std::unique_ptr<Command> NewServeCommand();
 std::unique_ptr<Command> NewStatsCommand();
+std::unique_ptr<Command> NewUnpackCommand();
 std::unique_ptr<Command> NewWhyCommand();
 
 struct CommandInfo {

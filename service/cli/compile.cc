@@ -1,18 +1,22 @@
-#include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/interrupts.h"
+#include "service/base/result.h"
+#include "service/cli/clashes.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
+#include "service/cli/frozen_constants.h"
 #include "service/cli/inputs.h"
 #include "service/cli/outputs.h"
 #include "service/cli/plan.h"
@@ -31,51 +35,39 @@ bool ParseUnsigned(absl::string_view text, Number& number) {
   return result.ec == std::errc() && result.ptr == text.end();
 }
 
-// The order in which jobs run: those of one input together, so that it is read only once.
-std::vector<size_t> GroupByInput(const Plan& plan) {
-  absl::flat_hash_map<std::pair<absl::string_view, absl::Span<const std::string>>, size_t>
-      first_job;
-  std::vector<std::pair<size_t, size_t>> keyed;
-  for (size_t index = 0; index < plan.jobs.size(); ++index) {
-    const PlannedJob& job = plan.jobs[index];
-    keyed.emplace_back(
-        first_job.try_emplace({job.input, job.compiler_arguments}, index).first->second, index);
-  }
-  std::sort(keyed.begin(), keyed.end());
-  std::vector<size_t> order(keyed.size());
-  std::transform(keyed.begin(), keyed.end(), order.begin(), [](auto key) { return key.second; });
-  return order;
-}
-
 class CompileCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Operands("INPUT... -o FILE|DIR", request_.inputs,
-                   "An input is GLSL (.comp, .frag and the like), Slang (.slang), a SPIR-V module "
-                   "or a kernel graph\n"
-                   "(.kg or .kgb). A module or a graph may be - for standard input.");
-    flags.Text("-o,--output", "FILE|DIR", request_.output, "A folder gets one file an input");
+    flags.Operands(
+        "INPUT... -o FILE|DIR", request_.inputs,
+        "An input is GLSL (.comp, .frag and the like), Slang (.slang), a SPIR-V module "
+        "or a kernel graph\n"
+        "(.kg or .kgb); a folder of those; or @FILE, with one input a line. A module or a "
+        "graph may be -\nfor standard input.");
+    flags.Text("-o,--output", "FILE|DIR", request_.output,
+               "A file, a folder, a pack (.fpk), or a C array (.h or .c)");
     flags.Text("--jobs", "FILE", request_.jobs_file, "Read jobs from this file, as JSON lines");
-    flags.Text("--manifest", "FILE", request_.manifest,
+    flags.Text("--manifest", "FILE", manifest_file_,
                "List the outputs; variants get DIR/manifest.json");
     flags.Switch("--json", json_, "Print a line of JSON for each job, with its signature");
-    flags.Text("--depfile", "FILE", request_.depfile,
+    flags.Text("--depfile", "FILE", output_settings_.depfile,
                "Write a Make rule that lists every file that was read");
-    flags.Switch("--write-if-changed", write_if_changed_,
+    flags.Switch("--write-if-changed", writer_.only_if_changed,
                  "Leave an output untouched if it is the same");
+    flags.Switch("--signatures", output_settings_.signatures, "Store signatures in a pack");
 
     flags.Group("Sources");
-    flags.List("-D,--define", "NAME[=VALUE]", request_.defines,
+    flags.List("-D,--define", "NAME[=VALUE]", request_.values.defines,
                "Define a macro; A=1,2 makes variants");
     flags.List("-I,--include-dir", "DIR", request_.search_folders, "Look for includes here too");
 
     flags.Group("Values");
-    flags.List("--spec", "NAME|ID=VALUE", request_.spec,
+    flags.List("--spec", "NAME|ID=VALUE", request_.values.spec,
                "Set a specialisation constant; A=1,2 makes variants");
     flags.List("--spec-bits", "ID=BITS", spec_bits_,
                "Set one to raw bits; unknown ids are ignored");
     flags.List("--keep-spec", "NAME|ID|all", keep_spec_, "Leave it open; all others are frozen");
-    flags.List("--bind", "FIELD=VALUE", request_.bind,
+    flags.List("--bind", "FIELD=VALUE", request_.values.bind,
                "Fix a field or a scalar, such as p.count or src.extent.1");
     flags.Count("--max-workgroups", max_workgroups_, "Promise no more workgroups in any dimension");
 
@@ -114,27 +106,33 @@ class CompileCommand final : public Command {
       return kUsageError;
     }
     FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, client_.Settings());
-    if (!plan->folder.empty()) {
+    if (!plan->folder().empty()) {
       std::error_code error;
-      std::filesystem::create_directories(plan->folder, error);
-      if (error) return Invalid(plan->folder, ": cannot make the folder: ", error.message());
+      std::filesystem::create_directories(plan->folder(), error);
+      if (error) return Invalid(plan->folder(), ": cannot make the folder: ", error.message());
+      if (manifest_file_.empty() && plan->has_variants()) {
+        manifest_file_ = plan->folder() + "manifest.json";
+      }
     }
-    if (request_.manifest.empty() && plan->has_variants)
-      request_.manifest = plan->folder + "manifest.json";
+    std::optional<Manifest> manifest;
+    if (!manifest_file_.empty()) manifest.emplace(*plan);
 
-    Report report(*plan, json_, !request_.manifest.empty());
+    Report report(*plan, json_, manifest ? &*manifest : nullptr);
     settings.options.warn = [&report](const std::string& message) { report.Warn(message); };
     DeferInterrupts();
-    Outputs outputs(write_if_changed_, request_.depfile);
-    const absl::Status status = RunJobs(*plan, settings, outputs, report);
-    report.Finish();
+    Outputs outputs(*plan, writer_, output_settings_);
+    FrozenConstants frozen;
+    const absl::Status status = RunJobs(*plan, settings, outputs, report, frozen);
+    report.Finish(frozen.Notes(settings));
     FOLDRY_RETURN_IF_ERROR(status);
-    FOLDRY_RETURN_IF_ERROR(outputs.WriteRules());
-    if (!request_.manifest.empty()) {
-      const absl::Status written =
-          outputs.Write(request_.manifest, report.ManifestJson(), /*makes_folder=*/false);
-      if (!written.ok()) return Invalid(request_.manifest, ": ", written.message());
+    const absl::Status finished = outputs.Finish(report.has_failures());
+    if (manifest) {
+      const absl::Status written = writer_.WriteInPieces(
+          manifest_file_, [&](FileWriter::Sink sink) { manifest->Produce(sink); },
+          /*makes_folder=*/false);
+      if (!written.ok()) return Invalid(manifest_file_, ": ", written.message());
     }
+    FOLDRY_RETURN_IF_ERROR(finished);
     return report.has_failures() ? kFailure : 0;
   }
 
@@ -180,42 +178,60 @@ class CompileCommand final : public Command {
     if (emit_ == "c") options.set_emit(v1::EMIT_C);
     if (emit_ == "graph") options.set_emit(v1::EMIT_GRAPH);
     if (emit_ == "graph-text") options.set_emit(v1::EMIT_GRAPH_TEXT);
-    return MakePlan(request_);
+    FOLDRY_ASSIGN_OR_RETURN(Plan plan, Plan::Make(request_));
+    FOLDRY_RETURN_IF_ERROR(
+        CheckSideFiles(plan, request_.jobs_file, {manifest_file_, output_settings_.depfile}));
+    return plan;
   }
 
   static absl::Status RunJobs(const Plan& plan, const builds::Settings& settings, Outputs& outputs,
-                              Report& report) {
-    const std::vector<size_t> order = GroupByInput(plan);
-    std::vector<const PlannedJob*> jobs;
-    jobs.reserve(order.size());
-    for (const size_t index : order) jobs.push_back(&plan.jobs[index]);
-    Inputs inputs(settings, jobs);
-    // From a job's turn until its end.
-    std::vector<std::shared_ptr<const Input>> loaded(order.size());
+                              Report& report, FrozenConstants& frozen) {
+    struct Running {
+      PlannedJob job;
+      std::shared_ptr<const Input> input;
+    };
+    const Clashes clashes(plan);
+    Inputs inputs(settings, plan);
+    // Only the jobs between their turn and their end exist.
+    std::mutex mutex;
+    absl::node_hash_map<size_t, Running> running;
 
     const auto load = [&](size_t turn) -> absl::StatusOr<client::Request> {
-      FOLDRY_ASSIGN_OR_RETURN(const std::shared_ptr<const Input> input, inputs.Get(turn));
+      std::unique_lock lock(mutex);
+      auto& [job, input] = running[turn];
+      lock.unlock();
+      job = plan.Job(plan.IndexAt(turn));
+      const absl::StatusOr<std::shared_ptr<const Input>> loaded = inputs.Get(turn);
+      FOLDRY_RETURN_IF_ERROR(job.fault);
+      FOLDRY_RETURN_IF_ERROR(clashes.Of(plan.IndexAt(turn)));
+      FOLDRY_ASSIGN_OR_RETURN(input, loaded);
+      FOLDRY_RETURN_IF_ERROR(EmitByExtension(job, StartsAsModule(*input->bytes)));
       if (!input->fallback.empty()) report.Warn(input->fallback + "; compiling locally");
-      if (!input->warnings.empty()) report.Warn(InFile(jobs[turn]->input, input->warnings));
-      loaded[turn] = input;
-      return client::Request{jobs[turn]->job, input->bytes};
+      if (!input->warnings.empty()) report.Warn(InFile(job.input, input->warnings));
+      return client::Request{job.job, input->bytes};
     };
     const auto done = [&](size_t turn, client::Reply reply) {
-      const PlannedJob& job = *jobs[turn];
-      const std::shared_ptr<const Input> input = std::move(loaded[turn]);
+      std::unique_lock lock(mutex);
+      const auto ended = running.extract(turn);
+      lock.unlock();
+      const auto& [job, input] = ended.mapped();
       absl::Status written;
       if (reply.status.ok()) {
         if (input->was_compiled) reply.tier = v1::TIER_COMPILED;
-        written = outputs.Write(job.output, reply.artifact, job.is_from_file);
-        outputs.AddRule(job, order[turn], input->dependencies);
+        written = outputs.Add(plan.IndexAt(turn), job, reply, input->dependencies);
+        if (report.is_terminal()) frozen.Add(job, input->bytes);
       }
-      report.Add(order[turn], reply, written, input == nullptr ? 0 : input->bytes->size());
+      report.Add(plan.IndexAt(turn), job, reply, written,
+                 input == nullptr ? 0 : input->bytes->size());
     };
-    return client::Client(settings.options).Run(order.size(), load, done);
+    return client::Client(settings.options).Run(plan.size(), load, done);
   }
 
   ClientFlags client_;
   PlanRequest request_;
+  std::string manifest_file_;
+  FileWriter writer_;
+  Outputs::Settings output_settings_;
   std::vector<std::string> spec_bits_;
   std::vector<std::string> keep_spec_;
   uint32_t max_workgroups_ = 0;
@@ -232,7 +248,6 @@ class CompileCommand final : public Command {
   bool keep_bindings_ = false;
   bool validate_ = false;
   bool fuse_ = false;
-  bool write_if_changed_ = false;
   bool relax_layout_ = false;
   bool standard_layout_ = false;
   bool scalar_layout_ = false;

@@ -1,6 +1,6 @@
-// Flags are a table of our own, and CLI11 only splits a command line or a file into values. So all
-// three sources are checked alike, and a drop-in, which has no command line of ours, never builds a
-// parser.
+// Flags are a table of our own, and CLI11 only splits a command line or a file into values. The
+// daemon reads a drop-in's settings for every command, from that command's environment. CLI11 reads
+// only the process's own, and building its parser would slow each hit; see `./dev bench settings`.
 
 #include "service/cli/flags.h"
 
@@ -48,6 +48,19 @@ bool ParseUpTo(const std::string& text, double most, double& number) {
 template <typename Number>
 std::string UnlessZero(Number number) {
   return number == 0 ? "" : absl::StrCat(number);
+}
+
+// A slip changes a letter or two in one place, or leaves out a part of the name.
+bool IsNear(absl::string_view typed, absl::string_view name) {
+  if (typed.size() >= 3 && absl::StrContains(name, typed)) return true;
+  const size_t most_changed = std::min(typed.size(), name.size()) >= 4 ? 2 : 1;
+  const size_t same_start = std::ranges::mismatch(typed, name).in1 - typed.begin();
+  typed.remove_prefix(same_start);
+  name.remove_prefix(same_start);
+  const size_t same_end =
+      std::mismatch(typed.rbegin(), typed.rend(), name.rbegin(), name.rend()).first -
+      typed.rbegin();
+  return std::max(typed.size(), name.size()) - same_end <= most_changed;
 }
 
 // CLI11 would take the word after "--then=" for its value.
@@ -154,11 +167,16 @@ std::string Flags::Help() const {
 }
 
 absl::Status Flags::UnknownFlag(const std::string& word) const {
-  std::vector<std::string> names;
-  names.reserve(flags_.size());
-  for (const Flag& flag : flags_) names.push_back(absl::StrCat("--", flag.name));
-  const std::string name = word.substr(0, word.find('='));
-  return Invalid("there is no flag ", name, "; the nearest are ", NearestNames(name, names));
+  const std::string spelling = word.substr(0, word.find('='));
+  std::string typed = absl::StrReplaceAll(absl::AsciiStrToLower(spelling), {{"_", "-"}});
+  typed.erase(0, typed.find_first_not_of('-'));
+  std::vector<std::string> near;
+  for (const Flag& flag : flags_) {
+    if (IsNear(typed, flag.name)) near.push_back(absl::StrCat("--", flag.name));
+  }
+  if (near.empty()) return Invalid("there is no flag ", spelling);
+  return Invalid("there is no flag ", spelling, "; the nearest ", near.size() == 1 ? "is " : "are ",
+                 NearestNames(spelling, near));
 }
 
 absl::Status Flags::ReadArguments(const std::vector<std::string>& arguments, bool& wants_help) {

@@ -42,19 +42,14 @@ absl::StatusOr<std::string> ReadSource(const std::string& path, uint64_t max_byt
                                             "); see --max-source-size"));
 }
 
-Inputs::Inputs(builds::Settings settings, std::vector<const PlannedJob*> jobs)
-    : settings_(std::move(settings)), jobs_(std::move(jobs)) {}
-
-bool Inputs::IsFirstOfItsInput(size_t turn) const {
-  return turn == 0 || !jobs_[turn - 1]->fault.ok() ||
-         jobs_[turn]->input != jobs_[turn - 1]->input ||
-         jobs_[turn]->compiler_arguments != jobs_[turn - 1]->compiler_arguments;
-}
+Inputs::Inputs(builds::Settings settings, const Plan& plan)
+    : settings_(std::move(settings)), plan_(plan) {}
 
 absl::StatusOr<std::shared_ptr<const Input>> Inputs::Get(size_t turn) {
-  const PlannedJob& job = *jobs_[turn];
-  FOLDRY_RETURN_IF_ERROR(job.fault);
-  if (!IsFirstOfItsInput(turn)) return current_;
+  if (turn < current_end_) return current_;
+  current_end_ = plan_.NextInputAfter(turn);
+  const PlannedJob& job = plan_.Outline(plan_.IndexAt(turn));
+  if (job.job == nullptr) return current_ = job.fault;
   if (job.compiler == nullptr) {
     absl::StatusOr<std::string> bytes = ReadSource(job.input, settings_.max_source_bytes);
     if (!bytes.ok()) return current_ = bytes.status();
@@ -67,11 +62,12 @@ absl::StatusOr<std::shared_ptr<const Input>> Inputs::Get(size_t turn) {
   const size_t ahead = options.remote.server.empty()
                            ? size_t{2} * std::max(options.local.workers, pool::AvailableCores())
                            : kSourcesAheadOnServer;
-  for (; next_to_start_ < jobs_.size() && compiling_.size() < ahead; ++next_to_start_) {
-    const PlannedJob& later = *jobs_[next_to_start_];
-    if (later.compiler == nullptr || !later.fault.ok() || !IsFirstOfItsInput(next_to_start_))
-      continue;
-    compiling_.push_back(std::async(std::launch::async, [this, &later] { return Compile(later); }));
+  while (next_to_start_ < plan_.size() && compiling_.size() < ahead) {
+    const size_t index = plan_.IndexAt(next_to_start_);
+    next_to_start_ = plan_.NextInputAfter(next_to_start_);
+    if (plan_.Outline(index).compiler == nullptr) continue;
+    compiling_.push_back(
+        std::async(std::launch::async, [this, index] { return Compile(plan_.Job(index)); }));
   }
   current_ = compiling_.front().get();
   compiling_.pop_front();

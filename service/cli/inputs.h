@@ -27,25 +27,26 @@ struct Input {
 
 class Inputs {
  public:
-  // `jobs` are in the order in which they will be asked for, and must outlive it.
-  Inputs(builds::Settings settings, std::vector<const PlannedJob*> jobs);
+  // `plan` must outlive it.
+  Inputs(builds::Settings settings, const Plan& plan);
 
-  // Jobs in a row with the same input get the same pointer. Meanwhile the sources of later jobs
-  // compile, a bounded number at a time.
+  // Takes each turn once, in order. Jobs in a row with the same input get the same pointer.
+  // Meanwhile the sources of later jobs compile, a bounded number at a time.
   absl::StatusOr<std::shared_ptr<const Input>> Get(size_t turn);
 
  private:
   using Loaded = absl::StatusOr<std::shared_ptr<const Input>>;
 
-  bool IsFirstOfItsInput(size_t turn) const;
   Loaded Compile(const PlannedJob& job);
 
   const builds::Settings settings_;
-  const std::vector<const PlannedJob*> jobs_;
+  const Plan& plan_;
   const Environment environment_ = Environment::Own();
   builds::Backend backend_;
   std::atomic<bool> never_cancelled_ = false;
   Loaded current_;
+  // Turns: the first that `current_` is not for, and the first whose source has not been started.
+  size_t current_end_ = 0;
   size_t next_to_start_ = 0;
   // Last, since its threads use the rest.
   std::deque<std::future<Loaded>> compiling_;

@@ -83,7 +83,7 @@ absl::StatusOr<PlannedJob> ParseJobLine(absl::string_view line, const PlannedJob
                      .job = std::make_shared<v1::Job>(std::move(job)),
                      .defines = shared.defines,
                      .search_folders = {parsed.include().begin(), parsed.include().end()},
-                     .is_from_file = true,
+                     .makes_folder = true,
                      .depfile = parsed.depfile()};
   planned.search_folders.insert(planned.search_folders.end(), shared.search_folders.begin(),
                                 shared.search_folders.end());

@@ -2,7 +2,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "service/cli/plan.h"
+#include "service/cli/planned_job.h"
 
 namespace foldry::cli {
 

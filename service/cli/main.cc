@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -100,6 +101,11 @@ int Main(const std::vector<std::string>& words) {
 }  // namespace foldry::cli
 
 int main(int argc, char** argv) {
+  // On whichever thread it happens, nothing could go on.
+  std::set_new_handler([] {
+    std::fputs("foldry: error: out of memory; allow more, or run fewer jobs at once\n", stderr);
+    _exit(foldry::cli::kFailure);
+  });
   // Past a limit on file size, a write then fails and its temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   // It has taken the place of `foldry`, and keeps that name in `ps`.

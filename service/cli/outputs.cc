@@ -1,11 +1,13 @@
 #include "service/cli/outputs.h"
 
-#include <filesystem>
+#include <algorithm>
 
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
 #include "service/base/paths.h"
+#include "service/base/result.h"
+#include "service/cli/c_array.h"
+#include "service/cli/pack_file.h"
 
 namespace foldry::cli {
 namespace {
@@ -15,48 +17,76 @@ std::string Escaped(const std::string& path) {
   return absl::StrReplaceAll(path, {{" ", "\\ "}, {"#", "\\#"}, {"$", "$$"}, {":", "\\:"}});
 }
 
-bool HoldsAlready(const std::string& path, absl::string_view bytes) {
-  if (path == "-" || !FindRegularFile(path).ok()) return false;
-  const absl::StatusOr<std::string> old = ReadFile(path, bytes.size());
-  return old.ok() && *old == bytes;
-}
-
 }  // namespace
 
-absl::Status Outputs::Write(const std::string& path, absl::string_view bytes,
-                            bool makes_folder) const {
-  if (only_if_changed_ && HoldsAlready(path, bytes)) return absl::OkStatus();
-  if (const std::string folder(FolderPart(path)); makes_folder && !folder.empty()) {
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) return Invalid("cannot make its folder: ", error.message());
+absl::Status Outputs::Add(size_t index, const PlannedJob& job, const client::Reply& reply,
+                          const std::vector<std::string>& dependencies) {
+  absl::Status status;
+  if (!plan_.pack().empty()) {
+    status = AddToPack(job, reply);
+  } else if (IsCArrayPath(job.output) && StartsAsModule(reply.artifact)) {
+    status = writer_.Write(job.output, CArray(job.output, reply.artifact), job.makes_folder);
+  } else {
+    status = writer_.Write(job.output, reply.artifact, job.makes_folder);
   }
-  return WriteFileAtomically(path, bytes);
-}
-
-void Outputs::AddRule(const PlannedJob& job, size_t index,
-                      const std::vector<std::string>& dependencies) {
-  for (const std::string* file : {&depfile_, &job.depfile}) {
+  for (const std::string* file : {&settings_.depfile, &job.depfile}) {
     if (file->empty()) continue;
     const std::lock_guard lock(mutex_);
     Rule& rule = rules_[*file];
-    rule.targets[index] = job.output;
+    rule.targets.push_back(index);
     rule.dependencies.insert(dependencies.begin(), dependencies.end());
   }
+  return status;
 }
 
-absl::Status Outputs::WriteRules() const {
-  for (const auto& [file, rule] : rules_) {
-    std::string text;
-    for (const auto& target : rule.targets)
-      absl::StrAppend(&text, text.empty() ? "" : " ", Escaped(target.second));
-    text += ":";
-    for (const std::string& path : rule.dependencies)
-      absl::StrAppend(&text, " \\\n  ", Escaped(path));
-    const absl::Status status = Write(file, text + "\n", /*makes_folder=*/true);
+absl::Status Outputs::AddToPack(const PlannedJob& job, const client::Reply& reply) {
+  // The input's whole path would make the pack differ between checkouts.
+  pack::Entry entry{.name = job.output,
+                    .source = absl::StrCat(FolderPart(job.output), FileName(job.input)),
+                    .content = reply.artifact,
+                    .signature = settings_.signatures ? reply.signature : absl::string_view()};
+  const auto add_values = [&](const auto& values) {
+    for (const auto& value : values) entry.values.emplace_back(value.first, value.second);
+  };
+  if (job.compiler != nullptr) add_values(job.defines);
+  add_values(job.job->options().spec());
+  add_values(job.job->options().bind());
+  for (const auto& bits : job.job->options().spec_bits()) {
+    entry.values.emplace_back(absl::StrCat(bits.first), absl::StrCat("0x", absl::Hex(bits.second)));
+  }
+  return pack_.Add(std::move(entry));
+}
+
+absl::Status Outputs::Finish(bool has_failures) {
+  if (!plan_.pack().empty()) {
+    if (has_failures) return Invalid(plan_.pack(), ": not written, since it would lack entries");
+    FOLDRY_RETURN_IF_ERROR(WritePack(pack_, plan_.pack(), writer_));
+  }
+  for (auto& [file, rule] : rules_) {
+    const absl::Status status = WriteRule(file, rule);
     if (!status.ok()) return Invalid(file, ": ", status.message());
   }
   return absl::OkStatus();
+}
+
+absl::Status Outputs::WriteRule(const std::string& file, Rule& rule) const {
+  // Ninja wants a command's first output first.
+  std::sort(rule.targets.begin(), rule.targets.end());
+  rule.targets.erase(std::unique(rule.targets.begin(), rule.targets.end()), rule.targets.end());
+  rule.dependencies.insert(plan_.lists().begin(), plan_.lists().end());
+  const auto produce = [&](FileWriter::Sink sink) {
+    if (plan_.pack().empty()) {
+      for (const uint32_t index : rule.targets) {
+        sink((index == rule.targets.front() ? "" : " ") + Escaped(plan_.OutputOf(index)));
+      }
+    } else {
+      sink(Escaped(plan_.pack()));
+    }
+    sink(":");
+    for (const std::string& path : rule.dependencies) sink(" \\\n  " + Escaped(path));
+    sink("\n");
+  };
+  return writer_.WriteInPieces(file, produce, /*makes_folder=*/true);
 }
 
 }  // namespace foldry::cli

@@ -8,34 +8,48 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
+#include "pack/writer.h"
+#include "service/cli/file_writer.h"
 #include "service/cli/plan.h"
+#include "service/client/client.h"
 
 namespace foldry::cli {
 
-// Thread-safe.
 class Outputs {
  public:
-  // `depfile` gets a rule for all outputs, unless it is empty.
-  Outputs(bool only_if_changed, std::string depfile)
-      : only_if_changed_(only_if_changed), depfile_(std::move(depfile)) {}
+  struct Settings {
+    // Gets a rule for all outputs, unless it is empty.
+    std::string depfile;
+    // Whether a pack's entries carry theirs.
+    bool signatures = false;
+  };
 
-  // The caller adds the file's name to an error.
-  absl::Status Write(const std::string& path, absl::string_view bytes, bool makes_folder) const;
+  // `plan` must outlive it.
+  Outputs(const Plan& plan, FileWriter writer, Settings settings)
+      : plan_(plan), writer_(writer), settings_(std::move(settings)) {}
 
-  // For the dependency files, once the job's output is written.
-  void AddRule(const PlannedJob& job, size_t index, const std::vector<std::string>& dependencies);
-  absl::Status WriteRules() const;
+  // Writes a job's result, or keeps it for the pack. The caller adds the output's name to an error.
+  // Thread-safe.
+  absl::Status Add(size_t index, const PlannedJob& job, const client::Reply& reply,
+                   const std::vector<std::string>& dependencies);
+
+  // Writes the pack, if there is to be one, and the dependency files.
+  absl::Status Finish(bool has_failures);
 
  private:
   struct Rule {
-    // By the job's index, since Ninja wants a command's first output first.
-    std::map<size_t, std::string> targets;
+    // The indices of jobs.
+    std::vector<uint32_t> targets;
     std::set<std::string> dependencies;
   };
 
-  const bool only_if_changed_;
-  const std::string depfile_;
+  absl::Status AddToPack(const PlannedJob& job, const client::Reply& reply);
+  absl::Status WriteRule(const std::string& file, Rule& rule) const;
+
+  const Plan& plan_;
+  const FileWriter writer_;
+  const Settings settings_;
+  pack::Writer pack_;
   std::mutex mutex_;
   // By the dependency file.
   std::map<std::string, Rule> rules_;

@@ -1,63 +1,66 @@
-// Turns `foldry compile`'s inputs, options and jobs file into a list of jobs and output paths.
+// Turns `foldry compile`'s inputs, options and jobs file into jobs and their outputs.
 #pragma once
 
-#include <map>
-#include <memory>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "foldry/v1/service.pb.h"
-#include "service/tools/table.h"
+#include "service/cli/planned_job.h"
+#include "service/cli/variants.h"
 
 namespace foldry::cli {
-
-struct PlannedJob {
-  std::string input;
-  std::string output;
-  std::shared_ptr<const v1::Job> job;
-  // What tells it from other jobs of its input in a message, such as "TILE=16". May be empty.
-  std::string label;
-  // Set if the job cannot run.
-  absl::Status fault;
-
-  // For a source: its macros, of which one without a value has "", and where its includes are.
-  std::map<std::string, std::string> defines;
-  std::vector<std::string> search_folders;
-  // The command that makes a module of it. Null for a module or a graph.
-  const tools::ToolInfo* compiler = nullptr;
-  std::vector<std::string> compiler_arguments;
-
-  // Of a line of a jobs file, whose folders are made for it.
-  bool is_from_file = false;
-  std::string depfile;
-  // The output is named after the input, and not by the user.
-  bool is_named_by_folder = false;
-};
-
-struct Plan {
-  std::vector<PlannedJob> jobs;
-  // The folder that -o names, with its final slash, or empty.
-  std::string folder;
-  bool has_variants = false;
-};
 
 struct PlanRequest {
   std::vector<std::string> inputs;
   std::string output;
   std::string jobs_file;
-  std::string manifest;
-  std::string depfile;
-  // NAME=VALUE, or NAME=VALUE,VALUE... for a variant of each.
-  std::vector<std::string> defines;
-  std::vector<std::string> spec;
-  std::vector<std::string> bind;
+  ValueFlags values;
   std::vector<std::string> search_folders;
   // Everything else that all jobs share.
   v1::Job job;
 };
 
-// Fails only if the request as a whole makes no sense. It creates nothing.
-absl::StatusOr<Plan> MakePlan(const PlanRequest& request);
+// A job's index is its place in the request: each input with all its variants, and then the lines
+// of the jobs file. Its turn is its place in the order of running, in which the jobs of one input
+// stand together, so that it is read only once.
+class Plan {
+ public:
+  // Fails only if the request as a whole makes no sense. It creates nothing.
+  static absl::StatusOr<Plan> Make(const PlanRequest& request);
+
+  size_t size() const { return variant_jobs() + lines_.size(); }
+  PlannedJob Job(size_t index) const;
+  // These two cost less. An outline lacks what differs between the variants of one input.
+  const PlannedJob& Outline(size_t index) const;
+  std::string OutputOf(size_t index) const;
+
+  size_t IndexAt(size_t turn) const;
+  // The first turn after this one that needs another module or graph.
+  size_t NextInputAfter(size_t turn) const;
+
+  // What -o names: a folder, with its final slash, or a pack. One or both are empty.
+  const std::string& folder() const { return folder_; }
+  const std::string& pack() const { return pack_; }
+  bool has_variants() const { return variants_.has_lists(); }
+  // The @LIST files that were read.
+  const std::vector<std::string>& lists() const { return lists_; }
+
+ private:
+  size_t variant_jobs() const { return inputs_.size() * variants_.size(); }
+  absl::Status ChooseDestination(const std::string& output, bool has_many_jobs, bool has_graph);
+  void Complete(PlannedJob& job, absl::string_view input_name) const;
+  absl::Status AddJobsFile(const std::string& path, const PlannedJob& shared);
+  void GroupLinesByInput();
+
+  Variants variants_;
+  std::vector<PlannedJob> inputs_;
+  std::vector<PlannedJob> lines_;
+  // Indices into `lines_`, by turn.
+  std::vector<size_t> line_order_;
+  std::string folder_;
+  std::string pack_;
+  std::vector<std::string> lists_;
+};
 
 }  // namespace foldry::cli

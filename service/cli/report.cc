@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "foldry/v1/cli.pb.h"
@@ -30,7 +29,7 @@ std::string JobName(const PlannedJob& job) {
 }
 
 std::string JsonLine(const PlannedJob& job, const absl::Status& status, const client::Reply& reply,
-                     size_t input_bytes, const std::string& sha256) {
+                     size_t input_bytes, const Digest& sha256) {
   v1::JobReport report;
   report.set_input(JsonText(job.input));
   report.set_output(JsonText(job.output));
@@ -39,7 +38,7 @@ std::string JsonLine(const PlannedJob& job, const absl::Status& status, const cl
     v1::Result result = reply.ToResult();
     report.set_tier(reply.tier);
     report.set_output_bytes(reply.artifact.size());
-    report.set_sha256(sha256);
+    report.set_sha256(ToHex(sha256));
     report.mutable_signature()->Swap(result.mutable_signature());
     report.mutable_diagnostics()->Swap(result.mutable_diagnostics());
     report.mutable_pass_times()->Swap(result.mutable_pass_times());
@@ -52,29 +51,29 @@ std::string JsonLine(const PlannedJob& job, const absl::Status& status, const cl
 
 }  // namespace
 
-Report::Report(const Plan& plan, bool prints_json, bool keeps_manifest)
+Report::Report(const Plan& plan, bool prints_json, Manifest* manifest)
     : plan_(plan),
       prints_json_(prints_json),
-      is_terminal_(isatty(STDERR_FILENO) != 0),
-      outcomes_(keeps_manifest ? plan.jobs.size() : 0) {}
+      manifest_(manifest),
+      is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void Report::Add(size_t index, const client::Reply& reply, const absl::Status& written,
-                 size_t input_bytes) {
-  const PlannedJob& job = plan_.jobs[index];
+void Report::Add(size_t index, const PlannedJob& job, const client::Reply& reply,
+                 const absl::Status& written, size_t input_bytes) {
   const absl::Status status =
       written.ok()
           ? reply.status
           : absl::Status(written.code(), absl::StrCat(job.output, ": ", written.message()));
-  const bool hashes = status.ok() && (prints_json_ || !outcomes_.empty());
-  const std::string sha256 = hashes ? ToHex(Sha256(reply.artifact)) : "";
+  const bool hashes = status.ok() && (prints_json_ || manifest_ != nullptr);
+  const Digest sha256 = hashes ? Sha256(reply.artifact) : Digest{};
   const std::string json = prints_json_ ? JsonLine(job, status, reply, input_bytes, sha256) : "";
+  if (manifest_ != nullptr && status.ok()) {
+    manifest_->AddOutput(index, sha256, reply.artifact.size());
+  } else if (manifest_ != nullptr) {
+    manifest_->AddFailure(index, (written.ok() ? status : written).message(), !written.ok());
+  }
 
   const std::lock_guard lock(mutex_);
   ++ended_;
-  if (!outcomes_.empty()) {
-    outcomes_[index] = {sha256, status.ok() ? reply.artifact.size() : 0,
-                        JsonText(status.message())};
-  }
   if (status.ok()) {
     cached_ += reply.tier == v1::TIER_COMPILED ? 0 : 1;
     input_bytes_ += input_bytes;
@@ -83,7 +82,7 @@ void Report::Add(size_t index, const client::Reply& reply, const absl::Status& w
     ++failed_;
     if (!written.ok() && ++unwritten_[std::string(written.message())] > 1) {
       // A full disk fails every job alike.
-    } else if (plan_.has_variants && !said_.emplace(job.input, status.message()).second) {
+    } else if (plan_.has_variants() && !said_.emplace(job.input, status.message()).second) {
       ++unsaid_failures_;
     } else {
       Say("error", InFile(JobName(job), status.message()));
@@ -120,7 +119,7 @@ void Report::ClearProgress() {
 
 void Report::DrawProgress() {
   constexpr int kWidth = 30;
-  const size_t total = plan_.jobs.size();
+  const size_t total = plan_.size();
   if (!is_terminal_ || ended_ == total || Clock::now() < next_draw_) return;
   next_draw_ = Clock::now() + std::chrono::milliseconds(50);
   shows_progress_ = true;
@@ -128,13 +127,13 @@ void Report::DrawProgress() {
                 total);
 }
 
-void Report::Finish() {
+void Report::Finish(const std::vector<std::string>& notes) {
   const std::lock_guard lock(mutex_);
   ClearProgress();
   if (unsaid_failures_ > 0) {
     Say("error",
         absl::StrCat(unsaid_failures_, unsaid_failures_ == 1 ? " more variant" : " more variants",
-                     " failed likewise; see the manifest"));
+                     " failed likewise", manifest_ != nullptr ? "; see the manifest" : ""));
   }
   for (const auto& [cause, count] : unwritten_) {
     if (count > 1) {
@@ -143,38 +142,10 @@ void Report::Finish() {
     }
   }
   if (!is_terminal_ || ended_ == 0) return;
+  for (const std::string& note : notes) Say("note", note);
   absl::FPrintF(stderr, "%d job%s in %.2f s: %d compiled, %d cached, %d failed; %s in, %s out\n",
                 ended_, ended_ == 1 ? "" : "s", SecondsSince(start_), ended_ - cached_ - failed_,
                 cached_, failed_, FormatBytes(input_bytes_), FormatBytes(output_bytes_));
-}
-
-std::string Report::ManifestJson() const {
-  const auto copy_values = [](const auto& values, auto& to) {
-    for (const auto& value : values) to[JsonText(value.first)] = JsonText(value.second);
-  };
-  v1::Manifest manifest;
-  manifest.set_version(1);
-  absl::flat_hash_map<absl::string_view, size_t> first_with;
-  for (size_t index = 0; index < outcomes_.size(); ++index) {
-    const PlannedJob& job = plan_.jobs[index];
-    const Outcome& outcome = outcomes_[index];
-    v1::ManifestEntry& entry = *manifest.add_outputs();
-    entry.set_input(JsonText(job.input));
-    entry.set_output(JsonText(job.output));
-    if (job.job != nullptr) {
-      copy_values(job.job->options().spec(), *entry.mutable_spec());
-      copy_values(job.job->options().bind(), *entry.mutable_bind());
-    }
-    copy_values(job.defines, *entry.mutable_define());
-    entry.set_sha256(outcome.sha256);
-    entry.set_bytes(outcome.bytes);
-    entry.set_error(outcome.error);
-    const size_t first = first_with.emplace(outcome.sha256, index).first->second;
-    if (first != index && !outcome.sha256.empty()) {
-      entry.set_same_as(JsonText(plan_.jobs[first].output));
-    }
-  }
-  return ToJson(manifest, JsonStyle::kIndentedWithoutDefaults);
 }
 
 }  // namespace foldry::cli

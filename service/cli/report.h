@@ -1,4 +1,4 @@
-// What `foldry compile` says about a batch: messages, progress, --json lines and the manifest.
+// What `foldry compile` says about a batch: messages, progress and --json lines.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "service/base/clock.h"
+#include "service/cli/manifest.h"
 #include "service/cli/plan.h"
 #include "service/client/client.h"
 
@@ -19,40 +20,34 @@ namespace foldry::cli {
 // Add is thread-safe.
 class Report {
  public:
-  Report(const Plan& plan, bool prints_json, bool keeps_manifest);
+  // `manifest` gets each outcome too, unless it is null.
+  Report(const Plan& plan, bool prints_json, Manifest* manifest);
 
   // `written` is the status of writing the reply's output.
-  void Add(size_t index, const client::Reply& reply, const absl::Status& written,
-           size_t input_bytes);
+  void Add(size_t index, const PlannedJob& job, const client::Reply& reply,
+           const absl::Status& written, size_t input_bytes);
 
   // A line for standard error, which does not run into the progress bar. It is said once.
   void Warn(const std::string& message);
 
-  // On a terminal, replaces the progress bar with the summary.
-  void Finish();
+  // On a terminal, replaces the progress bar with the notes and the summary.
+  void Finish(const std::vector<std::string>& notes);
 
   bool has_failures() const { return failed_ > 0; }
-  std::string ManifestJson() const;
+  bool is_terminal() const { return is_terminal_; }
 
  private:
-  struct Outcome {
-    std::string sha256;
-    size_t bytes = 0;
-    std::string error;
-  };
-
   void Say(absl::string_view kind, absl::string_view message);
   void ClearProgress();
   void DrawProgress();
 
   const Plan& plan_;
   const bool prints_json_;
+  Manifest* const manifest_;
   const bool is_terminal_;
   const Clock::time_point start_ = Clock::now();
 
   std::mutex mutex_;
-  // One a job, if there is to be a manifest.
-  std::vector<Outcome> outcomes_;
   size_t ended_ = 0;
   size_t failed_ = 0;
   // A fault that all variants share is printed once: these are the inputs and their messages.

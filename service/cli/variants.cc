@@ -17,13 +17,7 @@ constexpr absl::string_view kDefineFlag = "-D ";
 constexpr absl::string_view kSpecFlag = "--spec ";
 constexpr absl::string_view kBindFlag = "--bind ";
 
-// One -D, --spec or --bind.
-struct Axis {
-  absl::string_view flag;
-  std::string name;
-  bool is_list;
-  std::vector<std::string> values;
-};
+using Axis = Variants::Axis;
 
 // At the commas outside brackets, so that a macro may be vec2(0, 1).
 std::vector<absl::string_view> SplitValues(absl::string_view text) {
@@ -79,44 +73,64 @@ std::string FileNamePart(std::string text) {
   return text;
 }
 
+void SetValue(const Axis& axis, const std::string& value, PlannedJob& job, v1::Options& options) {
+  if (axis.flag == kDefineFlag) {
+    job.defines[axis.name] = value;
+  } else {
+    (axis.flag == kSpecFlag ? *options.mutable_spec() : *options.mutable_bind())[axis.name] = value;
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<Variant>> Variants(const PlanRequest& request) {
+absl::StatusOr<Variants> Variants::From(const ValueFlags& flags, size_t input_count,
+                                        PlannedJob& shared) {
   std::vector<Axis> axes;
-  FOLDRY_RETURN_IF_ERROR(AddAxes(request.defines, kDefineFlag, axes));
-  FOLDRY_RETURN_IF_ERROR(AddAxes(request.spec, kSpecFlag, axes));
-  FOLDRY_RETURN_IF_ERROR(AddAxes(request.bind, kBindFlag, axes));
-  size_t count = 1;
-  for (const Axis& axis : axes) {
-    count *= axis.values.size();
-    if (count * std::max<size_t>(1, request.inputs.size()) > kMaxPlannedJobs) {
+  FOLDRY_RETURN_IF_ERROR(AddAxes(flags.defines, kDefineFlag, axes));
+  FOLDRY_RETURN_IF_ERROR(AddAxes(flags.spec, kSpecFlag, axes));
+  FOLDRY_RETURN_IF_ERROR(AddAxes(flags.bind, kBindFlag, axes));
+  Variants variants;
+  const auto job = std::make_shared<v1::Job>(*shared.job);
+  for (Axis& axis : axes) {
+    if (!axis.is_list) {
+      SetValue(axis, axis.values[0], shared, *job->mutable_options());
+      continue;
+    }
+    variants.size_ *= axis.values.size();
+    if (axis.flag != kDefineFlag) variants.per_module_ *= axis.values.size();
+    if (variants.size_ * std::max<size_t>(1, input_count) > kMaxPlannedJobs) {
       return Invalid("the variants come to more than the limit of ", kMaxPlannedJobs, " jobs");
     }
+    variants.lists_.push_back(std::move(axis));
   }
-  std::vector<Variant> variants(count);
-  for (size_t index = 0; index < count; ++index) {
-    Variant& variant = variants[index];
-    variant.job.search_folders = request.search_folders;
-    v1::Job job = request.job;
-    v1::Options& options = *job.mutable_options();
-    size_t stride = count;
-    for (const Axis& axis : axes) {
-      stride /= axis.values.size();
-      const std::string& value = axis.values[index / stride % axis.values.size()];
-      if (axis.flag == kDefineFlag) {
-        variant.job.defines[axis.name] = value;
-      } else {
-        (axis.flag == kSpecFlag ? *options.mutable_spec() : *options.mutable_bind())[axis.name] =
-            value;
-      }
-      if (!axis.is_list) continue;
-      absl::StrAppend(&variant.suffix, ".", FileNamePart(axis.name), "-", FileNamePart(value));
-      absl::StrAppend(&variant.job.label, variant.job.label.empty() ? "" : " ", axis.name, "=",
-                      value);
-    }
-    variant.job.job = std::make_shared<const v1::Job>(std::move(job));
-  }
+  shared.job = job;
   return variants;
+}
+
+template <typename Visit>
+void Variants::ForEachValue(size_t index, Visit visit) const {
+  size_t stride = size_;
+  for (const Axis& axis : lists_) {
+    stride /= axis.values.size();
+    visit(axis, axis.values[index / stride % axis.values.size()]);
+  }
+}
+
+std::string Variants::Suffix(size_t index) const {
+  std::string suffix;
+  ForEachValue(index, [&](const Axis& axis, const std::string& value) {
+    absl::StrAppend(&suffix, ".", FileNamePart(axis.name), "-", FileNamePart(value));
+  });
+  return suffix;
+}
+
+void Variants::Apply(size_t index, PlannedJob& job) const {
+  const auto message = std::make_shared<v1::Job>(*job.job);
+  ForEachValue(index, [&](const Axis& axis, const std::string& value) {
+    SetValue(axis, value, job, *message->mutable_options());
+    absl::StrAppend(&job.label, job.label.empty() ? "" : " ", axis.name, "=", value);
+  });
+  job.job = message;
 }
 
 }  // namespace foldry::cli

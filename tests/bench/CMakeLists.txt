@@ -25,3 +25,6 @@ target_link_libraries(bare_client PRIVATE foldry_settings gRPC::grpc++ foldry_qu
 add_executable(pack_bench pack_bench.cc)
 target_link_libraries(pack_bench PRIVATE foldry_pack foldry_pack_writer)
 target_link_options(pack_bench PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=free)
+
+add_executable(settings_bench settings_bench.cc)
+target_link_libraries(settings_bench PRIVATE foldry_flags)

@@ -10,7 +10,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.bench import batches, builds, engine, graphs, hits, optimiser, packs, report, tensors
+from tests.bench import (
+    batches,
+    builds,
+    engine,
+    graphs,
+    hits,
+    optimiser,
+    packs,
+    report,
+    settings,
+    tensors,
+)
 from tests.bench.measure import OUTPUT, Figure
 from tests.support import khronos
 
@@ -23,6 +34,7 @@ SECTIONS = {
         optimiser.optimiser,
         batches.workers,
         hits.hits,
+        settings.settings,
         batches.memory,
         engine.scaling,
         packs.packs,

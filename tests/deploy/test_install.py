@@ -1,14 +1,15 @@
 """`cmake --install`, the .deb and find_package(Foldry), each used from outside the checkout."""
 
 import os
+import shlex
 import shutil
 
 import pytest
 
 from tests.deploy.shader import assert_specialised, write_shader
-from tests.e2e.harness import ROOT
+from tests.e2e.harness import ROOT, environment
 from tests.support import khronos
-from tests.support.commands import run
+from tests.support.commands import code_blocks, run
 
 BUILD = ROOT / "build"
 
@@ -19,6 +20,22 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     run("cmake", "--install", BUILD, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "my tools")
+
+
+def follow_the_first_pack_page(installation, folder):
+    """Writes the page's files, and runs its commands."""
+    names = ["shaders/blur.comp", "shaders/post/tint.frag", "CMakeLists.txt", "main.c"]
+    texts = [text for kind in ("glsl", "cmake", "c") for text in code_blocks("first-pack.md", kind)]
+    for name, text in zip(names, texts, strict=True):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    env = {"PATH": f"{installation}/bin:{environment()['PATH']}"}
+    env |= {"CPATH": f"{installation}/include", "LIBRARY_PATH": f"{installation}/lib"}
+    env |= {"LD_LIBRARY_PATH": f"{installation}/lib"}
+    script = "".join(code_blocks("first-pack.md", "sh"))
+    printed = run("bash", "-ec", script, cwd=folder, env=env).stdout
+    assert printed.count("blur.comp.RADIUS-2.spv is a module of") == 2
+    assert "post/tint.frag.spv" in printed
 
 
 def test_the_deb_compiles_from_an_empty_folder(tmp_path):
@@ -39,6 +56,7 @@ def test_the_deb_compiles_from_an_empty_folder(tmp_path):
     run(usr / "libexec/foldry/shim/glslc", ROOT / "examples/cmake/scale.comp", cwd=empty)
     assert (empty / "a.spv").read_bytes()[:4] == shader.read_bytes()[:4]
     run("protoc", "-I", usr / "include", "-o", "all.pb", "foldry/v1/service.proto", cwd=empty)
+    follow_the_first_pack_page(usr, tmp_path / "my game")
 
 
 @pytest.mark.parametrize(
@@ -74,7 +92,7 @@ def test_the_example_project_builds_and_rebuilds_only_when_it_must(prefix, tmp_p
     configure()
     assert rebuilds() == 1
     for tile in 32, 64, 128:
-        assert_specialised(build / f"kernels/scale-{tile}.spv", tile)
+        assert_specialised(build / f"kernels/scale.0-{tile}.spv", tile)
     clamped = build / "kernels/clamp-by-2.spv"
     assert "FClamp" in khronos.disassemble(clamped.read_bytes())
     assert "OpConstant %float 2\n" in khronos.disassemble(clamped.read_bytes())
@@ -100,8 +118,11 @@ def test_the_example_project_builds_and_rebuilds_only_when_it_must(prefix, tmp_p
     for address in "", server.address:
         command = f"./specialise 64 {address} < scale.spv > out.spv"
         run("sh", "-c", command, cwd=build, env={"PATH": f"{prefix}/bin:{os.defpath}"})
-        assert (build / "out.spv").read_bytes() == (build / "kernels/scale-64.spv").read_bytes()
+        assert (build / "out.spv").read_bytes() == (build / "kernels/scale.0-64.spv").read_bytes()
     assert server.compiles() == 1
+    run("sh", "-c", "./embedded 128 > out.spv", cwd=build)
+    assert_specialised(build / "out.spv", 128)
+    assert "no such entry" in run(build / "embedded", "7", status=1).stderr
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
@@ -138,6 +159,60 @@ def test_kernels_from_source_follow_their_includes(prefix, tmp_path, generator):
     assert steps() == (False, False)
 
 
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_lists_and_folders_give_the_pack_of_the_command_line(prefix, tmp_path, generator):
+    source, build = tmp_path / "my project", tmp_path / "my build"
+    (source / "glsl/deep").mkdir(parents=True)
+    shader = """#version 450
+        #include "size.h"
+        layout(constant_id = 0) const int N = 1;
+        layout(binding = 0) buffer B { vec2 v; };
+        void main() { v = START * N * SIZE; }"""
+    (source / "glsl/a.comp").write_text(shader)
+    (source / "size.h").write_text("#define SIZE 2\n")
+    (source / "CMakeLists.txt").write_text(
+        """cmake_minimum_required(VERSION 3.22)
+        project(P NONE)
+        find_package(Foldry REQUIRED)
+        foldry_add_kernels(k PACK all.fpk
+          KERNEL glsl SPEC N=-1,2,2 DEFINE "START=vec2(0, 1), vec2(2)" ON INCLUDE .)"""
+    )
+    run("cmake", "-G", generator, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    def builds_the_same():
+        compiled = "Compiling the kernels" in run("cmake", "--build", build).stdout
+        values = "--spec", "N=-1,2", "-DSTART=vec2(0, 1), vec2(2)", "-DON", "-I."
+        run(prefix / "bin/foldry", "compile", "glsl", *values, "-o", "../all.fpk", cwd=source)
+        assert (build / "k/all.fpk").read_bytes() == (tmp_path / "all.fpk").read_bytes()
+        return compiled
+
+    assert builds_the_same()
+    assert not builds_the_same()
+    (source / "size.h").write_text("#define SIZE 3\n")
+    assert builds_the_same()
+    (source / "glsl/deep/b.comp.glsl").write_text(shader)
+    assert builds_the_same()
+    assert "8 entries" in run(prefix / "bin/foldry", "inspect", build / "k/all.fpk").stdout
+
+
+@pytest.mark.parametrize("linking", [[], ["--static"]], ids=["shared", "static"])
+def test_the_pack_reader_links_through_pkg_config(prefix, tmp_path, linking):
+    (tmp_path / "count.c").write_text(
+        """#include <foldry/pack.h>
+        int main(int argc, char** argv) {
+          FoldryPack* pack;
+          return foldry_pack_open_file(argv[argc - 1], &pack) ? 99 : (int)foldry_pack_count(pack);
+        }"""
+    )
+    env = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    flags = run("pkg-config", "--cflags", "--libs", *linking, "foldry-pack", env=env).stdout
+    strict = "-std=c89", "-pedantic", "-Wall", "-Werror"
+    run("cc", *strict, "count.c", *linking, *shlex.split(flags), cwd=tmp_path)
+    run(tmp_path / "a.out", ROOT / "tests/released/shaders.fpk", env=env, status=4)
+    exported = run("nm", "-D", "--defined-only", "-j", prefix / "lib/libfoldry-pack.so").stdout
+    assert {name.startswith("foldry_pack_") for name in exported.split()} == {True}
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -145,6 +220,10 @@ def test_kernels_from_source_follow_their_includes(prefix, tmp_path, generator):
         ("KERNEL a.spv", "as KERNEL input OUTPUT file"),
         ("KERNEL a.spv OUTPUT o SPEC TILE", "write 'TILE' as NAME=VALUE"),
         ("KERNEL a.comp OUTPUT o INCLUDE inc DEFINES A=1", "'DEFINES' is no keyword"),
+        ("KERNEL a.spv OUTPUT o SPEC A=1,", "write 'A=' as NAME=VALUE"),
+        ("KERNEL . OUTPUT o", "holds no GLSL"),
+        ("PACK a.spv KERNEL a.spv", "ends in .fpk"),
+        ("EMBED KERNEL a.spv", "the language C or CXX"),
         ("KERNEL a.spv OUTPUT o KERNEL b.spv OUTPUT ./o", "two kernels write"),
     ],
 )

@@ -3,8 +3,10 @@
 import json
 import os
 import pty
+import re
 import resource
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -63,8 +65,14 @@ def test_a_bad_value_leaves_the_old_output(shader, tmp_path, value):
         (["a.spv", "-o", "b.spv", "--spec-bits", "1=-1"], "ID=BITS"),
         (["a.spv", "-o", "b.spv", "--emit", "ptx"], "ptx"),
         (["a.spv", "-o", "b.spv", "-j", "-1"], "--workers"),
-        (["a.spv", "-o", "b.spv", "--frobnicate"], "--frobnicate"),
-        (["a.spv", "-o", "b.spv", "--sepc=A=1"], "--sepc; the nearest are --spec"),
+        (["a.spv", "-o", "b.spv", "--frobnicate"], "no flag --frobnicate; see"),
+        (["a.spv", "-o", "b.spv", "--strip"], "the nearest is --strip-debug;"),
+        (["a.spv", "-o", "b.spv", "--Keep_Spec"], "the nearest is --keep-spec;"),
+        (["a.spv", "-o", "b.spv", "--verbose"], "no flag --verbose; see"),
+        (["@none.txt", "-o", "b/"], "none.txt: cannot read"),
+        ([".", "-o", "b/"], "holds no shader"),
+        (["a.kg", "b.kg", "-o", "c.c"], "not a folder"),
+        (["a.spv", "-o", "b.spv", "--sepc=A=1"], "--sepc; the nearest is --spec;"),
         (["a.spv", "-o", "b/", "--spec", "TILE=1,FAST=true"], "its own --spec"),
         (["a.spv", "-o", "b.spv", "--cache-size", "-1"], "'-1' is not a size"),
         (["a.spv", "-o", "b.spv", "--cache-size", "nan"], "'nan' is not a size"),
@@ -86,7 +94,7 @@ def test_awkward_spellings_of_a_command(shader, tmp_path):
     khronos.validate((tmp_path / "out.spv").read_bytes())
 
 
-@pytest.mark.parametrize(("output", "cause"), [("none/a.spv", "folder"), ("a.c", "kernel graph")])
+@pytest.mark.parametrize(("output", "cause"), [("none/a.spv", "folder"), ("a.kg", "kernel graph")])
 def test_an_impossible_output_is_named(shader, tmp_path, output, cause):
     assert cause in foldry("compile", shader, "-o", output, cwd=tmp_path, status=1).stderr
 
@@ -226,18 +234,135 @@ def test_graph_outputs_get_a_fitting_form(graph, tmp_path):
     assert (tmp_path / "text.kg").read_bytes() == files["scale.kg"]
 
 
+def on_a_terminal(*arguments):
+    """What a command shows, up to its summary."""
+    ours, theirs = pty.openpty()
+    subprocess.run([FOLDRY, *arguments], stderr=theirs, env=environment(), check=True)
+    shown = b""
+    while not shown.endswith(b" out\r\n"):
+        shown += os.read(ours, 4096)
+    os.close(theirs)
+    os.close(ours)
+    return shown.decode()
+
+
 def test_a_terminal_gets_progress_and_a_summary(tmp_path):
     modules = inputs.write_modules(tmp_path / "in", 3)
-    ours, theirs = pty.openpty()
-    command = [FOLDRY, "compile", *modules, "-o", tmp_path / "out"]
-    subprocess.run(command, stderr=theirs, env=environment(), check=True)
-    os.close(theirs)
-    shown = b""
-    while not shown.endswith(b"\n"):
-        shown += os.read(ours, 4096)
-    os.close(ours)
-    assert b"] 1/3" in shown
-    assert b"3 compiled, 0 cached, 0 failed" in shown
+    shown = on_a_terminal("compile", *modules, "-o", tmp_path / "out")
+    assert "] 1/3" in shown
+    assert "3 compiled, 0 cached, 0 failed" in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "frozen"),
+    [
+        ([], "TILE=4, FAST=false, UNUSED=0"),
+        (["--spec", "TILE=1,2", "--keep-spec", "2"], "FAST=false"),
+        (["--spec", "1=true", "--spec-bits", "0=8"], "UNUSED=0"),
+        (["--keep-spec", "all"], None),
+    ],
+)
+def test_a_terminal_is_told_which_constants_were_frozen(where, shader, tmp_path, flags, frozen):
+    shown = on_a_terminal("compile", *where, shader, *flags, "-o", f"{tmp_path}/out/")
+    notes = re.findall(r"shader.spv: frozen at their defaults: (.*)\r", shown)
+    assert notes == ([frozen] if frozen else [])
+
+
+@pytest.fixture
+def tree(tmp_path, graph):
+    """A folder of kernels, among files that are none."""
+    folder = tmp_path / "my shaders"
+    source = '#version 450\n#include "common.glsl"\nvoid main() {}\n'
+    for name, content in {
+        "a.comp": source.encode(),
+        "b.frag.glsl": source.encode(),
+        "c.glsl": b"#version 450\n#pragma shader_stage(compute)\nvoid main() {}\n",
+        "common.glsl": b"const int N = 1;\n",
+        "README": b"Not a kernel.",
+        ".hidden/d.spv": inputs.module(),
+        "deep/er/a.spv": inputs.module(),
+        "deep/scale.kg": graph.read_bytes(),
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / "deep/loop").symlink_to(folder)
+    return folder
+
+
+def test_a_folder_keeps_its_tree_and_leaves_out_its_own_outputs(tree):
+    for _ in range(2):
+        foldry("compile", ".", "-o", "out", cwd=tree)
+        written = [path for path in (tree / "out").rglob("*") if path.is_file()]
+        assert sorted(str(path.relative_to(tree / "out")) for path in written) == [
+            "a.comp.spv",
+            "b.frag.glsl.spv",
+            "c.glsl.spv",
+            "deep/er/a.spv",
+            "deep/scale.spv",
+        ]
+
+
+def test_a_list_of_inputs_as_people_save_it(tree, shader, tmp_path):
+    (tmp_path / "list").write_bytes("\ufeffshader.spv \r\n\r\nmy shaders/deep\r\n".encode())
+    foldry("compile", "@list", "-o", "out", "--depfile", "out.d", cwd=tmp_path)
+    targets, dependencies = (tmp_path / "out.d").read_text().split(":")
+    assert targets.split() == ["out/shader.spv", "out/er/a.spv", "out/scale.spv"]
+    assert "list" in dependencies.split()
+    shader.rename(tmp_path / "@list")
+    foldry("compile", "@list", "-o", "one.spv", cwd=tmp_path)
+    assert (tmp_path / "one.spv").read_bytes() == (tmp_path / "out/shader.spv").read_bytes()
+
+
+def test_inspect_takes_many_inputs_in_order(where, tree, shader, tmp_path):
+    names = "shader.spv", "none.spv", "my shaders/deep"
+    run = foldry("inspect", *where, "--json", *names, cwd=tmp_path, status=1)
+    lines = [json.loads(line) for line in run.stdout.splitlines()]
+    assert [line["input"] for line in lines] == [
+        "shader.spv",
+        "my shaders/deep/er/a.spv",
+        "my shaders/deep/scale.kg",
+    ]
+    assert lines[0]["signature"] == json.loads(foldry("inspect", "--json", shader).stdout)
+    assert "none.spv: cannot read" in run.stderr
+    text = foldry("inspect", *where, shader, tree).stdout
+    assert text.index("shader.spv") < text.index("a.spv") < text.index("scale.kg")
+
+
+def test_values_that_spell_one_file_name_cannot_share_it(tmp_path):
+    (tmp_path / "a.comp").write_text("#version 450\nvoid main() { int n = N; }\n")
+    run = foldry("compile", "a.comp", "-DN=2*3,2/3,7", "-o", "out/", cwd=tmp_path, status=1)
+    assert "(N=2/3): its output out/a.comp.N-2_3.spv is also that of a.comp (N=2*3)" in run.stderr
+    assert len(list((tmp_path / "out").glob("*.spv"))) == 2
+
+
+def test_a_million_variants_are_not_held_in_memory(shader, tmp_path):
+    def peak_at_the_first_result(count):
+        values = ",".join(map(str, range(count)))
+        lists = "--spec", f"TILE={values}", "--spec", f"UNUSED={values}"
+        command = [FOLDRY, "compile", shader, "--json", *lists, "-o", tmp_path / f"out{count}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as run:
+            assert json.loads(run.stdout.readline())["sha256"]
+            status = Path(f"/proc/{run.pid}/status").read_text()
+            run.terminate()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
+
+    # The manifest keeps 40 bytes a job, and the search for shared outputs 8.
+    assert peak_at_the_first_result(1000) - peak_at_the_first_result(30) < 64 * 1000**2
+
+
+def test_a_manifest_too_large_to_hold_is_whole(tmp_path):
+    """Each job fails at once, since the input is missing."""
+    values = ",".join(map(str, range(160)))
+    lists = "--spec", f"A={values}", "--bind", f"b={values}", "--write-if-changed"
+    manifest, files = tmp_path / "out/manifest.json", set()
+    for _ in range(2):
+        foldry("compile", "none.spv", *lists, "-o", "out/", cwd=tmp_path, status=1)
+        files.add((manifest.stat().st_ino, manifest.stat().st_mtime_ns))
+    assert len(files) == 1 and manifest.stat().st_size > 4 << 20
+    assert list(manifest.parent.iterdir()) == [manifest]
+    assert [entry["output"] for entry in json.loads(manifest.read_text())["outputs"]] == [
+        f"out/none.A-{a}.b-{b}.spv" for a in range(160) for b in range(160)
+    ]
 
 
 def test_inspect_shows_tables_or_json(where, shader, graph):
