@@ -1,13 +1,15 @@
-// A SPIR-V module as a Source: it sends each job to the folder or to the optimiser.
+// A SPIR-V module as a Source: it translates between the protocol's messages and the compiler.
 
 #include "core/spirv_source.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/spirv/folder.h"
-#include "core/spirv/optimiser/optimiser.h"
+#include "core/signature_wire.h"
+#include "core/spirv/header.h"
+#include "core/spirv/optimiser/compiler.h"
 #include "core/spirv/reader.h"
 
 namespace foldry {
@@ -24,16 +26,21 @@ absl::Status RefuseGraphOptions(const v1::Options& options) {
   return Invalid(option, " applies only to kernel graphs, and this is SPIR-V; leave it out");
 }
 
+absl::StatusOr<Level> LevelOf(v1::Optimize level) {
+  if (level == v1::OPTIMIZE_UNSPECIFIED) return Level::kFoldOnly;
+  if (level == v1::OPTIMIZE_SPEED) return Level::kSpeed;
+  if (level == v1::OPTIMIZE_SIZE) return Level::kSize;
+  return Invalid("there is no optimisation level ", level, "; use -O or -Os");
+}
+
 class SpirvSource final : public Source {
  public:
-  SpirvSource(absl::string_view bytes, Module module) : bytes_(bytes), unused_(std::move(module)) {}
+  explicit SpirvSource(std::unique_ptr<Compiler> compiler) : compiler_(std::move(compiler)) {}
 
   absl::StatusOr<Output> Compile(const v1::Options& options, PassDone done) override {
-    FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
-    FOLDRY_RETURN_IF_ERROR(CheckOptimiserOptions(options));
-    FOLDRY_ASSIGN_OR_RETURN(Compiled compiled,
-                            Optimises(options) ? Optimise(options, done) : Fold(options, done));
-    Output output{std::move(compiled.bytes), std::move(compiled.signature)};
+    FOLDRY_ASSIGN_OR_RETURN(Compiled compiled, Run(options, done));
+    Output output{std::string(BytesOf(compiled.words)),
+                  SerializeSignature(compiled.signature->contents)};
     for (std::string& message : compiled.notes) {
       v1::Diagnostic& note = output.diagnostics.emplace_back();
       note.set_severity(v1::SEVERITY_NOTE);
@@ -45,47 +52,54 @@ class SpirvSource final : public Source {
   std::optional<std::string> CanonicalForm() const override { return std::nullopt; }
 
  private:
-  absl::StatusOr<Compiled> Fold(const v1::Options& options, PassDone done) {
-    if (!folder_) {
-      FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
-      folder_.emplace(std::move(module), done);
-    }
-    return folder_->Fold(options, Signing::kWithSignature, done);
+  absl::StatusOr<Compiled> Run(const v1::Options& options, PassDone done) const {
+    FOLDRY_RETURN_IF_ERROR(RefuseGraphOptions(options));
+    FOLDRY_ASSIGN_OR_RETURN(const Level level, LevelOf(options.optimize()));
+    std::vector<SpecText> spec;
+    std::vector<SpecBits> spec_bits;
+    std::vector<BoundField> bind;
+    for (const auto& [name, text] : options.spec()) spec.push_back({name, text});
+    for (const auto& [id, bits] : options.spec_bits())
+      spec_bits.push_back({.spec_id = id, .bits = bits});
+    for (const auto& [path, text] : options.bind()) bind.push_back({path, text});
+    // A map has no order, and the same options must always give the same error.
+    std::ranges::sort(spec, {}, &SpecText::name);
+    std::ranges::sort(spec_bits, {}, &SpecBits::spec_id);
+    std::ranges::sort(bind, {}, &BoundField::path);
+    const std::vector<absl::string_view> keep_spec(options.keep_spec().begin(),
+                                                   options.keep_spec().end());
+    return compiler_->Compile({.spec = spec,
+                               .spec_bits = spec_bits,
+                               .keep_spec = keep_spec,
+                               .bind = bind,
+                               .entry = options.entry(),
+                               .dump_after = options.dump_after(),
+                               .max_workgroups = options.max_workgroups(),
+                               .level = level,
+                               .strip_debug = options.strip_debug(),
+                               .keep_bindings = options.keep_bindings(),
+                               .verify = options.validate(),
+                               .with_signature = true},
+                              done);
   }
 
-  absl::StatusOr<Compiled> Optimise(const v1::Options& options, PassDone done) {
-    if (!optimiser_) {
-      FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
-      optimiser_.emplace(std::move(module));
-    }
-    return optimiser_->Compile(options, done);
-  }
-
-  // Few sources are compiled both with and without the optimiser, so the second reads it again.
-  absl::StatusOr<Module> TakeModule() {
-    if (!unused_) return ReadModule(std::exchange(bytes_, {}));
-    return *std::exchange(unused_, std::nullopt);
-  }
-
-  std::string bytes_;
-  std::optional<Module> unused_;
-  std::optional<Folder> folder_;
-  std::optional<Optimiser> optimiser_;
+  const std::unique_ptr<Compiler> compiler_;
 };
 
 }  // namespace
 }  // namespace spirv
 
 absl::StatusOr<std::string> InspectSpirv(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(const spirv::Module module, spirv::ReadModule(bytes));
   done("read");
-  return spirv::Inspect(module);
+  FOLDRY_ASSIGN_OR_RETURN(const spirv::Signature signature, spirv::Inspect(module));
+  return SerializeSignature(signature.contents);
 }
 
 absl::StatusOr<std::unique_ptr<Source>> ReadSpirvSource(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(spirv::Module module, spirv::ReadModule(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(auto compiler, spirv::Compiler::Read(bytes));
   done("read");
-  return std::make_unique<spirv::SpirvSource>(bytes, std::move(module));
+  return std::make_unique<spirv::SpirvSource>(std::move(compiler));
 }
 
 }  // namespace foldry

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
+#include <stdexcept>
 #include <utility>
 
 #include "core/base/plain_vector.h"
@@ -69,7 +69,7 @@ class Table : public PlainVector<Value> {
   size_t Checked(Key key) const {
     const size_t position = static_cast<uint32_t>(key);
     if (position >= this->size()) [[unlikely]] {
-      std::abort();
+      throw std::out_of_range("an id lies outside its table");
     }
     return position;
   }

@@ -59,5 +59,6 @@ foldry_library(foldry_spirv
     unknowns.cc
     unsupported.cc
     writer.cc
-  LINKS foldry_proto foldry_scalar foldry_spirv_headers)
+  LINKS foldry_scalar foldry_spirv_headers)
+target_include_directories(foldry_spirv PUBLIC include)
 foldry_inline_across_files(foldry_spirv)

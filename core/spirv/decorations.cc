@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/decoration_table.h"
 #include "core/spirv/errors.h"
 
@@ -86,7 +86,7 @@ void MakeVolatile(Module& module, Id structure, uint32_t decoration) {
 // Calls visit(the applying instruction, a target's position in it, a decoration) for each triple.
 template <typename Visit>
 absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
-  absl::flat_hash_map<Id, std::vector<InstIndex>> groups;
+  HashMap<Id, std::vector<InstIndex>> groups;
   uint64_t work = 0;
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];

@@ -21,7 +21,7 @@ namespace foldry::spirv {
 namespace {
 
 // All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, PassDone done) {
+absl::StatusOr<Analyses> Analyse(Module& module, Spare<Facts>& facts, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
   FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
   ComputedScopes scopes = FindComputedScopes(module);
@@ -31,15 +31,14 @@ absl::StatusOr<Analyses> Analyse(Module& module, std::optional<Facts>& facts, Pa
   // Lowering adds ids, so tables by id come after it.
   Dependencies dependencies = FindDependencies(module, bodies);
   Constants constants = EvaluatePlainConstants(module);
-  facts = std::move(constants.facts);
+  facts.Leave(std::move(constants.facts));
   PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
   done("analyse");
   return Analyses{std::move(bodies), std::move(dependencies), std::move(constants.scalars),
                   std::move(scopes), std::move(value_dependent)};
 }
 
-std::vector<std::string> Notes(const Module& module, const Facts& facts,
-                               const Resources& resources) {
+std::vector<std::string> Notes(const Module& module, const Facts& facts) {
   std::vector<std::string> notes;
   if (!module.unknowns.empty()) {
     notes.emplace_back(absl::StrCat(
@@ -51,8 +50,7 @@ std::vector<std::string> Notes(const Module& module, const Facts& facts,
         "the constants that are decorated WorkgroupSize differ, and a driver may take any of "
         "them; all are kept, and the signature gives no workgroup size");
   }
-  if (resources.fields_omitted)
-    notes.emplace_back("some blocks have too many fields to list or to bind");
+
   return notes;
 }
 
@@ -71,14 +69,13 @@ Reach ReachEverything(const Module& module) {
 Folder::Folder(Module module, PassDone done)
     : module_(std::move(module)), analyses_(Analyse(module_, first_facts_, done)) {}
 
-absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signing,
-                                      PassDone done) const {
+absl::StatusOr<Compiled> Folder::Fold(const Options& options, PassDone done) const {
   FOLDRY_RETURN_IF_ERROR(analyses_.status());
   const Analyses& analyses = *analyses_;
   Facts facts = ConstantFacts();
   std::optional<Resources> own_resources;
 
-  FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry()));
+  FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry));
   FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
   Specialise(module_, values, OpenConstants::kUnknown, facts);
   Variant variant{analyses, options, std::move(entries), std::move(values), facts};
@@ -86,14 +83,14 @@ absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signin
   // Array lengths and the workgroup size are known only now.
   FOLDRY_RETURN_IF_ERROR(
       CheckWorkgroupSizes(module_, variant.entries, variant.spec_values, variant.facts));
-  if (!options.bind().empty()) {
+  if (!options.bind.empty()) {
     FOLDRY_RETURN_IF_ERROR(
         BindFields(module_, ResourcesOf(facts, own_resources), options, variant.facts));
   }
-  SeedBuiltIns(module_, variant.entries, options.max_workgroups(), variant.facts);
+  SeedBuiltIns(module_, variant.entries, options.max_workgroups, variant.facts);
   done("bind");
 
-  variant.reach = options.dump_after() == "promote"
+  variant.reach = options.dump_after == "promote"
                       ? ReachEverything(module_)
                       : Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
                                   variant.stale_reflection, variant.facts);
@@ -113,7 +110,8 @@ absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signin
 
   FOLDRY_ASSIGN_OR_RETURN(Written written, WriteModule(module_, variant, live));
   done("write");
-  if (signing == Signing::kBytesOnly) return Compiled{std::move(written.bytes)};
+  Compiled output{.words = std::move(written.words), .notes = Notes(module_, facts)};
+  if (!options.with_signature) return output;
 
   const SpecValues& chosen = variant.spec_values;
   if (std::any_of(chosen.begin(), chosen.end(),
@@ -122,30 +120,31 @@ absl::StatusOr<Compiled> Folder::Fold(const v1::Options& options, Signing signin
   }
   const CodeView view{analyses.bodies.notable, live.kept, live.replacement, variant.reach.edges};
   const Resources& resources = ResourcesOf(facts, own_resources);
-  Compiled output{std::move(written.bytes),
-                  CollectSignature({module_, view, variant.entries, chosen, variant.facts,
-                                    resources, written.instruction_count}),
-                  Notes(module_, facts, resources)};
+  output.signature = CollectSignature({module_, view, variant.entries, chosen, variant.facts,
+                                       resources, written.instruction_count});
+  if (resources.fields_omitted)
+    output.notes.emplace_back("some blocks have too many fields to list or to bind");
   done("signature");
   return output;
 }
 
 Facts Folder::ConstantFacts() const {
   // Most modules have one variant, which then needs no copy.
-  if (first_facts_) return *std::exchange(first_facts_, std::nullopt);
-  if (!later_facts_) later_facts_ = EvaluatePlainConstants(module_).facts;
-  return later_facts_->Copy();
+  if (std::optional<Facts> facts = first_facts_.Take()) return *std::move(facts);
+  if (later_facts_.Find() == nullptr)
+    later_facts_.Offer(std::make_unique<Facts>(EvaluatePlainConstants(module_).facts));
+  return later_facts_.Find()->Copy();
 }
 
 const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources>& own) const {
-  if (shared_resources_) return *shared_resources_;
+  if (const Resources* const shared = shared_resources_.Find()) return *shared;
   own = FindResources(module_, facts.types);
-  return own->depend_on_variant ? *own : shared_resources_.emplace(*std::move(own));
+  if (own->depend_on_variant) return *own;
+  return shared_resources_.Offer(std::make_unique<Resources>(*std::move(own)));
 }
 
-absl::StatusOr<std::string> Inspect(const Module& module) {
-  v1::Options options;
-  options.add_keep_spec("all");
+absl::StatusOr<Signature> Inspect(const Module& module) {
+  const Options options{.keep_spec = kAllConstants};
   Facts facts = EvaluatePlainConstants(module).facts;
   FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
   FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));

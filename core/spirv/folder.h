@@ -8,10 +8,12 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/base/once.h"
 #include "core/spirv/module.h"
+#include "core/spirv/options.h"
 #include "core/spirv/passes/variant.h"
 #include "core/spirv/signature/resources.h"
-#include "foldry/v1/options.pb.h"
+#include "core/spirv/signature/signature.h"
 
 namespace foldry::spirv {
 
@@ -19,15 +21,13 @@ namespace foldry::spirv {
 using PassDone = absl::FunctionRef<void(const char* pass)>;
 
 struct Compiled {
-  std::string bytes;
-  std::string signature;  // a serialized v1::Signature
+  PlainVector<uint32_t> words;
+  std::optional<Signature> signature;  // if the options ask for it
   std::vector<std::string> notes;
 };
 
-enum class Signing : uint8_t { kWithSignature, kBytesOnly };
-
 // It analyses the module once. After that the module is constant, and each variant has its own
-// facts.
+// facts, so any number of threads may share one.
 class Folder {
  public:
   Folder(Module module, PassDone done);
@@ -35,7 +35,7 @@ class Folder {
   Folder(Folder&&) = delete;
 
   // A fault that the analysis found fails every variant.
-  absl::StatusOr<Compiled> Fold(const v1::Options& options, Signing signing, PassDone done) const;
+  absl::StatusOr<Compiled> Fold(const Options& options, PassDone done) const;
 
  private:
   // What each variant starts from.
@@ -45,13 +45,13 @@ class Folder {
 
   Module module_;
   // These three only save work, and no variant changes what they hold.
-  mutable std::optional<Facts> first_facts_;
-  mutable std::optional<Facts> later_facts_;
-  mutable std::optional<Resources> shared_resources_;
+  Spare<Facts> first_facts_;
+  Lazy<Facts> later_facts_;
+  Lazy<Resources> shared_resources_;
   const absl::StatusOr<Analyses> analyses_;
 };
 
-// The serialized v1::Signature of a module as it is.
-absl::StatusOr<std::string> Inspect(const Module& module);
+// The signature of a module as it is.
+absl::StatusOr<Signature> Inspect(const Module& module);
 
 }  // namespace foldry::spirv

@@ -1,7 +1,7 @@
 // Writes a function's blocks as their plans say.
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/writer.h"
 
 namespace foldry::spirv {
@@ -101,10 +101,10 @@ class FunctionWriter {
       if (inst.op == Op::OpAccessChain && !forbidden_.MayHaveNegativeIndex(inst)) return false;
       WriteWithoutForbiddenConstants(inst);
     } else {
-      const auto reduced = live_.reduced.find(index);
-      if (reduced == live_.reduced.end()) return false;
+      const Id* const reduced = live_.reduced.Find(index);
+      if (reduced == nullptr) return false;
       out_.Copy(inst, inst.op == Op::OpUDiv ? Op::OpShiftRightLogical : Op::OpBitwiseAnd)[1] =
-          reduced->second;
+          *reduced;
     }
     return true;
   }
@@ -159,7 +159,7 @@ class FunctionWriter {
     OperandList operands = {out_.Replace(selector),
                             only != 0 ? LabelOf(only) : Id{module_.words[inst.at + 1]}};
     if (only == 0) {
-      absl::flat_hash_set<Id> taken;
+      HashSet<Id> taken;
       for (const EdgeIndex edge : module_.EdgesFrom(module_.blocks[index])) {
         if (reach_.edges[edge] != 0) taken.insert(module_.blocks[module_.edges[edge].to].label);
       }

@@ -11,6 +11,10 @@ namespace foldry::spirv {
 
 inline constexpr uint32_t kHeaderWords = 5;
 
+inline absl::string_view BytesOf(const PlainVector<uint32_t>& words) {
+  return {reinterpret_cast<const char*>(words.data()), sizeof(uint32_t) * words.size()};
+}
+
 // Fills Module::words, in this machine's byte order.
 absl::Status LoadWords(absl::string_view bytes, Module& module);
 

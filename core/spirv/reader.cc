@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/declarations.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/header.h"
@@ -452,7 +452,7 @@ class Reader {
   Module& module_;
   const uint32_t bound_;
   const uint32_t plain_ids_;  // the ids up to this keep their numbers
-  absl::flat_hash_map<Id, Id> numbers_;
+  HashMap<Id, Id> numbers_;
   uint32_t at_ = kHeaderWords;
   bool declared_ = false;
   uint32_t line_ = 0;

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_map.h"
 
 namespace foldry::spirv {
 namespace {
@@ -47,9 +47,9 @@ Indices ComponentsOf(const Type& type, uint32_t first) {
 std::vector<LocationSpan> FindSpans(const Module& module, const Layout& layout,
                                     const EntryPoint& entry, spv::StorageClass storage) {
   std::vector<LocationSpan> spans;
-  absl::flat_hash_set<Id> seen;  // before SPIR-V 1.4, a variable may be listed twice
+  HashSet<Id> seen;  // before SPIR-V 1.4, a variable may be listed twice
   ForEachStageVariable(module, entry, storage, [&](const Inst& variable) {
-    if (!seen.insert(variable.result).second) return;
+    if (!seen.insert(variable.result)) return;
     const Annotation& annotation = module.AnnotationOf(variable.result);
     TypeIndex type = module.ContentOf(variable);
     const auto members = layout.types().MembersOf(layout.types()[layout.Innermost(type)]);

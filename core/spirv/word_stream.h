@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
-#include <string>
+#include <utility>
 
 #include "absl/types/span.h"
 #include "core/base/plain_vector.h"
@@ -71,9 +71,9 @@ class WordStream {
   // The end of a block ends its line too.
   void ForgetLine() { line_ = 0; }
 
-  std::string Finish() {
+  PlainVector<uint32_t> Finish() {
     words_[3] = next_id;
-    return {reinterpret_cast<const char*>(words_.data()), sizeof(uint32_t) * words_.size()};
+    return std::move(words_);
   }
 
   Id next_id;

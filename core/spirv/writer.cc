@@ -78,8 +78,7 @@ class GlobalWriter {
   bool KeepsAnnotation(const Inst& inst) const {
     const uint32_t* words = module_.OperandsOf(inst);
     if (!Stays(words[0])) return false;
-    if (inst.op == Op::OpName || inst.op == Op::OpMemberName)
-      return !variant_.options.strip_debug();
+    if (inst.op == Op::OpName || inst.op == Op::OpMemberName) return !variant_.options.strip_debug;
     return inst.op != Op::OpDecorate || spv::Decoration{words[1]} != spv::Decoration::SpecId ||
            IsOpen(words[0]);
   }
@@ -178,8 +177,7 @@ class GlobalWriter {
 
 absl::StatusOr<Written> WriteModule(const Module& module, const Variant& variant,
                                     const Live& live) {
-  WordStream out(module, live.replacement, live.constants.next_id(),
-                 !variant.options.strip_debug());
+  WordStream out(module, live.replacement, live.constants.next_id(), !variant.options.strip_debug);
   out.Append({module.words.data(), kHeaderWords});
   GlobalWriter(module, variant, live, out).Run();
   out.instruction_count = 0;

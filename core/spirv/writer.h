@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "core/spirv/passes/liveness.h"
@@ -12,7 +11,7 @@
 namespace foldry::spirv {
 
 struct Written {
-  std::string bytes;               // little-endian
+  PlainVector<uint32_t> words;
   uint32_t instruction_count = 0;  // in functions
 };
 

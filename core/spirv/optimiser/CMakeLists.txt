@@ -2,6 +2,7 @@ foldry_library(foldry_optimiser
   SOURCES
     aliasing.cc
     cloner.cc
+    compiler.cc
     composites.cc
     convert_ifs.cc
     dead_code.cc

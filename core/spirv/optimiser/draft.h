@@ -6,15 +6,15 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "core/base/arena.h"
+#include "core/base/hash_map.h"
 #include "core/base/index.h"
 #include "core/spirv/module.h"
 #include "core/spirv/optimiser/code.h"
@@ -145,7 +145,7 @@ class Draft {
 
   template <typename Object>
   Object* Allocate(size_t count = 1) {
-    return static_cast<Object*>(arena_.allocate(count * sizeof(Object), alignof(Object)));
+    return arena_.Allocate<Object>(count);
   }
   static void Link(Block& block, Instruction* previous, Instruction& inst, Instruction* next) {
     inst.block = &block;
@@ -159,7 +159,7 @@ class Draft {
   Instruction& Declare(Op op, Id type, Words operands);
   Id FindOrDeclare(Op op, Id type, Words operands, const Type* shape);
 
-  std::pmr::monotonic_buffer_resource arena_;
+  Arena arena_;
   Table<Id, Value> values_;
   PlainVector<WordKind> kinds_;
   std::string obstacle_;
@@ -168,9 +168,9 @@ class Draft {
 
   // The next two are filled from the input when they are first needed.
   std::optional<ScalarIndex> input_constants_;
-  absl::flat_hash_map<std::vector<uint32_t>, Id> declarations_;  // by opcode, type and operands
-  std::vector<Op> indexed_ops_;                                  // those in `declarations_`
-  absl::flat_hash_map<std::pair<Id, uint64_t>, Id> added_constants_;
+  HashMap<std::vector<uint32_t>, Id> declarations_;  // by opcode, type and operands
+  std::vector<Op> indexed_ops_;                      // those in `declarations_`
+  HashMap<std::pair<Id, uint64_t>, Id> added_constants_;
 };
 
 // Whether an OpPhi may have this type.
@@ -183,7 +183,7 @@ inline bool IsIntegerScalar(const Type& type) {
   return type.shape == Shape::kScalar && type.scalar.is_integer();
 }
 
-// The module as little-endian words. The flow of every function must be analysed.
-std::string WriteDraft(const Draft& draft);
+// The module as words. The flow of every function must be analysed.
+PlainVector<uint32_t> WriteDraft(const Draft& draft);
 
 }  // namespace foldry::spirv::opt

@@ -15,7 +15,7 @@ class Exporter {
     code_.reserve(input_.words.size() + 8 * size_t{draft.id_bound() - input_.defs.size()});
   }
 
-  std::string Run() {
+  PlainVector<uint32_t> Run() {
     // Code comes first, since it decides which names and decorations are left.
     line_ = input_.insts[input_.globals.limit - 1].line;
     for (const Instruction* inst : draft_.added_globals) Write(*inst);
@@ -24,18 +24,14 @@ class Exporter {
     }
     for (const InstIndex index : input_.trailer) code_.Append(WordsOf(input_.insts[index]));
 
-    std::string bytes;
-    bytes.reserve(sizeof(uint32_t) * (EndOf(input_.globals.limit - 1) + code_.size() + 64));
-    WriteGlobals(bytes);
-    Append(bytes, code_);
-    return bytes;
+    PlainVector<uint32_t> out;
+    out.reserve(EndOf(input_.globals.limit - 1) + code_.size() + 64);
+    WriteGlobals(out);
+    out.Append(code_);
+    return out;
   }
 
  private:
-  static void Append(std::string& bytes, std::span<const uint32_t> words) {
-    bytes.append(reinterpret_cast<const char*>(words.data()), words.size_bytes());
-  }
-
   std::span<const uint32_t> WordsOf(const Inst& inst) const {
     const uint32_t fixed = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0);
     return {input_.OperandsOf(inst) - fixed, fixed + inst.size};
@@ -45,27 +41,27 @@ class Exporter {
     return input_.insts[index].at + input_.insts[index].size;
   }
 
-  void WriteGlobals(std::string& bytes) const {
+  void WriteGlobals(PlainVector<uint32_t>& out) const {
     const std::span<const uint32_t> words = input_.words;
     const uint32_t header[] = {words[0], words[1], words[2], draft_.id_bound(), words[4]};
-    Append(bytes, header);
+    out.Append(header);
     uint32_t copied = std::size(header);
     for (const InstIndex index : input_.annotating) {
       const Inst& inst = input_.insts[index];
       if (inst.family != Family::kAnnotation) continue;
       const Id target = words[inst.at];
       if (!input_.defs[target].Is(Def::kLocal | Def::kLabel | Def::kFunction)) continue;
-      Append(bytes, words.subspan(copied, inst.at - 1 - copied));
+      out.Append(words.subspan(copied, inst.at - 1 - copied));
       copied = EndOf(index);
       const auto annotate = [&](Id id) {
         const uint32_t start[] = {words[inst.at - 1], id};
-        Append(bytes, start);
-        Append(bytes, words.subspan(inst.at + 1, inst.size - 1));
+        out.Append(start);
+        out.Append(words.subspan(inst.at + 1, inst.size - 1));
       };
       if (is_written_[target] != 0) annotate(target);
       if (has_copies_) copies_.ForEach(target, annotate);
     }
-    Append(bytes, words.subspan(copied, EndOf(input_.globals.limit - 1) - copied));
+    out.Append(words.subspan(copied, EndOf(input_.globals.limit - 1) - copied));
   }
 
   void WriteFunction(const Function& function) {
@@ -134,6 +130,6 @@ class Exporter {
 
 }  // namespace
 
-std::string WriteDraft(const Draft& draft) { return Exporter(draft).Run(); }
+PlainVector<uint32_t> WriteDraft(const Draft& draft) { return Exporter(draft).Run(); }
 
 }  // namespace foldry::spirv::opt

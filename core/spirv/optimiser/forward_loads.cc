@@ -75,8 +75,8 @@ bool LoadForwarder::IsUnchanged(Id pointer, Time since) const {
       (location.region == Region::kOwn ? all_clobbered_ : shared_clobbered_) >= since) {
     return false;
   }
-  const auto last = last_writes_.find(location.group());
-  Time time = last != last_writes_.end() ? last->second : 0;
+  const Time* const last = last_writes_.Find(location.group());
+  Time time = last != nullptr ? *last : 0;
   for (int passed = 0; time >= since; time = writes_[time].previous) {
     if (++passed > kMostWritesPassed || MayOverlap(draft_, pointer, writes_[time].pointer))
       return false;
@@ -85,15 +85,15 @@ bool LoadForwarder::IsUnchanged(Id pointer, Time since) const {
 }
 
 Id LoadForwarder::FindContent(Id pointer, const Instruction& load) const {
-  const auto found = contents_.find(pointer);
-  if (found == contents_.end()) return 0;
-  const Instruction& access = *found->second.access;
+  const Content* const found = contents_.Find(pointer);
+  if (found == nullptr) return 0;
+  const Instruction& access = *found->access;
   const bool is_load = access.op == Op::OpLoad;
   // Some consumers look for the load of an image or a sampler in the block that uses it.
   const bool is_near = load.shape->shape == Shape::kHandle ? access.block == load.block
                                                            : access.block->Dominates(*load.block);
   if (!is_near || (is_load ? access.traits != load.traits : load.Has(Instruction::kPinned)) ||
-      !IsUnchanged(pointer, found->second.time)) {
+      !IsUnchanged(pointer, found->time)) {
     return 0;
   }
   return is_load ? access.result : Id{access.words[1]};

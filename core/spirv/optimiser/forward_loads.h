@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/optimiser/aliasing.h"
 #include "core/spirv/optimiser/draft.h"
 
@@ -44,9 +44,9 @@ class LoadForwarder {
   Draft& draft_;
   const Function& function_;
 
-  absl::flat_hash_map<Id, Content> contents_;  // by pointer
+  HashMap<Id, Content> contents_;  // by pointer
   std::vector<Write> writes_ = {{}};
-  absl::flat_hash_map<Id, Time> last_writes_;  // by group
+  HashMap<Id, Time> last_writes_;  // by group
   Time shared_clobbered_ = 0;
   Time all_clobbered_ = 0;
 

@@ -13,7 +13,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/optimiser/cloner.h"
 #include "core/spirv/optimiser/flow.h"
 #include "core/spirv/optimiser/inline_debug.h"
@@ -266,8 +266,7 @@ class Inliner {
 
   void RenameParents(const Instruction& phi) {
     for (uint32_t i = 1; i < phi.size; i += 2) {
-      const auto found = last_pieces_.find(phi.words[i]);
-      if (found != last_pieces_.end()) phi.words[i] = found->second;
+      if (const Id* const piece = last_pieces_.Find(phi.words[i])) phi.words[i] = *piece;
     }
   }
 
@@ -296,7 +295,7 @@ class Inliner {
 
   Function* host_ = nullptr;  // the function that is being expanded
   std::vector<Site> sites_;
-  absl::flat_hash_map<Id, Id> last_pieces_;  // by the label of each block that was cut
+  HashMap<Id, Id> last_pieces_;  // by the label of each block that was cut
 };
 
 }  // namespace

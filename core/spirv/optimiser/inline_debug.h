@@ -2,7 +2,7 @@
 // call.
 #pragma once
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/optimiser/draft.h"
 
 namespace foldry::spirv::opt {
@@ -31,7 +31,7 @@ class DebugPosition {
   const Instruction* scope_ = nullptr;
   const Instruction* line_ = nullptr;
   // Each DebugInlinedAt of the callee, or 0 for none, with this call added at its outer end.
-  absl::flat_hash_map<Id, Id> chains_;
+  HashMap<Id, Id> chains_;
 };
 
 }  // namespace foldry::spirv::opt

@@ -13,6 +13,7 @@
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/spirv/errors.h"
+#include "core/spirv/header.h"
 #include "core/spirv/optimiser/passes.h"
 #include "core/spirv/optimiser/verifier.h"
 #include "core/spirv/reader.h"
@@ -53,8 +54,8 @@ constexpr Pass kCleanUps[] = {
     {"renumber-values", OnEachFunction<opt::NumberValues>},
 };
 
-std::vector<absl::string_view> PassNames(const v1::Options& options) {
-  if (!Optimises(options)) return {"promote", "fold"};
+std::vector<absl::string_view> PassNames(const Options& options) {
+  if (options.level == Level::kFoldOnly) return {"promote", "fold"};
   std::vector<absl::string_view> names = {"inline", "promote", "fold", "unroll", "refold"};
   for (const Pass& pass : kCleanUps) names.emplace_back(pass.name);
   return names;
@@ -74,10 +75,12 @@ std::string FindObstacle(Draft& draft) {
   return fault.empty() ? "" : absl::StrCat("it seems invalid (", fault, ")");
 }
 
-absl::StatusOr<Compiled> Dump(std::string bytes) {
-  FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes));
-  FOLDRY_ASSIGN_OR_RETURN(std::string signature, Inspect(module));
-  return Compiled{std::move(bytes), std::move(signature)};
+absl::StatusOr<Compiled> Dump(const PlainVector<uint32_t>& words) {
+  FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(words)));
+  Compiled dump;
+  dump.words.Append(words);
+  FOLDRY_ASSIGN_OR_RETURN(dump.signature, Inspect(module));
+  return dump;
 }
 
 absl::StatusOr<Compiled> OnlyFolded(absl::StatusOr<Compiled> result, absl::string_view obstacle) {
@@ -109,27 +112,24 @@ void IgnorePass(const char* /*pass*/) {}
 class Pipeline {
  public:
   // Unless `is_verified`, a fault in the first draft is the input's.
-  Pipeline(const v1::Options& options, bool is_verified, PassDone done)
+  Pipeline(const Options& options, bool is_verified, PassDone done)
       : options_(options), is_verified_(is_verified), done_(done) {}
 
   absl::StatusOr<Compiled> FoldAndRun(const Folder& folder) {
-    FOLDRY_ASSIGN_OR_RETURN(Compiled folded,
-                            folder.Fold(Between(options_), Signing::kBytesOnly, IgnorePass));
+    FOLDRY_ASSIGN_OR_RETURN(Compiled folded, folder.Fold(Between(options_), IgnorePass));
     done_("fold");
-    if (Dumps("promote") || Dumps("fold")) return Dump(std::move(folded.bytes));
+    if (Dumps("promote") || Dumps("fold")) return Dump(folded.words);
     // The constants that are left are the open ones, and they have their defaults.
-    options_.clear_spec();
-    options_.clear_spec_bits();
-    options_.clear_keep_spec();
-    options_.add_keep_spec("all");
-    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(std::exchange(folded.bytes, {})));
+    options_.spec = {};
+    options_.spec_bits = {};
+    options_.keep_spec = kAllConstants;
+    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(std::exchange(folded.words, {}))));
     return Run(std::move(module));
   }
 
   absl::StatusOr<Compiled> Run(Module module) {
     FOLDRY_RETURN_IF_ERROR(Open(std::move(module)));
-    if (!obstacle_.empty())
-      return OnlyFolded(FoldDraft(options_, Signing::kWithSignature), obstacle_);
+    if (!obstacle_.empty()) return OnlyFolded(FoldDraft(options_), obstacle_);
 
     FOLDRY_RETURN_IF_ERROR(UnrollAndRefold());
     done_("unroll");
@@ -143,25 +143,25 @@ class Pipeline {
     done_("simplify");
 
     // The last fold removes what the passes left dead, and writes the signature.
-    FOLDRY_ASSIGN_OR_RETURN(Compiled result, FoldDraft(options_, Signing::kWithSignature));
+    FOLDRY_ASSIGN_OR_RETURN(Compiled result, FoldDraft(options_));
     done_("finish");
-    if (options_.validate()) FOLDRY_RETURN_IF_ERROR(Reopen(result.bytes));
+    if (options_.verify) FOLDRY_RETURN_IF_ERROR(Reopen(result.words));
     return result;
   }
 
  private:
   // For every fold but the last. Fields are bound by name each time, since unrolling makes more
   // indices constant, and so names and blocks must stay until then.
-  static v1::Options Between(v1::Options options) {
-    options.set_strip_debug(false);
-    options.set_keep_bindings(options.keep_bindings() || !options.bind().empty());
+  static Options Between(Options options) {
+    options.with_signature = options.strip_debug = false;
+    options.keep_bindings |= !options.bind.empty();
     return options;
   }
 
-  bool Dumps(absl::string_view pass) const { return options_.dump_after() == pass; }
+  bool Dumps(absl::string_view pass) const { return options_.dump_after == pass; }
 
   absl::Status UnrollAndRefold() {
-    const bool is_for_size = options_.optimize() == v1::OPTIMIZE_SIZE;
+    const bool is_for_size = options_.level == Level::kSize;
     opt::GrowthBudget budget(*module_);
     size_t promotable_before = SIZE_MAX;
     for (int round = 0; round < kMostUnrollRounds; ++round) {
@@ -172,13 +172,12 @@ class Pipeline {
       // The folder promotes before it folds, so the indices that it or unrolling made constant take
       // another round. Without such a variable or a bound field, the last fold is enough.
       const size_t promotable = opt::CountPromotable(*draft_);
-      const bool gains = is_edited_ ? promotable != 0 || !options_.bind().empty()
+      const bool gains = is_edited_ ? promotable != 0 || !options_.bind.empty()
                                     : promotable != 0 && promotable < promotable_before;
       if (!gains) break;
       promotable_before = promotable;
-      FOLDRY_ASSIGN_OR_RETURN(const Compiled folded,
-                              FoldDraft(Between(options_), Signing::kBytesOnly));
-      FOLDRY_RETURN_IF_ERROR(Reopen(folded.bytes));
+      FOLDRY_ASSIGN_OR_RETURN(const Compiled folded, FoldDraft(Between(options_)));
+      FOLDRY_RETURN_IF_ERROR(Reopen(folded.words));
     }
     return absl::OkStatus();
   }
@@ -194,28 +193,28 @@ class Pipeline {
     return absl::OkStatus();
   }
 
-  absl::Status Reopen(absl::string_view bytes) {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes));
+  absl::Status Reopen(const PlainVector<uint32_t>& words) {
+    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(words)));
     return Open(std::move(module));
   }
 
   absl::Status VerifyAfter(absl::string_view pass) {
-    return options_.validate() ? Verify(*draft_, pass) : absl::OkStatus();
+    return options_.verify ? Verify(*draft_, pass) : absl::OkStatus();
   }
 
   // It closes the draft. What is freed first is used again while it is still in the cache.
-  absl::StatusOr<Compiled> FoldDraft(const v1::Options& options, Signing signing) {
-    std::string bytes = std::exchange(is_edited_, false) ? opt::WriteDraft(*draft_) : "";
+  absl::StatusOr<Compiled> FoldDraft(const Options& options) {
+    PlainVector<uint32_t> words;
+    if (std::exchange(is_edited_, false)) words = opt::WriteDraft(*draft_);
     draft_.reset();
-    if (!bytes.empty()) {
+    if (!words.empty()) {
       module_.reset();
-      FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(std::exchange(bytes, {})));
+      FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(BytesOf(std::exchange(words, {}))));
     }
-    return Folder(*std::exchange(module_, std::nullopt), IgnorePass)
-        .Fold(options, signing, IgnorePass);
+    return Folder(*std::exchange(module_, std::nullopt), IgnorePass).Fold(options, IgnorePass);
   }
 
-  v1::Options options_;
+  Options options_;
   bool is_verified_;
   const PassDone done_;
   std::optional<Module> module_;
@@ -226,63 +225,53 @@ class Pipeline {
 
 }  // namespace
 
-absl::Status CheckOptimiserOptions(const v1::Options& options) {
-  if (!v1::Optimize_IsValid(options.optimize())) {
-    return Invalid("there is no optimisation level ", options.optimize(), "; use -O or -Os");
-  }
-  if (options.dump_after().empty()) return absl::OkStatus();
+absl::Status CheckDumpedPass(const Options& options) {
+  if (options.dump_after.empty()) return absl::OkStatus();
   const std::vector<absl::string_view> names = PassNames(options);
-  if (std::count(names.begin(), names.end(), options.dump_after()) != 0) return absl::OkStatus();
-  return Invalid("there is no pass \"", Printable(options.dump_after()), "\" to dump after",
-                 Optimises(options) ? "" : " without -O", "; choose from ",
+  if (std::count(names.begin(), names.end(), options.dump_after) != 0) return absl::OkStatus();
+  return Invalid("there is no pass \"", Printable(options.dump_after), "\" to dump after",
+                 options.level == Level::kFoldOnly ? " without -O" : "", "; choose from ",
                  absl::StrJoin(names, ", "));
 }
 
-absl::Status Optimiser::Inline(bool verifies) {
-  std::string bytes;
-  if (!unused_->calls.empty()) {
-    Draft draft(*unused_);
-    obstacle_ = FindObstacle(draft);
-    is_verified_ = obstacle_.empty();
-    if (is_verified_ && opt::InlineCalls(draft)) {
+absl::StatusOr<std::unique_ptr<Optimiser>> Optimiser::Inline(Module module, bool verifies) {
+  auto result = std::make_unique<Optimiser>();
+  if (!module.calls.empty()) {
+    Draft draft(module);
+    result->obstacle_ = FindObstacle(draft);
+    result->is_verified_ = result->obstacle_.empty();
+    if (result->is_verified_ && opt::InlineCalls(draft)) {
       if (verifies) FOLDRY_RETURN_IF_ERROR(Verify(draft, "inline"));
-      bytes = opt::WriteDraft(draft);
+      result->inlined_ = opt::WriteDraft(draft);
+      return result;
     }
   }
-  if (bytes.empty()) {
-    const PlainVector<uint32_t>& words = unused_->words;
-    inlined_.assign(reinterpret_cast<const char*>(words.data()), sizeof(uint32_t) * words.size());
-    gains_from_folding_ = GainsFromFolding(*unused_);
-  } else {
-    inlined_ = std::move(bytes);
-    unused_.reset();
-  }
-  return absl::OkStatus();
+  result->inlined_.reserve(module.words.size());
+  result->inlined_.Append(module.words);
+  result->gains_from_folding_ = GainsFromFolding(module);
+  result->module_.Leave(std::move(module));
+  return result;
 }
 
-absl::StatusOr<Module> Optimiser::TakeModule() {
-  if (!unused_) return ReadModule(inlined_);
-  return *std::exchange(unused_, std::nullopt);
+absl::StatusOr<Module> Optimiser::TakeModule() const {
+  if (std::optional<Module> module = module_.Take()) return *std::move(module);
+  return ReadModule(BytesOf(inlined_));
 }
 
-absl::StatusOr<Compiled> Optimiser::Compile(const v1::Options& options, PassDone done) {
-  if (inlined_.empty()) {
-    FOLDRY_RETURN_IF_ERROR(Inline(options.validate()));
-    done("inline");
-  }
-  if (options.dump_after() == "inline") return Dump(inlined_);
-  if (!gains_from_folding_ && obstacle_.empty() && options.bind().empty() &&
-      options.dump_after() != "promote" && options.dump_after() != "fold") {
+absl::StatusOr<Compiled> Optimiser::Compile(const Options& options, PassDone done) const {
+  if (options.dump_after == "inline") return Dump(inlined_);
+  if (!gains_from_folding_ && obstacle_.empty() && options.bind.empty() &&
+      options.dump_after != "promote" && options.dump_after != "fold") {
     FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
     return Pipeline(options, is_verified_, done).Run(std::move(module));
   }
-  if (!folder_) {
+  if (folder_.Find() == nullptr) {
     FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
-    folder_.emplace(std::move(module), IgnorePass);
+    folder_.Offer(std::make_unique<Folder>(std::move(module), IgnorePass));
   }
-  if (!obstacle_.empty())
-    return OnlyFolded(folder_->Fold(options, Signing::kWithSignature, done), obstacle_);
-  return Pipeline(options, is_verified_, done).FoldAndRun(*folder_);
+  const Folder& folder = *folder_.Find();
+  if (!obstacle_.empty()) return OnlyFolded(folder.Fold(options, done), obstacle_);
+  return Pipeline(options, is_verified_, done).FoldAndRun(folder);
 }
 
 }  // namespace foldry::spirv

@@ -1,40 +1,36 @@
 // The optimiser behind -O and -Os. docs/optimiser.md describes what it does.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/base/once.h"
 #include "core/spirv/folder.h"
 #include "core/spirv/module.h"
-#include "foldry/v1/options.pb.h"
+#include "core/spirv/options.h"
 
 namespace foldry::spirv {
 
-inline bool Optimises(const v1::Options& options) {
-  return options.optimize() == v1::OPTIMIZE_SPEED || options.optimize() == v1::OPTIMIZE_SIZE;
-}
+// Fails for a pass to dump after that would not run.
+absl::Status CheckDumpedPass(const Options& options);
 
-// Fails for an unknown level, and for a pass to dump after that would not run.
-absl::Status CheckOptimiserOptions(const v1::Options& options);
-
-// It keeps the module with its calls inlined, so a further variant costs less than the first.
+// It keeps the module with its calls inlined, so a further variant costs less than the first. Any
+// number of threads may share one.
 class Optimiser {
  public:
-  explicit Optimiser(Module module) : unused_(std::move(module)) {}
+  static absl::StatusOr<std::unique_ptr<Optimiser>> Inline(Module module, bool verifies);
 
-  // With `options.validate`, the verifier runs after every pass, and a fault is an INTERNAL error.
-  absl::StatusOr<Compiled> Compile(const v1::Options& options, PassDone done);
+  absl::StatusOr<Compiled> Compile(const Options& options, PassDone done) const;
 
  private:
-  absl::Status Inline(bool verifies);
   // The inlined module, as the reader leaves it.
-  absl::StatusOr<Module> TakeModule();
+  absl::StatusOr<Module> TakeModule() const;
 
-  std::optional<Module> unused_;  // the input, until something takes it
-  std::string inlined_;           // the input with its calls inlined, from the first compile on
-  std::optional<Folder> folder_;  // of that
-  std::string obstacle_;          // why the module can only be folded
+  PlainVector<uint32_t> inlined_;  // the input with its calls inlined
+  Spare<Module> module_;           // of that, where it is the input itself
+  Lazy<Folder> folder_;            // of that
+  std::string obstacle_;           // why the module can only be folded
   bool is_verified_ = false;
   bool gains_from_folding_ = true;
 };

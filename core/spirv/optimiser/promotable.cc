@@ -1,19 +1,23 @@
 // Tells whether another round of folding would promote more variables.
 
-#include "absl/container/flat_hash_set.h"
+#include <utility>
+
 #include "core/spirv/optimiser/aliasing.h"
 #include "core/spirv/optimiser/passes.h"
 
 namespace foldry::spirv::opt {
 
 size_t CountPromotable(const Draft& draft) {
-  absl::flat_hash_set<Id> candidates;
+  Table<Id, Mark> is_candidate(draft.id_bound());
+  size_t count = 0;
+  const auto reject = [&](Id id) { count -= std::exchange(is_candidate[id], 0); };
   const auto consider = [&](const Instruction& inst) {
     if (inst.op != Op::OpVariable) return;
     const spv::StorageClass storage = inst.shape->storage;
     const bool is_own = storage == spv::StorageClass::Function ||
                         (storage == spv::StorageClass::Private && draft.functions.size() == 1);
-    if (is_own && draft.input.types[inst.shape->element].promotable) candidates.insert(inst.result);
+    if (is_own && draft.input.types[inst.shape->element].promotable)
+      count += 1 - std::exchange(is_candidate[inst.result], 1);
   };
   for (const InstIndex index : draft.input.variables)
     consider(draft[draft.input.insts[index].result]);
@@ -23,7 +27,7 @@ size_t CountPromotable(const Draft& draft) {
   }
   for (const Function& function : draft.functions) {
     for (const Block* block : function.layout) {
-      if (candidates.empty()) return 0;
+      if (count == 0) return 0;
       for (const Instruction& inst : *block) {
         if (inst.access == Access::kNone || inst.op == Op::OpLoad || inst.op == Op::OpStore ||
             inst.op == Op::OpCopyMemory || inst.is_debug()) {
@@ -35,12 +39,12 @@ size_t CountPromotable(const Draft& draft) {
         }
         if (is_constant_path) continue;
         const Id base = inst.access == Access::kChain ? Locate(draft, inst.result).variable : Id{0};
-        candidates.erase(base);
-        if (base == 0) draft.ForEachId(inst, [&](Id id) { candidates.erase(id); });
+        reject(base);
+        if (base == 0) draft.ForEachId(inst, reject);
       }
     }
   }
-  return candidates.size();
+  return count;
 }
 
 }  // namespace foldry::spirv::opt

@@ -22,8 +22,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/optimiser/flow.h"
 
 namespace foldry::spirv::opt {
@@ -197,7 +196,7 @@ class ReturnUnifier {
     bool may = true;
     size_t instructions = 0;
     size_t phis = 0;
-    absl::flat_hash_set<Id> bypassed;
+    HashSet<Id> bypassed;
     for (const Block* block : function_.layout) {
       may &= !block->in_continue || !Returns(*block);
       for (const Instruction& inst : *block) {
@@ -306,7 +305,7 @@ class ReturnUnifier {
 
   // Passes each value that no longer dominates a use through a variable, which the folder promotes.
   void SpillBypassedValues() {
-    absl::flat_hash_map<Id, Id> variables;
+    HashMap<Id, Id> variables;
     for (Block* block : function_.layout) {
       for (Instruction& inst : *block) {
         ForEachUse(draft_, inst, [&](uint32_t& word, const Block& user) {

@@ -7,7 +7,6 @@
 #include "core/spirv/passes/bind.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,22 +58,34 @@ std::optional<std::vector<uint32_t>> Match(absl::string_view pattern, absl::stri
   return path.empty() ? std::optional(indices) : std::nullopt;
 }
 
+absl::StatusOr<uint64_t> ValueOf(const BoundField& given, const Type& type) {
+  if (given.size == type.size)
+    return type.scalar == scalar::kBool ? uint64_t{given.bits != 0}
+                                        : given.bits & type.scalar.mask();
+  if (given.size != 0)
+    return Invalid("it has ", type.size, " bytes, and is given ", given.size, "; correct the size");
+  // Front ends store a block's booleans as integers.
+  const bool is_truth = type.scalar.is_integer() && (given.text == "true" || given.text == "false");
+  return scalar::Parse(is_truth ? scalar::kBool : type.scalar, given.text);
+}
+
 class Binder {
  public:
   Binder(const Module& module, const Resources& resources, Facts& facts)
       : module_(module), resources_(resources), facts_(facts) {}
 
-  absl::Status Bind(const std::string& path, const std::string& text) {
+  absl::Status Bind(const BoundField& given) {
+    const absl::string_view path = given.path;
     bool found = false;
     for (const Resource& resource : resources_.list) {
       if (!absl::StartsWith(path, resource.name)) continue;
       for (const uint32_t index : resource.fields) {
         const Field& field = resources_.fields[index];
         const auto indices = Match(resources_.PathOf(field).substr(resource.name.size()),
-                                   absl::string_view(path).substr(resource.name.size()));
+                                   path.substr(resource.name.size()));
         if (!indices || indices->size() != field.dimensions.size()) continue;
         found = true;
-        const absl::Status status = BindScalar(resource, field, *indices, text);
+        const absl::Status status = BindScalar(resource, field, *indices, given);
         if (!status.ok()) return Invalid("cannot bind ", Printable(path), ": ", status.message());
       }
     }
@@ -82,7 +93,7 @@ class Binder {
   }
 
  private:
-  absl::Status NoSuchField(const std::string& path) const {
+  absl::Status NoSuchField(absl::string_view path) const {
     std::vector<std::string> names;
     for (const Resource& resource : resources_.list) {
       for (const uint32_t index : resource.fields) {
@@ -102,7 +113,7 @@ class Binder {
   }
 
   bool MayBeWritten(const Resource& resource, const Field& field) const {
-    return resource.kind == v1::RESOURCE_KIND_STORAGE_BUFFER && !IsReadOnly(resource, field);
+    return resource.kind == FOLDRY_RESOURCE_STORAGE_BUFFER && !IsReadOnly(resource, field);
   }
 
   bool HasWritableAlias(const Resource& resource) const {
@@ -119,7 +130,7 @@ class Binder {
   }
 
   absl::Status BindScalar(const Resource& resource, const Field& field,
-                          const std::vector<uint32_t>& indices, absl::string_view text) {
+                          const std::vector<uint32_t>& indices, const BoundField& given) {
     if (MayBeWritten(resource, field) || HasWritableAlias(resource)) {
       return Invalid(
           "it is in a writable buffer; declare the buffer readonly, or pass the value as a "
@@ -144,11 +155,7 @@ class Binder {
       }
       leaf += indices[i] * dimension.leaves;
     }
-    // Front ends store a block's booleans as integers.
-    const bool is_truth = type.scalar.is_integer() && (text == "true" || text == "false");
-    FOLDRY_ASSIGN_OR_RETURN(const uint64_t bits,
-                            scalar::Parse(is_truth ? scalar::kBool : type.scalar, text));
-
+    FOLDRY_ASSIGN_OR_RETURN(const uint64_t bits, ValueOf(given, type));
     Fact& pointer = facts_[resource.variable];
     if (pointer.is_unknown()) {
       const uint32_t first = facts_.leaves.size();
@@ -170,13 +177,10 @@ class Binder {
 
 }  // namespace
 
-absl::Status BindFields(const Module& module, const Resources& resources,
-                        const v1::Options& options, Facts& facts) {
+absl::Status BindFields(const Module& module, const Resources& resources, const Options& options,
+                        Facts& facts) {
   Binder binder(module, resources, facts);
-  // Sorted, so that the same options always give the same error.
-  for (const auto& [path, text] : std::map(options.bind().begin(), options.bind().end())) {
-    FOLDRY_RETURN_IF_ERROR(binder.Bind(path, text));
-  }
+  for (const BoundField& given : options.bind) FOLDRY_RETURN_IF_ERROR(binder.Bind(given));
   return absl::OkStatus();
 }
 

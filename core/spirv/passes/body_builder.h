@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "core/base/hash_map.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/bodies.h"
@@ -130,7 +130,7 @@ class BodyBuilder {
   // A cache by hash: a collision only costs a repeated instruction.
   PlainVector<Recent> recent_;
   int recent_shift_;  // takes a hash to a place in it
-  absl::flat_hash_map<TypeIndex, Id> undef_of_;
+  HashMap<TypeIndex, Id> undef_of_;
   PlainVector<Inst> undefs_;
 };
 

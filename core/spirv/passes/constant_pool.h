@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/base/hash_map.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/facts.h"
@@ -64,8 +64,8 @@ class ConstantPool {
   const Types* types_;
   const ScalarIndex* existing_;
   Id next_id_;
-  absl::flat_hash_map<std::pair<TypeIndex, uint64_t>, Id> scalars_;
-  absl::flat_hash_map<std::vector<uint32_t>, Id> composites_;
+  HashMap<std::pair<TypeIndex, uint64_t>, Id> scalars_;
+  HashMap<std::vector<uint32_t>, Id> composites_;
 };
 
 // The leaves of a constant.

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/facts.h"
 
@@ -18,7 +18,7 @@ namespace foldry::spirv {
 
 // Places in Module::words: the scopes and memory semantics that the input does not give as plain
 // constants. Which constants are allowed there depends on an environment that we do not know.
-using ComputedScopes = absl::flat_hash_set<uint32_t>;
+using ComputedScopes = HashSet<uint32_t>;
 
 // It runs before lowering, which puts stored constants in the place of loads.
 ComputedScopes FindComputedScopes(const Module& module);

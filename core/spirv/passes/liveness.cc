@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/passes/roots.h"
 
@@ -58,13 +59,13 @@ class Marker {
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
-        if (!variant_.options.strip_debug() || !insts_[index].Is(Inst::kDebug)) KeepEffect(index);
+        if (!variant_.options.strip_debug || !insts_[index].Is(Inst::kDebug)) KeepEffect(index);
       });
       // It may never end.
       if (plans_[block].repeats) NoteEffectIn(module_.blocks[block].function);
     }
     Drain();
-    if (!variant_.options.strip_debug()) {
+    if (!variant_.options.strip_debug) {
       for (const InstIndex index : dependencies_.debug_insts) KeepIfHarmless(index);
     }
     FOLDRY_RETURN_IF_ERROR(status_);
@@ -295,8 +296,8 @@ class Marker {
           module_.blocks[module_.InstOf(id).block].function != module_.blocks[inst.block].function;
       if (!def.Is(Def::kLabel) && !elsewhere && IsAvailable(def.index)) Keep(def.index);
     });
-    if (const auto found = id_decorations_.find(inst.result); found != id_decorations_.end()) {
-      for (const InstIndex decoration : found->second) Keep(decoration);
+    if (const auto* const found = id_decorations_.Find(inst.result)) {
+      for (const InstIndex decoration : *found) Keep(decoration);
     }
   }
 
@@ -337,7 +338,7 @@ class Marker {
   InstIndex* next_;
   InstIndex* queue_end_;
   PlainVector<FunctionIndex> new_effects_;
-  absl::flat_hash_map<Id, std::vector<InstIndex>> id_decorations_;
+  HashMap<Id, std::vector<InstIndex>> id_decorations_;
   absl::Status status_;
 };
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "core/base/hash_map.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/passes/variant.h"
 
@@ -14,7 +14,7 @@ struct Live {
   PlainVector<Mark> kept;       // by instruction; plain branches are left to the block plans
   PlainVector<Id> replacement;  // by id: what a kept instruction's operand becomes
   // Divisions and remainders by a power of two: the shift count or the mask, by instruction.
-  absl::flat_hash_map<InstIndex, Id> reduced;
+  HashMap<InstIndex, Id> reduced;
   ConstantPool constants;
 };
 

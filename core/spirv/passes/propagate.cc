@@ -10,7 +10,7 @@
 
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_map.h"
 #include "core/base/index_queue.h"
 #include "core/spirv/passes/evaluate.h"
 #include "core/spirv/passes/exposure.h"
@@ -348,7 +348,7 @@ class Propagator {
   }
 
   [[gnu::noinline]] void FollowCases(const Inst& inst, scalar::Type type, Range range) {
-    absl::flat_hash_set<Id> labels;
+    HashSet<Id> labels;
     module_.ForEachCase(inst, [&](uint64_t literal, Id label) {
       if (range.Contains(type, literal & type.mask())) labels.insert(label);
     });

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
+#include "core/base/hash_map.h"
 
 namespace foldry::spirv {
 namespace {
@@ -48,18 +48,18 @@ InstSet FindStaleReflection(const Module& module, const EntryPoints& entries) {
         goes |= def.Is(Def::kLocal | Def::kLabel) || is_dropped[module.FunctionOf(id)] != 0 ||
                 stale.contains(def.index);
       });
-      if (goes && stale.insert(index).second) found.push_back(index);
+      if (goes && stale.insert(index)) found.push_back(index);
     }
   }
 
-  absl::flat_hash_map<Id, uint32_t> stale_uses;
+  HashMap<Id, uint32_t> stale_uses;
   while (!found.empty()) {
     const Inst& inst = module.insts[found.back()];
     found.pop_back();
     module.ForEachId(inst, [&](Id id) {
       const Inst& used = module.InstOf(id);
       if (used.op != Op::OpString && !IsDescription(module, used)) return;
-      if (++stale_uses[id] == module.uses[id] && stale.insert(module.defs[id].index).second)
+      if (++stale_uses[id] == module.uses[id] && stale.insert(module.defs[id].index))
         found.push_back(module.defs[id].index);
     });
   }

@@ -2,13 +2,13 @@
 // NonSemantic.ClspvReflection do. They go when it goes.
 #pragma once
 
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_map.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/entry_points.h"
 
 namespace foldry::spirv {
 
-using InstSet = absl::flat_hash_set<InstIndex>;
+using InstSet = HashSet<InstIndex>;
 
 // The instructions that describe entry points other than `entries`, or something inside a function,
 // which folding may remove. With them come those that refer to them, and the strings and

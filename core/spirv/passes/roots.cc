@@ -9,21 +9,21 @@ namespace {
 using spv::StorageClass;
 
 // Whether a variable that no code uses is still part of what the module shows to its user.
-bool IsInterface(StorageClass storage, const v1::Options& options) {
-  if (HoldsResources(storage)) return options.keep_bindings();
+bool IsInterface(StorageClass storage, const Options& options) {
+  if (HoldsResources(storage)) return options.keep_bindings;
   return storage != StorageClass::Private && storage != StorageClass::Workgroup;
 }
 
-bool IsRootVariable(const Module& module, const Inst& inst, const v1::Options& options) {
+bool IsRootVariable(const Module& module, const Inst& inst, const Options& options) {
   const StorageClass storage{module.words[inst.at]};
   // An entry point's own list decides those that it must hold.
   const bool listed = module.version() >= 0x10400 || storage == StorageClass::Input ||
                       storage == StorageClass::Output;
   return module.defs[inst.result].Is(Def::kLinked | Def::kOpaque) || inst.Is(Inst::kUnknown) ||
-         (IsInterface(storage, options) && (options.entry().empty() || !listed));
+         (IsInterface(storage, options) && (options.entry.empty() || !listed));
 }
 
-bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
+bool IsRoot(const Module& module, const Inst& inst, const Options& options,
             const PlainVector<Mark>& is_entry) {
   switch (inst.op) {
     case Op::OpEntryPoint:
@@ -40,15 +40,15 @@ bool IsRoot(const Module& module, const Inst& inst, const v1::Options& options,
     case Op::OpSourceExtension:
     case Op::OpString:
     case Op::OpModuleProcessed:
-      return !options.strip_debug();
+      return !options.strip_debug;
     case Op::OpExtInstImport:
-      return !options.strip_debug() || !IsDebugSet(module.StringAt(inst, 0));
+      return !options.strip_debug || !IsDebugSet(module.StringAt(inst, 0));
     default:
       break;
   }
   if (inst.family == Family::kAnnotation) return false;
   const Def& def = module.defs[inst.result];
-  if (inst.Is(Inst::kDebug)) return !options.strip_debug();
+  if (inst.Is(Inst::kDebug)) return !options.strip_debug;
   if (def.Is(Def::kVariable)) return IsRootVariable(module, inst, options);
   if (inst.Is(Inst::kUnknown) || def.Is(Def::kOpaque | Def::kLinked)) return true;
   return !def.Is(Def::kType) && (inst.type == 0 || inst.place != Place::kModule);

@@ -11,9 +11,9 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "core/base/hash_map.h"
 #include "core/base/nearest.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
@@ -33,14 +33,15 @@ uint64_t DefaultOf(const Module& module, const Inst& constant) {
 }
 
 // `ids`, and all that their declarations are made from, but for what a pointer leads to.
-absl::flat_hash_set<Id> InputsOf(const Module& module, absl::Span<const Id> ids) {
-  absl::flat_hash_set<Id> seen(ids.begin(), ids.end());
+HashSet<Id> InputsOf(const Module& module, absl::Span<const Id> ids) {
+  HashSet<Id> seen;
+  for (const Id id : ids) seen.insert(id);
   for (std::vector<Id> stack(ids.begin(), ids.end()); !stack.empty();) {
     const Inst& inst = module.InstOf(stack.back());
     stack.pop_back();
     if (inst.op == Op::OpTypePointer) continue;
     module.ForEachId(inst, [&](Id operand) {
-      if (seen.insert(operand).second) stack.push_back(operand);
+      if (seen.insert(operand)) stack.push_back(operand);
     });
   }
   return seen;
@@ -62,22 +63,19 @@ class ValueChooser {
  public:
   ValueChooser(const Module& module, SpecValues& values) : module_(module), values_(values) {}
 
-  absl::Status Run(const v1::Options& options) {
+  absl::Status Run(const Options& options) {
     for (SpecValue& value : values_) {
-      const auto given = options.spec_bits().find(value.spec_id);
-      if (value.spec_id == kAbsent || given == options.spec_bits().end()) continue;
-      const scalar::Type type = module_.TypeOf(value.id).scalar;
-      // A boolean travels as a VkBool32.
-      const bool truth = static_cast<uint32_t>(given->second) != 0;
-      value.bits = type == scalar::kBool ? (truth ? 1 : 0) : given->second & type.mask();
-      value.given = true;
+      const auto given =
+          std::ranges::lower_bound(options.spec_bits, value.spec_id, {}, &SpecBits::spec_id);
+      if (value.spec_id != kAbsent && given != options.spec_bits.end() &&
+          given->spec_id == value.spec_id)
+        FOLDRY_RETURN_IF_ERROR(SetBits(value, *given));
     }
-    // Sorted, so that the same options always give the same error.
-    for (const auto& [name, text] : std::map(options.spec().begin(), options.spec().end())) {
+    for (const auto& [name, text] : options.spec) {
       FOLDRY_ASSIGN_OR_RETURN(const std::vector<SpecValue*> found, Find(name));
       for (SpecValue* value : found) FOLDRY_RETURN_IF_ERROR(Set(*value, name, text));
     }
-    for (const std::string& name : options.keep_spec()) {
+    for (const absl::string_view name : options.keep_spec) {
       if (name == "all") {
         for (SpecValue& value : values_) value.open = value.spec_id != kAbsent;
         continue;
@@ -90,8 +88,8 @@ class ValueChooser {
 
  private:
   // A name stands for its SpecId, which other constants may share.
-  absl::StatusOr<std::vector<SpecValue*>> Find(const std::string& name) {
-    absl::flat_hash_set<uint32_t> spec_ids;
+  absl::StatusOr<std::vector<SpecValue*>> Find(absl::string_view name) {
+    HashSet<uint32_t> spec_ids;
     if (uint32_t number = 0; absl::SimpleAtoi(name, &number)) spec_ids.insert(number);
     for (const SpecValue& value : values_) {
       if (!name.empty() && module_.NameOf(value.id) == name) spec_ids.insert(value.spec_id);
@@ -109,7 +107,20 @@ class ValueChooser {
                                                 ", and foldry inspect lists them all"));
   }
 
-  absl::Status Set(SpecValue& value, const std::string& name, const std::string& text) const {
+  absl::Status SetBits(SpecValue& value, const SpecBits& given) const {
+    const Type& type = module_.TypeOf(value.id);
+    if (given.size != 0 && given.size != type.size) {
+      return Invalid("specialisation constant ", value.spec_id, " has ", type.size,
+                     " bytes, and is given ", given.size, "; correct the size of its map entry");
+    }
+    // A boolean travels as a VkBool32.
+    const bool truth = static_cast<uint32_t>(given.bits) != 0;
+    value.bits = type.scalar == scalar::kBool ? (truth ? 1 : 0) : given.bits & type.scalar.mask();
+    value.given = true;
+    return absl::OkStatus();
+  }
+
+  absl::Status Set(SpecValue& value, absl::string_view name, absl::string_view text) const {
     const Type& type = module_.TypeOf(value.id);
     const std::string subject = absl::StrCat("specialisation constant ", Printable(name));
     if (type.shape != Shape::kScalar) {
@@ -182,7 +193,7 @@ Constants EvaluatePlainConstants(const Module& module) {
   return constants;
 }
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options) {
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options) {
   SpecValues values;
   values.reserve(16);
   for (const InstIndex index : module.special) {
@@ -217,7 +228,7 @@ void Specialise(const Module& module, const SpecValues& values, OpenConstants op
 }
 
 bool HasChangedInput(const Module& module, const SpecValues& values, Id id) {
-  const absl::flat_hash_set<Id> inputs = InputsOf(module, {id});
+  const HashSet<Id> inputs = InputsOf(module, {id});
   return std::any_of(values.begin(), values.end(), [&](const SpecValue& value) {
     return inputs.contains(value.id) && value.bits != DefaultOf(module, module.insts[value.inst]);
   });
@@ -225,7 +236,7 @@ bool HasChangedInput(const Module& module, const SpecValues& values, Id id) {
 
 std::string DescribeInputs(const Module& module, const SpecValues& values,
                            absl::Span<const Id> ids) {
-  const absl::flat_hash_set<Id> seen = InputsOf(module, ids);
+  const HashSet<Id> seen = InputsOf(module, ids);
   const std::map<uint32_t, std::string> names = NameSpecIds(module, values);
   std::vector<std::string> inputs;
   for (const SpecValue& value : values) {

@@ -7,9 +7,9 @@
 #include "absl/status/statusor.h"
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
+#include "core/spirv/options.h"
 #include "core/spirv/passes/constant_pool.h"
 #include "core/spirv/passes/facts.h"
-#include "foldry/v1/options.pb.h"
 
 namespace foldry::spirv {
 
@@ -34,7 +34,7 @@ struct SpecValue {
 // In the module's order.
 using SpecValues = PlainVector<SpecValue>;
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const v1::Options& options);
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options);
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/spirv/module.h"
+#include "core/spirv/options.h"
 #include "core/spirv/passes/bodies.h"
 #include "core/spirv/passes/dependencies.h"
 #include "core/spirv/passes/entry_points.h"
@@ -10,7 +11,6 @@
 #include "core/spirv/passes/reflection.h"
 #include "core/spirv/passes/specialise.h"
 #include "core/spirv/passes/structure.h"
-#include "foldry/v1/options.pb.h"
 
 namespace foldry::spirv {
 
@@ -25,7 +25,7 @@ struct Analyses {
 
 struct Variant {
   const Analyses& analyses;
-  const v1::Options& options;
+  const Options& options;
   EntryPoints entries;
   SpecValues spec_values;
   Facts& facts;

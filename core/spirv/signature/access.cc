@@ -5,8 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "core/base/hash_map.h"
 
 namespace foldry::spirv {
 namespace {
@@ -280,9 +279,9 @@ class AccessTracer {
   }
 
   void BranchToSources(const Walk& walk, Id of) {
-    const auto found = sources_.find(of);
-    if (found == sources_.end()) return;
-    for (const Id source : found->second) Branch(walk, source);
+    const std::vector<Id>* const found = sources_.Find(of);
+    if (found == nullptr) return;
+    for (const Id source : *found) Branch(walk, source);
   }
 
   static void Blur(Walk& walk) {
@@ -329,7 +328,7 @@ class AccessTracer {
     // A cycle of chains gives ever new fields. Without fields, each id is walked a few times.
     if (walked_.size() > kWalksPerInstruction * module_.insts.size()) Blur(walk);
     if (walk.steps >= kStepsWithoutMemory &&
-        !walked_.emplace(walk.id, walk.flags, walk.first_field, walk.field_count).second) {
+        !walked_.insert({walk.id, walk.flags, walk.first_field, walk.field_count})) {
       return false;
     }
     if (inst.access == Access::kChain || inst.access == Access::kUntypedChain) {
@@ -386,8 +385,8 @@ class AccessTracer {
   std::optional<bool> has_private_references_;
   PlainVector<Walk> walks_;
   // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
-  absl::flat_hash_map<Id, std::vector<Id>> sources_;
-  absl::flat_hash_set<std::tuple<Id, uint8_t, uint32_t, uint32_t>> walked_;
+  HashMap<Id, std::vector<Id>> sources_;
+  HashSet<std::tuple<Id, uint8_t, uint32_t, uint32_t>> walked_;
 };
 
 void AddGraphAccesses(const Module& module, Usage& usage) {

@@ -138,34 +138,32 @@ class Unpacker {
   int64_t budget_ = kMostFieldBytes;
 };
 
-v1::ResourceKind HandleKind(const Module& module, const Type& type) {
+FoldryResourceKind HandleKind(const Module& module, const Type& type) {
   const Inst* inst = &module.InstOf(type.id);
-  if (inst->op == Op::OpTypeSampler) return v1::RESOURCE_KIND_SAMPLER;
-  if (inst->op == Op::OpTypeAccelerationStructureKHR)
-    return v1::RESOURCE_KIND_ACCELERATION_STRUCTURE;
+  if (inst->op == Op::OpTypeSampler) return FOLDRY_RESOURCE_SAMPLER;
+  if (inst->op == Op::OpTypeAccelerationStructureKHR) return FOLDRY_RESOURCE_ACCELERATION_STRUCTURE;
   const bool combined = inst->op == Op::OpTypeSampledImage;
   if (combined) inst = &module.InstOf(module.words[inst->at]);
-  if (inst->op != Op::OpTypeImage) return v1::RESOURCE_KIND_UNSPECIFIED;
+  if (inst->op != Op::OpTypeImage) return FOLDRY_RESOURCE_OTHER;
   const spv::Dim dim{module.words[inst->at + 1]};
   const bool storage = module.words[inst->at + 5] == 2;
-  if (dim == spv::Dim::SubpassData) return v1::RESOURCE_KIND_INPUT_ATTACHMENT;
+  if (dim == spv::Dim::SubpassData) return FOLDRY_RESOURCE_INPUT_ATTACHMENT;
   if (dim == spv::Dim::Buffer) {
-    return storage ? v1::RESOURCE_KIND_STORAGE_TEXEL_BUFFER
-                   : v1::RESOURCE_KIND_UNIFORM_TEXEL_BUFFER;
+    return storage ? FOLDRY_RESOURCE_STORAGE_TEXEL_BUFFER : FOLDRY_RESOURCE_UNIFORM_TEXEL_BUFFER;
   }
-  if (combined) return v1::RESOURCE_KIND_COMBINED_IMAGE_SAMPLER;
-  return storage ? v1::RESOURCE_KIND_STORAGE_IMAGE : v1::RESOURCE_KIND_SAMPLED_IMAGE;
+  if (combined) return FOLDRY_RESOURCE_COMBINED_IMAGE_SAMPLER;
+  return storage ? FOLDRY_RESOURCE_STORAGE_IMAGE : FOLDRY_RESOURCE_SAMPLED_IMAGE;
 }
 
-v1::ResourceKind KindOfResource(const Module& module, StorageClass storage, const Type& type) {
+FoldryResourceKind KindOfResource(const Module& module, StorageClass storage, const Type& type) {
   switch (storage) {
     case StorageClass::PushConstant:
-      return v1::RESOURCE_KIND_PUSH_CONSTANT;
+      return FOLDRY_RESOURCE_PUSH_CONSTANT;
     case StorageClass::StorageBuffer:
-      return v1::RESOURCE_KIND_STORAGE_BUFFER;
+      return FOLDRY_RESOURCE_STORAGE_BUFFER;
     case StorageClass::Uniform:
-      return module.defs[type.id].Is(Def::kBufferBlock) ? v1::RESOURCE_KIND_STORAGE_BUFFER
-                                                        : v1::RESOURCE_KIND_UNIFORM_BUFFER;
+      return module.defs[type.id].Is(Def::kBufferBlock) ? FOLDRY_RESOURCE_STORAGE_BUFFER
+                                                        : FOLDRY_RESOURCE_UNIFORM_BUFFER;
     default:
       return HandleKind(module, type);
   }
@@ -222,7 +220,7 @@ Resources FindResources(const Module& module, const Types& types) {
     if (types[resource.type].shape == Shape::kStruct) unpacker.Unpack(resource);
   }
   const auto key = [&module](const Resource& resource) {
-    return std::tuple(resource.kind != v1::RESOURCE_KIND_PUSH_CONSTANT, resource.set,
+    return std::tuple(resource.kind != FOLDRY_RESOURCE_PUSH_CONSTANT, resource.set,
                       resource.binding, module.defs[resource.variable].index);
   };
   std::sort(found.list.begin(), found.list.end(),

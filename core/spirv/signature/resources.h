@@ -7,7 +7,7 @@
 
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
-#include "foldry/v1/signature.pb.h"
+#include "foldry/signature.h"
 
 namespace foldry::spirv {
 
@@ -31,7 +31,7 @@ struct Resource {
   uint32_t set = 0;
   uint32_t binding = 0;
   std::string name;
-  v1::ResourceKind kind = v1::RESOURCE_KIND_UNSPECIFIED;
+  FoldryResourceKind kind = FOLDRY_RESOURCE_OTHER;
   uint32_t array_size = 1;
   bool is_array = false;
   TypeIndex type = 0;  // of one descriptor

@@ -8,37 +8,41 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/printable.h"
-#include "core/base/wire_writer.h"
 #include "core/scalar/text.h"
 #include "core/spirv/layout.h"
 #include "core/spirv/signature/entry_usage.h"
 #include "core/spirv/signature/stage_variables.h"
 #include "core/spirv/signature/type_names.h"
-#include "foldry/v1/signature.pb.h"
+#include "core/spirv/signature/vulkan_names.h"
 
 namespace foldry::spirv {
 namespace {
 
 uint32_t Clamp(uint64_t bytes) { return std::min<uint64_t>(bytes, kAbsent); }
 
-bool IsPushed(const Resource& resource) { return resource.kind == v1::RESOURCE_KIND_PUSH_CONSTANT; }
+bool IsPushed(const Resource& resource) { return resource.kind == FOLDRY_RESOURCE_PUSH_CONSTANT; }
 
 // An instruction that we do not know counts as a write, but only some kinds can be written.
-uint8_t PossibleFlags(v1::ResourceKind kind) {
+uint8_t PossibleFlags(FoldryResourceKind kind) {
   const bool writable =
-      kind == v1::RESOURCE_KIND_STORAGE_BUFFER || kind == v1::RESOURCE_KIND_STORAGE_IMAGE ||
-      kind == v1::RESOURCE_KIND_STORAGE_TEXEL_BUFFER || kind == v1::RESOURCE_KIND_UNSPECIFIED;
+      kind == FOLDRY_RESOURCE_STORAGE_BUFFER || kind == FOLDRY_RESOURCE_STORAGE_IMAGE ||
+      kind == FOLDRY_RESOURCE_STORAGE_TEXEL_BUFFER || kind == FOLDRY_RESOURCE_OTHER;
   return writable ? 0xFF : Usage::kUsed | Usage::kLoaded;
 }
 
-// Fields are written in the order of their numbers, as protobuf writes them.
+FoldryAccess AccessOf(uint8_t flags) {
+  return {.loaded = (flags & Usage::kLoaded) != 0,
+          .stored = (flags & Usage::kStored) != 0,
+          .atomic = (flags & Usage::kAtomic) != 0,
+          .output = (flags & Usage::kChanged) != 0};
+}
+
 class SignatureCollector {
  public:
   explicit SignatureCollector(const SignatureInput& input)
       : input_(input), module_(input.module), resources_(input.resources) {}
 
-  std::string Run() {
-    using Signature = v1::Signature;
+  Signature Run() && {
     PlainVector<FunctionIndex> functions;
     functions.reserve(2 * module_.functions.size());
     for (FunctionIndex function = 1; function < module_.functions.size(); ++function) {
@@ -57,27 +61,23 @@ class SignatureCollector {
     NumberResources();
     std::optional<EntryUsages> usages;
     if (!one_user) usages.emplace(module_, input_.view);
-    for (const EntryPoint* entry : input_.entries) {
-      out_.Nested(Signature::kEntryPointsFieldNumber,
-                  [&] { WriteEntryPoint(*entry, one_user ? AsList(all) : usages->Of(*entry)); });
-    }
-    const PlainVector<int32_t> field_uses = CountFieldUses(all);
-    WriteResources(Signature::kResourcesFieldNumber, all, field_uses);
-    WriteSpecConstants();
-    WriteResources(Signature::kPushConstantsFieldNumber, all, field_uses);
-    for (const spv::Capability capability : module_.capabilities) {
-      out_.RepeatedText(Signature::kCapabilitiesFieldNumber,
-                        EnumerantName(NamedKind::kCapability, static_cast<uint32_t>(capability)));
-    }
-    for (const InstIndex index : module_.extensions) {
-      out_.RepeatedText(Signature::kExtensionsFieldNumber,
-                        Printable(module_.StringAt(module_.insts[index], 0)));
-    }
-    out_.Text(Signature::kSpirvVersionFieldNumber,
-              absl::StrCat("1.", (module_.version() >> 8) & 0xFF));
-    out_.Integer(Signature::kInstructionCountFieldNumber, input_.instruction_count);
-    out_.Bool(Signature::kUntracedAccessFieldNumber, all.untraced);
-    return out_.Finish();
+    FoldrySignature out{.instruction_count = input_.instruction_count,
+                        .untraced_access = all.untraced};
+    Convert(input_.entries, out.entry_points, out.entry_point_count, [&](const EntryPoint* entry) {
+      return DescribeEntryPoint(*entry, one_user ? AsList(all) : usages->Of(*entry));
+    });
+    ListResources(all, out);
+    ListSpecConstants(out);
+    Convert(module_.capabilities, out.capabilities, out.capability_count,
+            [&](spv::Capability capability) {
+              return arena_.CopyText(
+                  EnumerantName(NamedKind::kCapability, static_cast<uint32_t>(capability)));
+            });
+    Convert(module_.extensions, out.extensions, out.extension_count, [&](InstIndex index) {
+      return arena_.CopyText(Printable(module_.StringAt(module_.insts[index], 0)));
+    });
+    out.spirv_version = arena_.CopyText(absl::StrCat("1.", (module_.version() >> 8) & 0xFF));
+    return {out, std::move(arena_)};
   }
 
  private:
@@ -131,65 +131,66 @@ class SignatureCollector {
     return steps;
   }
 
-  template <typename Message>
-  void WriteAccess(uint8_t flags) {
-    out_.Bool(Message::kLoadedFieldNumber, (flags & Usage::kLoaded) != 0);
-    out_.Bool(Message::kStoredFieldNumber, (flags & Usage::kStored) != 0);
-    out_.Bool(Message::kAtomicFieldNumber, (flags & Usage::kAtomic) != 0);
-    out_.Bool(Message::kOutputFieldNumber, (flags & Usage::kChanged) != 0);
+  // Makes one of the signature's lists, with an item for each of `sources`.
+  template <typename Sources, typename Item, typename Describe>
+  void Convert(const Sources& sources, const Item*& first, uint32_t& count, Describe describe) {
+    Item* next = arena_.Allocate<Item>(sources.size());
+    first = next;
+    count = sources.size();
+    for (const auto& source : sources) *next++ = describe(source);
   }
 
-  // The descriptors or the push constants, as `list` says.
-  void WriteResources(int list, const Usage& usage, const PlainVector<int32_t>& field_uses) {
-    using Message = v1::Resource;
+  void ListResources(const Usage& usage, FoldrySignature& out) {
+    const PlainVector<int32_t> field_uses = CountFieldUses(usage);
+    // The push constants come first.
+    FoldryResource* next = arena_.Allocate<FoldryResource>(resources_.list.size());
+    out.push_constants = next;
     for (const Resource& resource : resources_.list) {
-      if (!input_.view.Has(InstOf(resource)) ||
-          IsPushed(resource) != (list == v1::Signature::kPushConstantsFieldNumber)) {
-        continue;
-      }
-      out_.Nested(list, [&] {
-        out_.Integer(Message::kSetFieldNumber, resource.set);
-        out_.Integer(Message::kBindingFieldNumber, resource.binding);
-        out_.Text(Message::kNameFieldNumber, resource.name);
-        out_.Integer(Message::kKindFieldNumber, resource.kind);
-        out_.Integer(Message::kArraySizeFieldNumber, resource.array_size);
-        out_.Bool(Message::kUsedFieldNumber, FlagsOf(resource, usage) != 0);
-        WriteAccess<Message>(FlagsOf(resource, usage));
-        out_.Integer(Message::kSizeFieldNumber, Clamp(resource.size));
-        for (const uint32_t index : resource.fields) {
-          out_.Nested(Message::kFieldsFieldNumber,
-                      [&] { WriteField(resources_.fields[index], field_uses[index] > 0); });
-        }
+      if (!input_.view.Has(InstOf(resource))) continue;
+      ++(IsPushed(resource) ? out.push_constant_count : out.resource_count);
+      *next = {.name = arena_.CopyText(resource.name),
+               .set = resource.set,
+               .binding = resource.binding,
+               .kind = resource.kind,
+               .vulkan_type = VulkanDescriptorType(resource.kind),
+               .array_size = resource.array_size,
+               .size = Clamp(resource.size),
+               .access = AccessOf(FlagsOf(resource, usage)),
+               .used = FlagsOf(resource, usage) != 0};
+      Convert(resource.fields, next->fields, next->field_count, [&](uint32_t index) {
+        return DescribeField(resources_.fields[index], field_uses[index] > 0);
       });
+      ++next;
     }
+    out.resources = out.push_constants + out.push_constant_count;
   }
 
-  void WriteField(const Field& field, bool used) {
+  FoldryField DescribeField(const Field& field, bool used) {
     const Type& type = input_.facts.types[field.type];
-    out_.Text(v1::Field::kPathFieldNumber, resources_.PathOf(field));
-    out_.Text(v1::Field::kTypeFieldNumber, ScalarName(type));
-    out_.Integer(v1::Field::kOffsetFieldNumber, Clamp(field.offset));
-    out_.Integer(v1::Field::kSizeFieldNumber, type.size);
-    for (const uint32_t index : field.dimensions) {
-      out_.Nested(v1::Field::kDimensionsFieldNumber, [&] {
-        out_.Integer(v1::Dimension::kCountFieldNumber, resources_.dimensions[index].count);
-        out_.Integer(v1::Dimension::kStrideFieldNumber, resources_.dimensions[index].stride);
-      });
-    }
-    out_.Bool(v1::Field::kUsedFieldNumber, used);
+    FoldryField out{.path = arena_.CopyText(resources_.PathOf(field)),
+                    .type = arena_.CopyText(ScalarName(type)),
+                    .offset = Clamp(field.offset),
+                    .size = static_cast<uint32_t>(type.size),
+                    .used = used};
+    Convert(field.dimensions, out.dimensions, out.dimension_count, [&](uint32_t index) {
+      return FoldryDimension{resources_.dimensions[index].count,
+                             resources_.dimensions[index].stride};
+    });
+    return out;
   }
 
-  void WriteEntryPoint(const EntryPoint& entry, const SparseUsage& usage) {
-    using Message = v1::EntryPoint;
-    out_.Text(Message::kNameFieldNumber, Printable(entry.name));
-    out_.Text(Message::kStageFieldNumber,
-              EnumerantName(NamedKind::kExecutionModel, static_cast<uint32_t>(entry.model)));
+  FoldryEntryPoint DescribeEntryPoint(const EntryPoint& entry, const SparseUsage& usage) {
+    FoldryEntryPoint out{.name = arena_.CopyText(Printable(entry.name)),
+                         .stage = arena_.CopyText(EnumerantName(
+                             NamedKind::kExecutionModel, static_cast<uint32_t>(entry.model))),
+                         .vulkan_stage = VulkanStage(entry.model),
+                         .workgroup_memory_size = Clamp(WorkgroupMemory(usage)),
+                         .untraced_access = usage.untraced};
     if (const auto size = WorkgroupSize(module_, input_.facts, entry)) {
-      out_.Nested(Message::kWorkgroupSizeFieldNumber, [&] {
-        for (const uint32_t extent : *size) out_.Varint(extent);
-      });
+      out.has_workgroup_size = true;
+      std::ranges::copy(*size, out.workgroup_size);
     }
-    uint32_t pushed_size = 0;
+
     absl::InlinedVector<std::pair<uint32_t, uint8_t>, 16> descriptors;
     for (const SparseUsage::Use use : usage.uses) {
       const auto [resource, position] = ListingOf(use.variable);
@@ -197,22 +198,18 @@ class SignatureCollector {
       if (flags == 0) continue;
       if (IsPushed(*resource)) {
         // A push-constant range is a multiple of 4 bytes.
-        pushed_size = std::max(pushed_size, Clamp((resource->size + 3) / 4 * 4));
+        out.push_constant_size =
+            std::max(out.push_constant_size, Clamp((resource->size + 3) / 4 * 4));
       } else {
         descriptors.emplace_back(position, flags);
       }
     }
     std::sort(descriptors.begin(), descriptors.end());
-    for (const auto& descriptor : descriptors) {
-      out_.Nested(Message::kResourcesFieldNumber, [&] {
-        out_.Integer(v1::ResourceUse::kResourceFieldNumber, descriptor.first);
-        WriteAccess<v1::ResourceUse>(descriptor.second);
-      });
-    }
-    out_.Integer(Message::kPushConstantSizeFieldNumber, pushed_size);
-    out_.Integer(Message::kWorkgroupMemorySizeFieldNumber, Clamp(WorkgroupMemory(usage)));
-    WriteStageVariables(module_, input_.facts.types, entry, out_);
-    out_.Bool(Message::kUntracedAccessFieldNumber, usage.untraced);
+    Convert(descriptors, out.resources, out.resource_count, [](const auto& descriptor) {
+      return FoldryResourceUse{descriptor.first, AccessOf(descriptor.second)};
+    });
+    ListStageVariables(module_, input_.facts.types, entry, arena_, out);
+    return out;
   }
 
   uint64_t WorkgroupMemory(const SparseUsage& usage) {
@@ -235,25 +232,25 @@ class SignatureCollector {
     return plain + aliased;
   }
 
-  void WriteSpecConstants() {
+  void ListSpecConstants(FoldrySignature& out) {
     std::vector<std::pair<uint32_t, const SpecValue*>> open;
     for (const SpecValue& value : input_.spec_values) {
       if (value.open) open.emplace_back(value.spec_id, &value);
     }
     std::sort(open.begin(), open.end());
-    for (const auto& by_spec_id : open) {
+    Convert(open, out.spec_constants, out.spec_constant_count, [&](const auto& by_spec_id) {
       const SpecValue* value = by_spec_id.second;
       const Type& type = input_.facts.TypeOf(value->id);
       const std::string text = type.shape == Shape::kScalar
                                    ? scalar::Format(type.scalar, value->bits)
                                    : absl::StrCat("0x", absl::Hex(value->bits));
-      out_.Nested(v1::Signature::kSpecConstantsFieldNumber, [&] {
-        out_.Integer(v1::SpecConstant::kIdFieldNumber, value->spec_id);
-        out_.Text(v1::SpecConstant::kNameFieldNumber, Printable(module_.NameOf(value->id)));
-        out_.Text(v1::SpecConstant::kTypeFieldNumber, ScalarName(type));
-        out_.Text(v1::SpecConstant::kDefaultValueFieldNumber, text);
-      });
-    }
+      return FoldrySpecConstant{.id = value->spec_id,
+                                .size = static_cast<uint32_t>(type.size),
+                                .name = arena_.CopyText(Printable(module_.NameOf(value->id))),
+                                .type = arena_.CopyText(ScalarName(type)),
+                                .default_value = arena_.CopyText(text),
+                                .default_bits = value->bits};
+    });
   }
 
   const SignatureInput& input_;
@@ -261,13 +258,11 @@ class SignatureCollector {
   const Resources& resources_;
   PlainVector<Listing> listings_;  // parallel to Module::variables
   std::optional<Layout> layout_;
-  WireWriter out_{4096};
+  Arena arena_{4096};
 };
 
 }  // namespace
 
-std::string CollectSignature(const SignatureInput& input) {
-  return SignatureCollector(input).Run();
-}
+Signature CollectSignature(const SignatureInput& input) { return SignatureCollector(input).Run(); }
 
 }  // namespace foldry::spirv

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
+#include "core/base/arena.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/entry_points.h"
 #include "core/spirv/passes/facts.h"
 #include "core/spirv/passes/specialise.h"
 #include "core/spirv/signature/access.h"
 #include "core/spirv/signature/resources.h"
+#include "foldry/signature.h"
 
 namespace foldry::spirv {
 
@@ -23,7 +24,11 @@ struct SignatureInput {
   uint32_t instruction_count;
 };
 
-// A serialized v1::Signature.
-std::string CollectSignature(const SignatureInput& input);
+struct Signature {
+  FoldrySignature contents;
+  Arena arena;  // all that it points to
+};
+
+Signature CollectSignature(const SignatureInput& input);
 
 }  // namespace foldry::spirv

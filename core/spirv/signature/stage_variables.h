@@ -1,13 +1,14 @@
 // The inputs and outputs of an entry point, as its signature lists them.
 #pragma once
 
-#include "core/base/wire_writer.h"
+#include "core/base/arena.h"
 #include "core/spirv/module.h"
+#include "foldry/signature.h"
 
 namespace foldry::spirv {
 
-// Writes the `inputs` and `outputs` of a v1::EntryPoint.
-void WriteStageVariables(const Module& module, const Types& types, const EntryPoint& entry,
-                         WireWriter& out);
+// Sets the inputs and the outputs of `out`.
+void ListStageVariables(const Module& module, const Types& types, const EntryPoint& entry,
+                        Arena& arena, FoldryEntryPoint& out);
 
 }  // namespace foldry::spirv
