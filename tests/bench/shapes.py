@@ -65,9 +65,44 @@ def unrolled_loops(scale: int) -> str:
     return _main(f"x = f{count}(x);", first + _lines(count, nest))
 
 
-ALL: list[Callable[[int], str]] = [instructions, blocks, variables, nesting, functions]
+def entry_points(scale: int) -> str:
+    """Assembly, in which each entry point passes a buffer down one long chain of calls."""
+    count = 60 * scale
+    declarations = """OpDecorate %Data Block OpMemberDecorate %Data 0 Offset 0
+        OpDecorate %data DescriptorSet 0 OpDecorate %data Binding 0
+        %void = OpTypeVoid %uint = OpTypeInt 32 0 %zero = OpConstant %uint 0
+        %Data = OpTypeStruct %uint %ptr = OpTypePointer StorageBuffer %Data
+        %word = OpTypePointer StorageBuffer %uint %data = OpVariable %ptr StorageBuffer
+        %action = OpTypeFunction %void %taking = OpTypeFunction %void %ptr
+        %f0 = OpFunction %void None %taking %p0 = OpFunctionParameter %ptr %l0 = OpLabel
+        %w = OpAccessChain %word %p0 %zero OpStore %w %zero OpReturn OpFunctionEnd
+    """
+    callee = """%f{i} = OpFunction %void None %taking %p{i} = OpFunctionParameter %ptr
+        %l{i} = OpLabel %r{i} = OpFunctionCall %void %f{last} %p{i} OpReturn OpFunctionEnd"""
+    entry = f"""%e{{i}} = OpFunction %void None %action %k{{i}} = OpLabel
+        %s{{i}} = OpFunctionCall %void %f{count} %data OpReturn OpFunctionEnd"""
+    return (
+        "OpCapability Shader OpCapability VariablePointersStorageBuffer\n"
+        "OpMemoryModel Logical GLSL450\n"
+        + _lines(count, 'OpEntryPoint GLCompute %e{i} "e{i}" %data')
+        + _lines(count, "OpExecutionMode %e{i} LocalSize 1 1 1")
+        + declarations
+        + _lines(count, callee)
+        + _lines(count, entry)
+    )
+
+
+ALL: list[Callable[[int], str]] = [
+    instructions,
+    blocks,
+    variables,
+    nesting,
+    functions,
+    entry_points,
+]
 
 
 @functools.cache
 def module(shape: Callable[[int], str], scale: int) -> bytes:
-    return khronos.compile_glsl(shape(scale))
+    text = shape(scale)
+    return khronos.compile_glsl(text) if text.startswith(HEADER) else khronos.assemble(text)

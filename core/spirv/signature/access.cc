@@ -17,6 +17,11 @@ constexpr uint8_t kWrites = Usage::kStored | Usage::kChanged;
 // Most accesses are a chain on a variable. Longer walks are remembered, so that none is repeated.
 constexpr int kStepsWithoutMemory = 3;
 constexpr size_t kWalksPerInstruction = 8;
+// Flags beside those of Usage: some walk came here, and one from a returned value did.
+constexpr uint8_t kReached = 32;
+constexpr uint8_t kReturned = 64;
+// A longer list would be copied into each function of a chain of calls.
+constexpr size_t kMostReturned = 256;
 
 bool IsOwn(StorageClass storage) {
   return storage == StorageClass::Function || storage == StorageClass::Private;
@@ -51,36 +56,105 @@ class AccessTracer {
     return std::move(usage_);
   }
 
+  // Finds the Passing of each function that has one, callees first.
+  void FindPassings() {
+    // Code elsewhere may pass anything, and a Private variable is a way round the parameters.
+    if (module_.has_outside_callers || HasPrivateReferences()) return;
+    std::vector<std::vector<FunctionIndex>> callers(module_.functions.size());
+    PlainVector<uint32_t> callees_left(module_.functions.size());
+    std::vector<FunctionIndex> ready;
+    for (FunctionIndex index = 1; index < module_.functions.size(); ++index) {
+      if (!view_.Has(module_.functions[index].header) || !SharesReferences(index)) continue;
+      ForEachKept(module_.functions[index], [&](const Inst& inst) {
+        if (inst.op != Op::OpFunctionCall) return;
+        const FunctionIndex callee = module_.FunctionOf(Operand(inst, 0));
+        if (!SharesReferences(callee)) return;
+        callers[callee].push_back(index);
+        ++callees_left[index];
+      });
+      if (callees_left[index] == 0) ready.push_back(index);
+    }
+    while (!ready.empty()) {
+      const FunctionIndex function = ready.back();
+      ready.pop_back();
+      if (!FindPassing(function)) continue;
+      for (const FunctionIndex caller : callers[function]) {
+        if (--callees_left[caller] == 0) ready.push_back(caller);
+      }
+    }
+  }
+
   // See PartTracer::Trace. It leaves the tracer ready for the next part.
   SparseUsage RunPart(FunctionIndex root, std::vector<FunctionIndex>& independent) {
-    std::vector<FunctionIndex> seen;
+    WalkPart(root, independent);
+    SparseUsage part{.untraced = usage_.untraced};
+    for (const InstIndex variable : flagged_) {
+      const StorageClass storage = module_.TypeOf(module_.insts[variable].result).storage;
+      if (storage != StorageClass::Private) part.uses.push_back({variable, usage_.flags[variable]});
+    }
+    ForgetPart();
+    return part;
+  }
+
+ private:
+  // All that a caller needs to know of a function that takes or returns references. With this, the
+  // caller is traced without it.
+  struct Passing {
+    std::vector<uint8_t> parameters;  // the flags of the accesses through each
+    std::vector<Id> returned;         // the variables that its result may refer to
+    bool returns_untraced = false;
+  };
+
+  // A function has none if it stores a reference through a pointer, or returns one that it took.
+  bool FindPassing(FunctionIndex index) {
+    const Function& function = module_.functions[index];
+    std::vector<FunctionIndex> independent;
+    WalkPart(index, independent);
+    usage_.untraced = false;
+    BranchToSources({0, kReturned, 0, kAllFields}, module_.insts[function.header].result);
+    FinishWalks();
+    Passing passing{.returns_untraced = usage_.untraced};
+    for (const InstIndex variable : flagged_) {
+      if ((usage_.flags[variable] & kReturned) != 0)
+        passing.returned.push_back(module_.insts[variable].result);
+    }
+    bool is_complete = !sources_.contains(0) && passing.returned.size() <= kMostReturned;
+    for (const InstIndex parameter : function.parameters()) {
+      passing.parameters.push_back(parameter_flags_[module_.insts[parameter].result]);
+      is_complete &= (passing.parameters.back() & kReturned) == 0;
+    }
+    ForgetPart();
+    if (is_complete) passings_[index] = std::move(passing);
+    return is_complete;
+  }
+
+  void WalkPart(FunctionIndex root, std::vector<FunctionIndex>& independent) {
     for (functions_.push_back(root); !functions_.empty();) {
       const FunctionIndex function = functions_.back();
       functions_.pop_back();
       if (std::exchange(scanned_[function], 1) != 0) continue;
-      seen.push_back(function);
-      if (function != root && IsIndependent(module_.functions[function])) {
+      seen_.push_back(function);
+      if (function != root && (passings_.contains(function) || !SharesReferences(function))) {
         independent.push_back(function);
       } else {
         ScanFunction(module_.functions[function]);
       }
     }
     FinishWalks();
-    SparseUsage part{.untraced = std::exchange(usage_.untraced, false)};
-    for (const InstIndex variable : flagged_) {
-      const uint8_t flags = std::exchange(usage_.flags[variable], 0);
-      const StorageClass storage = module_.TypeOf(module_.insts[variable].result).storage;
-      if (storage != StorageClass::Private) part.uses.push_back({variable, flags});
-    }
-    for (const FunctionIndex function : seen) scanned_[function] = 0;
-    flagged_.clear();
-    usage_.fields.clear();
-    sources_.clear();
-    walked_.clear();
-    return part;
   }
 
- private:
+  void ForgetPart() {
+    for (const InstIndex variable : flagged_) usage_.flags[variable] = 0;
+    for (const FunctionIndex function : seen_) scanned_[function] = 0;
+    usage_.untraced = false;
+    usage_.fields.clear();
+    flagged_.clear();
+    seen_.clear();
+    sources_.clear();
+    parameter_flags_.clear();
+    walked_.clear();
+  }
+
   void FinishWalks() {
     while (!walks_.empty()) {
       Walk walk = walks_.back();
@@ -89,16 +163,22 @@ class AccessTracer {
     }
   }
 
-  // Whether no reference can pass between the function and its callers.
-  bool IsIndependent(const Function& function) {
+  bool HasPrivateReferences() {
     if (!has_private_references_) {
       has_private_references_ = std::ranges::any_of(module_.variables, [this](InstIndex index) {
         const Id variable = module_.insts[index].result;
         return IsOwn(module_.TypeOf(variable).storage) && MayLeadToResource(variable);
       });
     }
+    return *has_private_references_;
+  }
+
+  // Whether a reference can pass between the function's body and its callers.
+  bool SharesReferences(FunctionIndex callee) {
+    const Function& function = module_.functions[callee];
+    if (function.blocks.size() == 0) return false;
     bool passes =
-        *has_private_references_ || module_.TypeOf(module_.insts[function.header].result).refers;
+        HasPrivateReferences() || module_.TypeOf(module_.insts[function.header].result).refers;
     for (const InstIndex index : function.parameters()) {
       const Id parameter = module_.insts[index].result;
       const Type& type = module_.TypeOf(parameter);
@@ -106,7 +186,7 @@ class AccessTracer {
           type.shape == Shape::kPointer && type.storage == StorageClass::Workgroup;
       passes |= !is_shared && MayLeadToResource(parameter);
     }
-    return !passes;
+    return passes;
   }
 
   void Flag(InstIndex variable, uint8_t flags) {
@@ -149,13 +229,18 @@ class AccessTracer {
     if (def.Is(Def::kFunction)) functions_.push_back(module_.FunctionOf(id));
   }
 
-  void ScanFunction(const Function& function) {
+  template <typename Visit>
+  void ForEachKept(const Function& function, Visit visit) const {
     const absl::Span<const InstIndex> all = view_.notable;
     for (const InstIndex* next =
              std::lower_bound(all.begin(), all.end(), function.parameters().limit);
          next != all.end() && *next < function.limit; ++next) {
-      if (view_.Has(*next)) Scan(module_.insts[*next]);
+      if (view_.Has(*next)) visit(module_.insts[*next]);
     }
+  }
+
+  void ScanFunction(const Function& function) {
+    ForEachKept(function, [this](const Inst& inst) { Scan(inst); });
   }
 
   void Scan(const Inst& inst) {
@@ -219,10 +304,15 @@ class AccessTracer {
     } else if (inst.op == Op::OpFunctionCall) {
       const Function& callee = module_.functions[module_.FunctionOf(first)];
       if (callee.blocks.size() == 0) return ScanOther(inst, first);
+      const Passing* const passing = passings_.Find(module_.FunctionOf(first));
       for (uint32_t i = 1; i < inst.size && i <= callee.parameter_count; ++i) {
         const Id argument = Operand(inst, i);
-        if (MayLeadToResource(argument))
+        if (!MayLeadToResource(argument)) continue;
+        if (passing == nullptr) {
           sources_[module_.insts[callee.header + i].result].push_back(argument);
+        } else if (const uint8_t flags = passing->parameters[i - 1]; flags != 0) {
+          Branch({0, static_cast<uint8_t>(flags & ~kReached), 0, kAllFields}, argument);
+        }
       }
     }
   }
@@ -350,10 +440,15 @@ class AccessTracer {
         ForEachInput(inst, [&](Id initializer) { Branch(walk, initializer); });
         return false;
       case Op::OpFunctionParameter:
+        parameter_flags_[walk.id] |= walk.flags | kReached;
         usage_.untraced |= !sources_.contains(walk.id) && module_.has_outside_callers;
         BranchToSources(walk, walk.id);
         return false;
       case Op::OpFunctionCall:
+        if (const Passing* const passing = passings_.Find(module_.FunctionOf(Operand(inst, 0)))) {
+          usage_.untraced |= passing->returns_untraced;
+          for (const Id variable : passing->returned) Branch(walk, variable);
+        }
         BranchToSources(walk, Operand(inst, 0));
         return false;
       case Op::OpUndef:
@@ -383,6 +478,9 @@ class AccessTracer {
   PlainVector<Mark> scanned_;
   PlainVector<InstIndex> flagged_;  // the variables whose flags are set
   std::optional<bool> has_private_references_;
+  HashMap<FunctionIndex, Passing> passings_;
+  HashMap<Id, uint8_t> parameter_flags_;
+  PlainVector<FunctionIndex> seen_;  // in this part
   PlainVector<Walk> walks_;
   // The references that a parameter, a function or a variable may hold. Key 0 is any variable.
   HashMap<Id, std::vector<Id>> sources_;
@@ -407,7 +505,9 @@ void AddGraphAccesses(const Module& module, Usage& usage) {
 }
 
 PartTracer::PartTracer(const Module& module, const CodeView& view)
-    : tracer_(std::make_unique<AccessTracer>(module, view)) {}
+    : tracer_(std::make_unique<AccessTracer>(module, view)) {
+  tracer_->FindPassings();
+}
 
 PartTracer::~PartTracer() = default;
 

@@ -72,8 +72,9 @@ class PartTracer {
   PartTracer(const Module& module, const CodeView& view);
   ~PartTracer();
 
-  // The accesses of a function, and of those callees that it passes references to or gets them
-  // from. Its other callees are left out, and added to `independent`.
+  // The accesses of a function, with those that its callees make through the references that it
+  // passes. It includes the few callees that cannot be traced apart from it. Its other callees are
+  // left out, and added to `independent`.
   SparseUsage Trace(FunctionIndex function, std::vector<FunctionIndex>& independent);
 
  private:
