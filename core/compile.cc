@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/graph_source.h"
+#include "core/spirv/header.h"
 #include "core/spirv_source.h"
 
 namespace foldry {
@@ -30,9 +31,7 @@ absl::Status NotASource(absl::string_view bytes) {
 
 }  // namespace
 
-bool IsSpirv(absl::string_view bytes) {
-  return absl::StartsWith(bytes, "\x03\x02\x23\x07") || absl::StartsWith(bytes, "\x07\x23\x02\x03");
-}
+bool IsSpirv(absl::string_view bytes) { return spirv::HasMagicNumber(bytes); }
 
 absl::StatusOr<std::unique_ptr<Source>> Source::Read(absl::string_view bytes, PassDone done) {
   if (IsSpirv(bytes)) return ReadSpirvSource(bytes, done);

@@ -90,9 +90,9 @@ class SpirvSource final : public Source {
 }  // namespace spirv
 
 absl::StatusOr<std::string> InspectSpirv(absl::string_view bytes, PassDone done) {
-  FOLDRY_ASSIGN_OR_RETURN(const spirv::Module module, spirv::ReadModule(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(const auto module, spirv::ReadModule(bytes));
   done("read");
-  FOLDRY_ASSIGN_OR_RETURN(const spirv::Signature signature, spirv::Inspect(module));
+  FOLDRY_ASSIGN_OR_RETURN(const spirv::Signature signature, spirv::Inspect(*module));
   return SerializeSignature(signature.contents);
 }
 

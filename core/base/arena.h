@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <new>
 #include <span>
 #include <type_traits>
-#include <vector>
+#include <utility>
 
 #include "absl/strings/string_view.h"
 
@@ -16,6 +18,17 @@ namespace foldry {
 class Arena {
  public:
   explicit Arena(size_t expected_bytes) : next_size_(expected_bytes) {}
+  Arena(Arena&& other) noexcept : Arena(0) { *this = std::move(other); }
+  Arena& operator=(Arena&& other) noexcept {
+    std::swap(newest_, other.newest_);
+    std::swap(next_, other.next_);
+    std::swap(left_, other.left_);
+    std::swap(next_size_, other.next_size_);
+    return *this;
+  }
+  ~Arena() {
+    while (newest_ != nullptr) ::operator delete(std::exchange(newest_, newest_->earlier));
+  }
 
   // Room for `count` objects, which the caller must set.
   template <typename Object>
@@ -49,15 +62,20 @@ class Arena {
  private:
   static constexpr size_t kMostAlignment = 16;
 
+  // Its memory follows it.
+  struct Chunk {
+    Chunk* earlier;
+  };
+
   [[gnu::noinline]] void AddChunk(size_t least_bytes) {
     const size_t size = std::max(next_size_, least_bytes);
-    chunks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
-    next_ = chunks_.back().get();
+    newest_ = new (::operator new(sizeof(Chunk) + size)) Chunk{newest_};
+    next_ = reinterpret_cast<std::byte*>(newest_ + 1);
     left_ = size;
     next_size_ = size + size / 2;
   }
 
-  std::vector<std::unique_ptr<std::byte[]>> chunks_;
+  Chunk* newest_ = nullptr;
   std::byte* next_ = nullptr;
   size_t left_ = 0;
   size_t next_size_;

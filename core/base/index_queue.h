@@ -11,7 +11,8 @@ namespace foldry {
 
 class IndexQueue {
  public:
-  explicit IndexQueue(uint32_t limit) : words_(limit / 64 + 1), summary_(words_.size() / 64 + 1) {}
+  IndexQueue(uint32_t limit, Arena& arena)
+      : words_(limit / 64 + 1, arena), summary_(words_.size() / 64 + 1, arena) {}
 
   void Add(uint32_t index) { AddBits(index / 64, uint64_t{1} << (index % 64)); }
 

@@ -12,15 +12,12 @@ namespace foldry {
 template <typename Value>
 class DenseMultimap {
  public:
-  DenseMultimap() = default;
-  explicit DenseMultimap(size_t keys, size_t expected_values = 0) { Reset(keys, expected_values); }
-
-  void Reset(size_t keys, size_t expected_values = 0) {
+  void Reset(size_t keys, size_t expected_values, Arena& arena) {
     heads_.clear();
-    heads_.reserve(keys + keys / 4 + 16);
+    heads_.reserve(keys + keys / 4 + 16, arena);
     heads_.ExtendWithZeros(keys);
     nodes_.clear();
-    nodes_.reserve(expected_values + 1);
+    nodes_.reserve(expected_values + 1, arena);
     nodes_.push_back({});
   }
 

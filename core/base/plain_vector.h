@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/base/arena.h"
+
 namespace foldry {
 
 template <typename Value>
@@ -26,11 +28,16 @@ class PlainVector {
     reserve(size);
     ExtendWithZeros(size);
   }
+  PlainVector(size_t size, Arena& arena) {
+    reserve(size, arena);
+    ExtendWithZeros(size);
+  }
   PlainVector(PlainVector&& other) noexcept { *this = std::move(other); }
   PlainVector& operator=(PlainVector&& other) noexcept {
     std::swap(values_, other.values_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
+    std::swap(is_borrowed_, other.is_borrowed_);
     return *this;
   }
   ~PlainVector() { Release(); }
@@ -52,6 +59,15 @@ class PlainVector {
 
   void reserve(size_t capacity) {
     if (capacity > capacity_) Move(capacity);
+  }
+  // For a small module, allocating its many tables one by one would be a fifth of the work. So a
+  // vector may start in an arena, which must outlive it. A large one does not.
+  void reserve(size_t capacity, Arena& arena) {
+    if (capacity * sizeof(Value) > kMostBorrowedBytes || values_ != nullptr)
+      return reserve(capacity);
+    values_ = arena.Allocate<Value>(capacity);
+    capacity_ = capacity;
+    is_borrowed_ = true;
   }
   void MakeRoom(size_t count) {
     if (size_ + count > capacity_) [[unlikely]] {
@@ -85,21 +101,25 @@ class PlainVector {
   }
 
  private:
+  static constexpr size_t kMostBorrowedBytes = 8192;
+
   [[gnu::noinline]] void Move(size_t capacity) {
     Value* const moved = std::allocator<Value>().allocate(capacity);
     std::copy_n(values_, size_, moved);
     Release();
     values_ = moved;
     capacity_ = capacity;
+    is_borrowed_ = false;
   }
 
   void Release() {
-    if (values_ != nullptr) std::allocator<Value>().deallocate(values_, capacity_);
+    if (values_ != nullptr && !is_borrowed_) std::allocator<Value>().deallocate(values_, capacity_);
   }
 
   Value* values_ = nullptr;
   size_t size_ = 0;
   size_t capacity_ = 0;
+  bool is_borrowed_ = false;
 };
 
 }  // namespace foldry

@@ -1,5 +1,6 @@
-// Serializes a protobuf message field by field. For a small message, building it as an object first
-// would take several times as long. Fields at their defaults are left out, as proto3 leaves them.
+// Serializes a protobuf message field by field. Building a signature as an object first would take
+// six times as long, which `./dev bench engine` measures. Fields at their defaults are left out, as
+// proto3 leaves them.
 #pragma once
 
 #include <algorithm>

@@ -15,13 +15,14 @@ namespace {
 
 class ControlFlowAnalysis {
  public:
-  explicit ControlFlowAnalysis(Module& module)
+  ControlFlowAnalysis(Module& module, Arena& scratch)
       : module_(module),
         blocks_(module.blocks.data()),
-        marks_(module.blocks.size()),
-        depths_(module.blocks.size()) {
-    targets_.reserve(2 * module.blocks.size());
-    module.layout.reserve(module.blocks.size());
+        marks_(module.blocks.size(), scratch),
+        depths_(module.blocks.size(), scratch) {
+    targets_.reserve(2 * module.blocks.size(), scratch);
+    stack_.reserve(6 * module.blocks.size(), scratch);
+    module.layout.reserve(module.blocks.size(), module.arena);
   }
 
   absl::Status Run() {
@@ -36,7 +37,7 @@ class ControlFlowAnalysis {
       FOLDRY_RETURN_IF_ERROR(Lay(function));
     }
     FOLDRY_RETURN_IF_ERROR(BuildEdges());
-    module_.preorder.reserve(module_.layout.size());
+    module_.preorder.reserve(module_.layout.size(), module_.arena);
     for (Function& function : module_.functions) {
       if (function.blocks.size() == 0) continue;
       FindDominators(function);
@@ -161,8 +162,8 @@ class ControlFlowAnalysis {
       count += predecessors.limit;
       predecessors = {first, first};
     }
-    module_.edges = IndexedVector<EdgeIndex, Edge>(count);
-    module_.out_edges = PlainVector<EdgeIndex>(targets_.size());
+    module_.edges = IndexedVector<EdgeIndex, Edge>(count, module_.arena);
+    module_.out_edges = PlainVector<EdgeIndex>(targets_.size(), module_.arena);
     for (const BlockIndex index : module_.layout) {
       Block& block = blocks_[index];
       if (!block.reachable) block.successors = {};
@@ -266,6 +267,8 @@ class ControlFlowAnalysis {
 
 }  // namespace
 
-absl::Status AnalyseControlFlow(Module& module) { return ControlFlowAnalysis(module).Run(); }
+absl::Status AnalyseControlFlow(Module& module, Arena& scratch) {
+  return ControlFlowAnalysis(module, scratch).Run();
+}
 
 }  // namespace foldry::spirv

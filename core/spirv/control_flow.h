@@ -7,6 +7,6 @@
 namespace foldry::spirv {
 
 // Fills in the module's edges, layout and preorder, and the rest of each Block.
-absl::Status AnalyseControlFlow(Module& module);
+absl::Status AnalyseControlFlow(Module& module, Arena& scratch);
 
 }  // namespace foldry::spirv

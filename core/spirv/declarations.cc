@@ -26,10 +26,10 @@ bool HasDimensions(Op op) {
 class DeclarationReader {
  public:
   explicit DeclarationReader(Module& module) : module_(module) {
-    module.variables.reserve(32);
-    module.special.reserve(128);
-    module.statements.reserve(128);
-    module.capabilities.reserve(16);
+    module.variables.reserve(32, module.arena);
+    module.special.reserve(128, module.arena);
+    module.statements.reserve(128, module.arena);
+    module.capabilities.reserve(16, module.arena);
   }
 
   absl::Status Run() {
@@ -56,8 +56,11 @@ class DeclarationReader {
  private:
   // So that later passes need not look at every global.
   void Sort(InstIndex index, const Inst& inst) {
-    const Def& def = module_.defs[inst.result];
+    Def& def = module_.defs[inst.result];
     if (def.Is(Def::kSpecial)) module_.special.push_back(index);
+    if (inst.result != 0 && inst.ids == 0 && !inst.Is(Inst::kMixed | Inst::kUnknown) &&
+        !def.Is(Def::kIdDecorated))
+      def.flags |= Def::kLeaf;
     const bool is_plain =
         inst.family == Family::kConstant || (inst.family == Family::kType && def.Is(Def::kType));
     if (!is_plain || inst.Is(Inst::kUnknown) || def.Is(Def::kOpaque | Def::kLinked)) {

@@ -1,5 +1,6 @@
 #include "core/spirv/decorations.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "core/base/hash_map.h"
@@ -110,7 +111,7 @@ absl::Status ForEachGroupApplication(const Module& module, Visit visit) {
 }  // namespace
 
 absl::Status ReadDecorations(Module& module) {
-  module.annotations.reserve(128);
+  module.annotations.reserve(std::min<size_t>(module.globals.size() / 2, 128), module.arena);
   module.annotations.push_back({});
   const Inst* const insts = module.insts.data();
   for (const InstIndex index : module.globals) {

@@ -20,21 +20,25 @@
 namespace foldry::spirv {
 namespace {
 
+constexpr size_t kScratchBytes = 32 << 10;
+
 // All that does not depend on the options.
-absl::StatusOr<Analyses> Analyse(Module& module, Spare<Facts>& facts, PassDone done) {
+absl::StatusOr<Analyses> Analyse(Module& module, Spare<Facts>& first_facts, PassDone done) {
   if (module.undefined != 0) return Malformed("id %", module.undefined, " is used but not defined");
-  FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module));
+  Arena scratch(kScratchBytes);
+  FOLDRY_RETURN_IF_ERROR(AnalyseControlFlow(module, scratch));
   ComputedScopes scopes = FindComputedScopes(module);
   // Front ends keep every value in a variable, so nothing folds until those are promoted.
-  FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module));
+  FOLDRY_ASSIGN_OR_RETURN(Bodies bodies, LowerFunctions(module, scratch));
   done("promote");
   // Lowering adds ids, so tables by id come after it.
-  Dependencies dependencies = FindDependencies(module, bodies);
-  Constants constants = EvaluatePlainConstants(module);
-  facts.Leave(std::move(constants.facts));
+  Dependencies dependencies = FindDependencies(module, bodies, scratch);
+  Facts facts(module, module.arena);
+  Constants constants = EvaluatePlainConstants(module, facts, module.arena);
+  first_facts.Leave(std::move(facts));
   PlainVector<InstIndex> value_dependent = FindValueDependent(module, bodies);
   done("analyse");
-  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants.scalars),
+  return Analyses{std::move(bodies), std::move(dependencies), std::move(constants),
                   std::move(scopes), std::move(value_dependent)};
 }
 
@@ -66,19 +70,22 @@ Reach ReachEverything(const Module& module) {
 
 }  // namespace
 
-Folder::Folder(Module module, PassDone done)
-    : module_(std::move(module)), analyses_(Analyse(module_, first_facts_, done)) {}
+Folder::Folder(std::unique_ptr<Module> module, PassDone done)
+    : owned_(std::move(module)), analyses_(Analyse(*owned_, first_facts_, done)) {}
 
 absl::StatusOr<Compiled> Folder::Fold(const Options& options, PassDone done) const {
   FOLDRY_RETURN_IF_ERROR(analyses_.status());
   const Analyses& analyses = *analyses_;
-  Facts facts = ConstantFacts();
+  Arena scratch(kScratchBytes);
+  // Most modules have one variant, which takes the facts that the analysis left.
+  std::optional<Facts> left = first_facts_.Take();
+  Facts& facts = left ? *left : left.emplace(analyses.constants.ToFacts(module_, scratch));
   std::optional<Resources> own_resources;
 
   FOLDRY_ASSIGN_OR_RETURN(EntryPoints entries, ChooseEntryPoints(module_, options.entry));
-  FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options));
+  FOLDRY_ASSIGN_OR_RETURN(SpecValues values, ChooseSpecValues(module_, options, scratch));
   Specialise(module_, values, OpenConstants::kUnknown, facts);
-  Variant variant{analyses, options, std::move(entries), std::move(values), facts};
+  Variant variant{analyses, options, std::move(entries), std::move(values), facts, scratch};
   variant.stale_reflection = FindStaleReflection(module_, variant.entries);
   // Array lengths and the workgroup size are known only now.
   FOLDRY_RETURN_IF_ERROR(
@@ -93,13 +100,15 @@ absl::StatusOr<Compiled> Folder::Fold(const Options& options, PassDone done) con
   variant.reach = options.dump_after == "promote"
                       ? ReachEverything(module_)
                       : Propagate(module_, analyses.bodies, analyses.dependencies, variant.entries,
-                                  variant.stale_reflection, variant.facts);
+                                  variant.stale_reflection, variant.facts, scratch);
   done("fold");
 
   // A dissolved construct no longer needs its condition, and one that holds nothing live can go:
   // so marking stands between the two steps that shape the blocks.
-  variant.plans = DissolveConstructs(module_, variant.reach);
-  FOLDRY_ASSIGN_OR_RETURN(const Live live, MarkLive(module_, variant));
+  variant.plans = DissolveConstructs(module_, variant.reach, scratch);
+  const absl::StatusOr<Live> marked = MarkLive(module_, variant);
+  FOLDRY_RETURN_IF_ERROR(marked.status());
+  const Live& live = *marked;
   // What is dead may be invalid with these values.
   FOLDRY_RETURN_IF_ERROR(CheckSpecValues(module_, variant, live));
   for (const Function& function : module_.functions) {
@@ -128,14 +137,6 @@ absl::StatusOr<Compiled> Folder::Fold(const Options& options, PassDone done) con
   return output;
 }
 
-Facts Folder::ConstantFacts() const {
-  // Most modules have one variant, which then needs no copy.
-  if (std::optional<Facts> facts = first_facts_.Take()) return *std::move(facts);
-  if (later_facts_.Find() == nullptr)
-    later_facts_.Offer(std::make_unique<Facts>(EvaluatePlainConstants(module_).facts));
-  return later_facts_.Find()->Copy();
-}
-
 const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources>& own) const {
   if (const Resources* const shared = shared_resources_.Find()) return *shared;
   own = FindResources(module_, facts.types);
@@ -145,9 +146,11 @@ const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources
 
 absl::StatusOr<Signature> Inspect(const Module& module) {
   const Options options{.keep_spec = kAllConstants};
-  Facts facts = EvaluatePlainConstants(module).facts;
+  Arena scratch(kScratchBytes);
+  Facts facts(module, scratch);
+  EvaluatePlainConstants(module, facts, scratch);
   FOLDRY_ASSIGN_OR_RETURN(const EntryPoints entries, ChooseEntryPoints(module, ""));
-  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options));
+  FOLDRY_ASSIGN_OR_RETURN(const SpecValues values, ChooseSpecValues(module, options, scratch));
   Specialise(module, values, OpenConstants::kAtDefaults, facts);
   PlainVector<Mark> all;
   all.resize(module.insts.size(), 1);

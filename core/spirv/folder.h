@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ struct Compiled {
 // facts, so any number of threads may share one.
 class Folder {
  public:
-  Folder(Module module, PassDone done);
+  Folder(std::unique_ptr<Module> module, PassDone done);
   // The analyses point into the module.
   Folder(Folder&&) = delete;
 
@@ -38,15 +39,13 @@ class Folder {
   absl::StatusOr<Compiled> Fold(const Options& options, PassDone done) const;
 
  private:
-  // What each variant starts from.
-  Facts ConstantFacts() const;
   // `own` holds them if they depend on the variant.
   const Resources& ResourcesOf(const Facts& facts, std::optional<Resources>& own) const;
 
-  Module module_;
-  // These three only save work, and no variant changes what they hold.
+  const std::unique_ptr<Module> owned_;
+  const Module& module_ = *owned_;
+  // These two only save work, and no variant changes what they hold.
   Spare<Facts> first_facts_;
-  Lazy<Facts> later_facts_;
   Lazy<Resources> shared_resources_;
   const absl::StatusOr<Analyses> analyses_;
 };

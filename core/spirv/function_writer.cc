@@ -85,9 +85,11 @@ class FunctionWriter {
   }
 
   void WriteBody(const Block& block) {
+    const Mark* const kept = live_.kept.data();
+    const Inst* const insts = module_.insts.data();
     for (const InstIndex index : Indices{block.insts.first, block.terminator()}) {
-      if (live_.kept[index] == 0) continue;
-      const Inst& inst = module_.insts[index];
+      if (kept[index] == 0) continue;
+      const Inst& inst = insts[index];
       out_.MoveToLine(inst.line);
       if (!MayBeRewritten(inst.op) || !Rewrite(index, inst)) out_.Copy(inst, inst.op);
     }

@@ -12,7 +12,7 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
                      " bytes are not a header and whole words");
   }
   PlainVector<uint32_t>& words = module.words;
-  words.reserve(bytes.size() / 3);  // with room for what the passes add
+  words.reserve(bytes.size() / 3, module.arena);  // with room for what the passes add
   std::memcpy(words.Extend(bytes.size() / 4), bytes.data(), bytes.size());
   if (words[0] != spv::MagicNumber) {
     for (uint32_t& word : words) word = __builtin_bswap32(word);
@@ -25,7 +25,7 @@ absl::Status LoadWords(absl::string_view bytes, Module& module) {
     return Invalid("the id bound ", words[3], " is above the limit of ", kIdLimit,
                    "; run spirv-opt --compact-ids on it");
   }
-  module.word_kinds = PlainVector<WordKind>(words.size());
+  module.word_kinds = PlainVector<WordKind>(words.size(), module.arena);
   return absl::OkStatus();
 }
 

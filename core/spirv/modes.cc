@@ -62,8 +62,8 @@ absl::Status ReadEntryPoints(Module& module) {
   if (module.entry_points.empty() && !linked && module.trailer.empty()) {
     return Malformed("there is no entry point, as if the file were truncated");
   }
-  PlainVector<InstIndex> local_size(module.functions.size());
-  PlainVector<uint32_t> keeps_denormals(module.functions.size());
+  PlainVector<InstIndex> local_size(module.functions.size(), module.arena);
+  PlainVector<uint32_t> keeps_denormals(module.functions.size(), module.arena);
   for (const InstIndex index : module.statements) {
     const Inst& inst = module.insts[index];
     if (inst.op != Op::OpExecutionMode && inst.op != Op::OpExecutionModeId) continue;

@@ -108,6 +108,7 @@ struct Def {
     kBufferBlock = 1 << 17,
     kNonWritable = 1 << 18,
     kPatch = 1 << 19,
+    kLeaf = 1 << 20,  // a global that needs nothing but its type, such as a plain scalar constant
   };
 
   uint32_t index = 0;  // a BlockIndex for a label, and otherwise the defining InstIndex
@@ -188,6 +189,7 @@ struct FloatControls {
 };
 
 struct Module {
+  Arena arena{16 << 10};  // for the tables below, and those of the analyses
   PlainVector<uint32_t> words;
   PlainVector<WordKind> word_kinds;  // covers at least the operands of kMixed instructions
   IndexedVector<InstIndex, Inst> insts;
@@ -196,7 +198,7 @@ struct Module {
   IndexedVector<Id, uint32_t> uses;
   PlainVector<Annotation> annotations;
   // An array whose length is specialised has none here. Facts::types has a variant's lengths.
-  Types types;
+  Types types{arena};
   IndexedVector<BlockIndex, Block> blocks;
   IndexedVector<FunctionIndex, Function> functions;
   std::vector<EntryPoint> entry_points;

@@ -30,14 +30,15 @@ class Reader {
       : module_(module),
         bound_(module.words[3]),
         plain_ids_(renumber ? 0 : std::max(bound_, 1U) - 1) {
-    module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64);  // with room for the phis to come
+    module.defs.reserve(plain_ids_ + plain_ids_ / 4 + 64,
+                        module.arena);  // with room for the phis to come
     module.defs.ExtendWithZeros(plain_ids_ + 1);
-    module.uses = IndexedVector<Id, uint32_t>(plain_ids_ + 1);
-    module.insts.reserve(module.words.size() / 2);
+    module.uses = IndexedVector<Id, uint32_t>(plain_ids_ + 1, module.arena);
+    module.insts.reserve(module.words.size() / 2, module.arena);
     module.insts.push_back({});
-    module.blocks.reserve(module.words.size() / 32);
+    module.blocks.reserve(module.words.size() / 32 + 2, module.arena);
     module.blocks.push_back({});
-    module.functions.reserve(8);
+    module.functions.reserve(8, module.arena);
     module.functions.push_back({});
   }
 
@@ -465,12 +466,12 @@ class Reader {
 
 }  // namespace
 
-absl::StatusOr<Module> ReadModule(absl::string_view bytes) {
+absl::StatusOr<std::unique_ptr<Module>> ReadModule(absl::string_view bytes) {
   for (bool may_renumber = true;; may_renumber = false) {
-    Module module;
-    FOLDRY_RETURN_IF_ERROR(LoadWords(bytes, module));
-    const bool renumber = may_renumber && module.words[3] > 2 * module.words.size() + 4096;
-    Reader reader(module, renumber);
+    auto module = std::make_unique<Module>();
+    FOLDRY_RETURN_IF_ERROR(LoadWords(bytes, *module));
+    const bool renumber = may_renumber && module->words[3] > 2 * module->words.size() + 4096;
+    Reader reader(*module, renumber);
     FOLDRY_RETURN_IF_ERROR(reader.Run());
     // Words that only may be ids cannot be renumbered.
     if (renumber && reader.saw_unknown()) continue;

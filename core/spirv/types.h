@@ -96,13 +96,13 @@ struct Part {
 // Parts are declared before the composites that hold them, so only pointers form cycles.
 class Types {
  public:
-  Types() {
-    types_.reserve(96);
-    members_.reserve(64);
+  explicit Types(Arena& arena) {
+    types_.reserve(48, arena);
+    members_.reserve(32, arena);
     types_.push_back({});
   }
 
-  Types Copy() const { return {types_, members_}; }
+  Types Copy(Arena& arena) const { return {types_, members_, arena}; }
 
   const Type& operator[](TypeIndex index) const { return types_[index]; }
   Type& operator[](TypeIndex index) { return types_[index]; }
@@ -136,10 +136,10 @@ class Types {
   void Measure(TypeIndex index);
 
  private:
-  Types(std::span<const Type> types, std::span<const Member> members) {
-    types_.reserve(types.size());
+  Types(std::span<const Type> types, std::span<const Member> members, Arena& arena) {
+    types_.reserve(types.size(), arena);
     types_.Append(types);
-    members_.reserve(members.size());
+    members_.reserve(members.size(), arena);
     members_.Append(members);
   }
 

@@ -18,6 +18,7 @@ class WordStream {
              bool with_lines)
       : next_id(first_free_id),
         module_(module),
+        input_(module.words.data()),
         replacement_(replacement.data()),
         with_lines_(with_lines) {
     words_.reserve(module.words.size() + 64);
@@ -47,7 +48,7 @@ class WordStream {
     head[fixed / 2] = inst.type;
     out[-1] = inst.result;
     head[0] = FirstWord(op, fixed + size);
-    const uint32_t* const in = module_.OperandsOf(inst);
+    const uint32_t* const in = input_ + inst.at;
     for (size_t i = 0; i < ids; ++i) out[i] = replacement_[in[i]];
     if (ids != size) {
       out[ids] = in[ids];
@@ -95,7 +96,8 @@ class WordStream {
   }
 
   const Module& module_;
-  const Id* replacement_;
+  const uint32_t* const input_;
+  const Id* const replacement_;
   const bool with_lines_;
   PlainVector<uint32_t> words_;
   uint32_t line_ = 0;

@@ -12,15 +12,20 @@ namespace {
 class GlobalWriter {
  public:
   GlobalWriter(const Module& module, const Variant& variant, const Live& live, WordStream& out)
-      : module_(module), variant_(variant), live_(live), out_(out), is_open_(module.globals.limit) {
-    scratch_.reserve(64);
+      : module_(module),
+        variant_(variant),
+        live_(live),
+        out_(out),
+        is_open_(module.globals.limit, variant.scratch) {
+    scratch_.reserve(64, variant.scratch);
     for (const SpecValue& value : variant.spec_values) is_open_[value.inst] = value.open ? 1 : 0;
     if (module.has_groups) OpenGroups();
   }
 
   void Run() {
+    const Inst* const insts = module_.insts.data();
     for (const InstIndex index : module_.globals) {
-      const Inst& inst = module_.insts[index];
+      const Inst& inst = insts[index];
       if (inst.result == 0) {
         WriteStatement(index, inst);
       } else if (live_.kept[index] != 0) {
@@ -50,12 +55,13 @@ class GlobalWriter {
   }
 
   // Most globals are written as they were read, and neighbours among those in one piece.
-  void AddToRun(uint32_t at) {
+  void AddToRun(const Inst& inst, uint32_t fixed_words) {
+    const uint32_t at = inst.at - fixed_words;
     if (at != run_.limit) {
       EndRun();
       run_.first = at;
     }
-    run_.limit = at + (module_.words[at] >> 16);
+    run_.limit = inst.at + inst.size;
   }
 
   void EndRun() {
@@ -99,7 +105,7 @@ class GlobalWriter {
     } else if (inst.op == Op::OpEntryPoint && stays) {
       ++next_entry_;
     }
-    if (stays) AddToRun(inst.at - 1);
+    if (stays) AddToRun(inst, 1);
   }
 
   // Writes an instruction that ends in a list, without the items whose ids are gone.
@@ -122,7 +128,7 @@ class GlobalWriter {
     const Def& def = module_.defs[inst.result];
     if (def.Is(Def::kSpecial) && !def.Is(Def::kType)) return WriteSpecial(index, inst);
     // No global is replaced by another.
-    AddToRun(inst.at - (inst.type != 0 ? 3 : 2));
+    AddToRun(inst, inst.type != 0 ? 3 : 2);
   }
 
   [[gnu::noinline]] void WriteSpecial(InstIndex index, const Inst& inst) {
@@ -137,7 +143,7 @@ class GlobalWriter {
         return WriteScalar(inst.result, variant_.facts[inst.result].range.first, false);
       }
       // Its parts must come before it, so the module's own constants cannot serve.
-      ConstantPool pool(variant_.facts.types, nullptr, out_.next_id);
+      ConstantPool pool(variant_.facts.types, nullptr, out_.next_id, variant_.scratch);
       pool.Declare(inst.result, module_.defs[inst.result].type,
                    LeavesOf(variant_.facts, inst.result));
       out_.next_id = pool.next_id();

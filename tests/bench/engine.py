@@ -22,6 +22,10 @@ def engine(_: Path) -> Iterator[Figure]:
         f"{run['after']:,} beside spirv-opt's {run['peer_after']:,}, of {run['before']:,}",
         at_most=1,
     )
+    run = json_from(program("engine_bench"), "serialising", *corpus.modules())
+    ours, peer, cold = (duration(run[key] / run["modules"]) for key in ("ours", "peer", "cold"))
+    detail = f"{ours} beside protobuf's {peer}, in a cold job of {cold}"
+    yield Figure("Serialising a signature", run["peer"] / run["ours"], detail, at_least=1)
 
 
 def scaling(scratch: Path) -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 // Times the compiler in process, by the thread's CPU time, and prints one JSON object.
 //   engine_bench corpus MODULE... -- SPIRV_OPT_FLAG...   beside SPIRV-Tools' optimiser
 //   engine_bench one MODULE                              the time and the peak heap of one job
+//   engine_bench serialising MODULE...                   a signature's wire form, beside protobuf
 #include <malloc.h>
 
 #include <algorithm>
@@ -12,6 +13,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/compile.h"
+#include "core/signature_wire.h"
+#include "core/spirv/optimiser/compiler.h"
 #include "service/worker/heap.h"
 #include "spirv-tools/optimizer.hpp"
 #include "tests/bench/contents.h"
@@ -147,6 +150,34 @@ void MeasureCorpus(const std::vector<std::string>& paths, const std::vector<std:
               sum.before, sum.after, sum.peer_after);
 }
 
+// Copying a parsed message is the least that building one could cost protobuf.
+void MeasureSerialising(absl::Span<const std::string> paths) {
+  double ours = 0;
+  double peer = 0;
+  double cold = 0;
+  for (const std::string& path : paths) {
+    const std::string module = Contents(path);
+    const spirv::Signature signature = spirv::Compiler::Read(module).value()->Inspect().value();
+    v1::Signature message;
+    message.ParseFromString(SerializeSignature(signature.contents));
+    const auto median = [](auto work) {
+      return MedianOf(kRounds, [&] { return SecondsOf(work); });
+    };
+    const double timer = median([] {});
+    ours += median([&] { SerializeSignature(signature.contents); }) - timer;
+    peer += median([&] {
+              google::protobuf::Arena arena;
+              auto* copy = message.New(&arena);
+              copy->CopyFrom(message);
+              copy->SerializeAsString();
+            }) -
+            timer;
+    cold += median([&] { CompileCold(module); }) - timer;
+  }
+  std::printf(R"({"modules": %zu, "ours": %g, "peer": %g, "cold": %g})", paths.size(), ours, peer,
+              cold);
+}
+
 void MeasureOne(const std::string& path, v1::Optimize level) {
   const std::string module = Contents(path);
   v1::Options options;
@@ -193,6 +224,8 @@ int main(int argc, char** argv) {
     foldry::test::MeasureOne(words[1], foldry::v1::OPTIMIZE_UNSPECIFIED);
   } else if (words.size() == 2 && words[0] == "optimised") {
     foldry::test::MeasureOne(words[1], foldry::v1::OPTIMIZE_SPEED);
+  } else if (words.size() > 1 && words[0] == "serialising") {
+    foldry::test::MeasureSerialising(absl::MakeSpan(words).subspan(1));
   } else if (divider != words.end() && words[0] == "corpus") {
     foldry::test::MeasureCorpus({words.begin() + 1, divider}, {divider + 1, words.end()});
   } else {

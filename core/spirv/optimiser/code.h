@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,17 @@
 namespace foldry::spirv::opt {
 
 struct Block;
+
+// Most instructions have up to four operands, which one wide move copies without a branch. So there
+// is always room for this many, however few an instruction has.
+inline constexpr size_t kOperandPadding = 4;
+
+inline void CopyOperands(const uint32_t* from, size_t count, uint32_t* to) {
+  std::memcpy(to, from, sizeof(uint32_t) * kOperandPadding);
+  if (count > kOperandPadding) [[unlikely]] {
+    std::memcpy(to, from, sizeof(uint32_t) * count);
+  }
+}
 
 struct Instruction {
   // What is known of the result.

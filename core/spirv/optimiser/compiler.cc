@@ -9,15 +9,15 @@
 namespace foldry::spirv {
 
 absl::StatusOr<std::unique_ptr<Compiler>> Compiler::Read(absl::string_view bytes) {
-  FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(bytes));
+  FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(bytes));
   auto compiler = std::make_unique<Compiler>();
   compiler->bytes_ = std::string(bytes);
   compiler->module_.Leave(std::move(module));
   return compiler;
 }
 
-absl::StatusOr<Module> Compiler::TakeModule() const {
-  if (std::optional<Module> module = module_.Take()) return *std::move(module);
+absl::StatusOr<std::unique_ptr<Module>> Compiler::TakeModule() const {
+  if (auto module = module_.Take()) return *std::move(module);
   return ReadModule(bytes_);
 }
 
@@ -25,13 +25,13 @@ absl::StatusOr<Compiled> Compiler::Compile(const Options& options, PassDone done
   FOLDRY_RETURN_IF_ERROR(CheckDumpedPass(options));
   if (options.level == Level::kFoldOnly) {
     if (folder_.Find() == nullptr) {
-      FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+      FOLDRY_ASSIGN_OR_RETURN(auto module, TakeModule());
       folder_.Offer(std::make_unique<Folder>(std::move(module), done));
     }
     return folder_.Find()->Fold(options, done);
   }
   if (optimiser_.Find() == nullptr) {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+    FOLDRY_ASSIGN_OR_RETURN(auto module, TakeModule());
     FOLDRY_ASSIGN_OR_RETURN(auto optimiser, Optimiser::Inline(std::move(module), options.verify));
     optimiser_.Offer(std::move(optimiser));
     done("inline");
@@ -40,8 +40,8 @@ absl::StatusOr<Compiled> Compiler::Compile(const Options& options, PassDone done
 }
 
 absl::StatusOr<Signature> Compiler::Inspect() const {
-  FOLDRY_ASSIGN_OR_RETURN(const Module module, ReadModule(bytes_));
-  return spirv::Inspect(module);
+  FOLDRY_ASSIGN_OR_RETURN(const auto module, ReadModule(bytes_));
+  return spirv::Inspect(*module);
 }
 
 }  // namespace foldry::spirv

@@ -27,10 +27,10 @@ class Compiler {
 
  private:
   // Few modules are compiled both with and without the optimiser, so the second reads it again.
-  absl::StatusOr<Module> TakeModule() const;
+  absl::StatusOr<std::unique_ptr<Module>> TakeModule() const;
 
   std::string bytes_;
-  Spare<Module> module_;
+  Spare<std::unique_ptr<Module>> module_;
   Lazy<Folder> folder_;
   Lazy<Optimiser> optimiser_;
 };

@@ -25,7 +25,7 @@ Instruction& Draft::Make(Op op, Id type, Words operands) {
 
 void Draft::Rewrite(Instruction& inst, Op op, Words operands) {
   // `operands` may be the instruction's own, so they are never overwritten.
-  inst.words = Allocate<uint32_t>(operands.size() + 1);
+  inst.words = Allocate<uint32_t>(std::max(operands.size(), kOperandPadding));
   std::copy(operands.begin(), operands.end(), inst.words);
   const OpInfo& info = Describe(op);
   inst.op = op;
@@ -42,8 +42,8 @@ void Draft::Rewrite(Instruction& inst, Op op, Words operands) {
 
 Instruction& Draft::Copy(const Instruction& inst) {
   Instruction& copy = *new (Allocate<Instruction>()) Instruction(inst);
-  copy.words = Allocate<uint32_t>(inst.size + 1);
-  std::copy_n(inst.words, inst.size, copy.words);
+  copy.words = Allocate<uint32_t>(std::max<size_t>(inst.size, kOperandPadding));
+  CopyOperands(inst.words, inst.size, copy.words);
   copy.traits &= ~Instruction::kHiddenUse;
   if (inst.result == 0) return copy;
   Id origin = values_[inst.result].origin;
@@ -172,7 +172,7 @@ Id Draft::Undef(Id type) { return FindOrDeclare(Op::OpUndef, type, {}, nullptr);
 
 Id Draft::Constant(Id type, uint64_t bits) {
   if (!input_constants_) {
-    input_constants_.emplace(input);
+    input_constants_.emplace(input, arena_);
     for (const InstIndex index : input.globals) {
       const Instruction& inst = (*this)[input.insts[index].result];
       // The folder promotes only at indices that are spelled OpConstant.

@@ -1,4 +1,5 @@
-// Writes a draft as a module.
+// Writes a draft as a module. Inlining leaves many straight runs of blocks, and each is written as
+// one block, which spares the reader and the folder most of their work on control flow.
 
 #include <algorithm>
 
@@ -67,18 +68,42 @@ class Exporter {
   void WriteFunction(const Function& function) {
     Write(*function.header);
     for (const Instruction* parameter : function.parameters) Write(*parameter);
+    labels_.clear();
+    const Block* previous = nullptr;
     for (const Block* block : function.layout) {
-      is_written_[block->label] = 1;
-      code_.Append({FirstWord(Op::OpLabel, 2), block->label});
-      for (const Instruction* inst = block->first; inst != block->last; inst = inst->next) {
-        Write(*inst);
-      }
-      MoveToLine(block->last->line);
-      if (block->merge != nullptr) WriteMerge(*block);
-      Write(*block->last);
-      line_ = 0;
+      labels_.push_back(previous != nullptr && RunsOn(*previous, *block) ? Id{labels_.back()}
+                                                                         : block->label);
+      previous = block;
     }
+    labels_.push_back(0);
+    for (const Block* block : function.layout) WriteBlock(*block);
     code_.push_back(FirstWord(Op::OpFunctionEnd, 1));
+  }
+
+  bool RunsOn(const Block& from, const Block& to) const {
+    return to.predecessors.size() == 1 && to.predecessors[0] == &from &&
+           from.last->op == Op::OpBranch && from.merge == nullptr && !to.is_exit && !to.is_loop() &&
+           to.reachable && to.first->op != Op::OpPhi &&
+           (draft_[from.label].traits | draft_[to.label].traits) == 0;
+  }
+
+  void WriteBlock(const Block& block) {
+    if (labels_[block.rank] == block.label) {
+      is_written_[block.label] = 1;
+      code_.Append({FirstWord(Op::OpLabel, 2), block.label});
+    }
+    const Instruction* inst = block.first;
+    for (; inst->op == Op::OpPhi; inst = inst->next) {
+      uint32_t* const operands = Write(*inst);
+      for (uint32_t i = 1; i < inst->size; i += 2)
+        operands[i] = labels_[draft_.BlockOf(operands[i])->rank];
+    }
+    for (; inst != block.last; inst = inst->next) Write(*inst);
+    if (labels_[block.rank + 1] == labels_[block.rank]) return;
+    MoveToLine(inst->line);
+    if (block.merge != nullptr) WriteMerge(block);
+    Write(*inst);
+    line_ = 0;
   }
 
   void WriteMerge(const Block& block) {
@@ -100,28 +125,33 @@ class Exporter {
     code_.Append(std::span(&input_.words[line - 1], 4));
   }
 
-  void Write(const Instruction& inst) {
+  // Returns its operands, valid until the next call.
+  uint32_t* Write(const Instruction& inst) {
     MoveToLine(inst.line);
-    const uint32_t count = 1 + (inst.type != 0 ? 1 : 0) + (inst.result != 0 ? 1 : 0) + inst.size;
-    uint32_t* out = code_.Extend(count);
-    *out++ = FirstWord(inst.op, count);
-    if (inst.type != 0) *out++ = inst.type;
-    if (inst.result != 0) {
-      *out++ = inst.result;
-      is_written_[inst.result] = 1;
-      if (const Id origin = draft_.OriginOf(inst.result)) NoteCopy(origin, inst.result);
-    }
-    for (const uint32_t word : inst.operands()) *out++ = word;
+    const Id result = inst.result;
+    const uint32_t fixed = 1 + (inst.type != 0 ? 1 : 0) + (result != 0 ? 1 : 0);
+    code_.MakeRoom(fixed + inst.size + kOperandPadding);
+    uint32_t* const head = code_.Extend(fixed + inst.size);
+    // Where there is no type or no result, a later word takes its place.
+    head[fixed / 2] = inst.type;
+    head[fixed - 1] = result;
+    head[0] = FirstWord(inst.op, fixed + inst.size);
+    CopyOperands(inst.words, inst.size, head + fixed);
+    is_written_[result] = 1;
+    if (const Id origin = draft_.OriginOf(result)) NoteCopy(origin, result);
+    return head + fixed;
   }
 
-  void NoteCopy(Id origin, Id copy) {
-    if (!std::exchange(has_copies_, true)) copies_.Reset(input_.defs.size());
+  [[gnu::noinline]] void NoteCopy(Id origin, Id copy) {
+    if (!std::exchange(has_copies_, true)) copies_.Reset(input_.defs.size(), 0, scratch_);
     copies_.Add(origin, copy);
   }
 
   const Draft& draft_;
   const Module& input_;
+  Arena scratch_{0};
   PlainVector<uint32_t> code_;
+  Table<uint32_t, Id> labels_;  // by rank: that of the block which a block is written as part of
   Table<Id, Mark> is_written_;
   DenseMultimap<Id> copies_;  // by the id whose names and decorations they take
   bool has_copies_ = false;

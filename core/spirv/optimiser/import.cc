@@ -70,30 +70,33 @@ class Importer {
   }
 
   void CopyInstructions() {
-    uint32_t* const words = draft_.Allocate<uint32_t>(module_.words.size());
+    uint32_t* const words = draft_.Allocate<uint32_t>(module_.words.size() + kOperandPadding);
     std::copy(module_.words.begin(), module_.words.end(), words);
     draft_.kinds_.Append(module_.word_kinds);
     draft_.values_.reserve(2 * module_.defs.size());
     // Instruction 0 is an OpNop.
     draft_.values_.resize(module_.defs.size(), {insts_, 0, 0});
-    for (InstIndex index = 0; index < module_.insts.size(); ++index) {
-      const Inst& inst = module_.insts[index];
-      Instruction& copy = *new (insts_ + index) Instruction{.op = inst.op,
-                                                            .size = inst.size,
-                                                            .ids = inst.ids,
-                                                            .type = inst.type,
-                                                            .result = inst.result,
-                                                            .line = inst.line,
-                                                            .kinds = inst.at,
-                                                            .flags = inst.flags,
-                                                            .access = inst.access,
-                                                            .words = words + inst.at,
-                                                            .shape = &module_.types[0]};
-      if (inst.result == 0) continue;
-      draft_.values_[inst.result].definition = &copy;
-      copy.shape = &module_.TypeOf(inst.result);
-      if (inst.block == 0 && IsScalarConstant(copy)) copy.traits = Instruction::kScalarConstant;
+    const Def* const defs = module_.defs.data();
+    const Type* const types = &module_.types[0];
+    Draft::Value* const values = draft_.values_.data();
+    Instruction* copy = insts_;
+    for (const Inst& inst : module_.insts) {
+      new (copy) Instruction{.op = inst.op,
+                             .size = inst.size,
+                             .ids = inst.ids,
+                             .type = inst.type,
+                             .result = inst.result,
+                             .line = inst.line,
+                             .kinds = inst.at,
+                             .flags = inst.flags,
+                             .access = inst.access,
+                             .words = words + inst.at,
+                             .shape = types + defs[inst.result].type};
+      values[inst.result].definition = copy;
+      if (inst.block == 0 && IsScalarConstant(*copy)) copy->traits = Instruction::kScalarConstant;
+      ++copy;
     }
+    values[0].definition = insts_;
   }
 
   bool IsScalarConstant(const Instruction& inst) const {
@@ -124,25 +127,39 @@ class Importer {
   void LinkBlock(const spirv::Function& function, BlockIndex index) {
     const spirv::Block& from = module_.blocks[index];
     Block& block = blocks_[index];
-    Instruction* after_phis = nullptr;
-    for (const InstIndex position : from.insts) {
-      Instruction& inst = insts_[position];
-      if (inst.op != Op::OpPhi || after_phis == nullptr) {
-        Draft::Append(block, inst);
-        if (inst.op != Op::OpPhi && after_phis == nullptr) after_phis = &inst;
-      } else {
-        // Debug information may stand among the phis.
-        if (!after_phis->Is(Inst::kDebug)) Refuse("an OpPhi is out of place");
-        Draft::InsertBefore(*after_phis, inst);
-      }
-      if (inst.op == Op::OpPhi && inst.size % 2 != 0) Refuse("an OpPhi lacks a parent");
-      if (MayReferToAnything(inst)) unusual_.push_back(position);
+    bool has_late_phi = false;
+    bool in_phis = true;
+    block.first = insts_ + from.insts.first;
+    block.last = insts_ + from.terminator();
+    for (Instruction& inst : std::span(block.first, block.last + 1)) {
+      inst.block = &block;
+      inst.previous = &inst - 1;
+      inst.next = &inst + 1;
+      if (MayReferToAnything(inst)) unusual_.push_back(&inst - insts_);
+      in_phis &= inst.op == Op::OpPhi;
+      if (inst.op != Op::OpPhi) continue;
+      has_late_phi |= !in_phis;
+      if (inst.size % 2 != 0) Refuse("an OpPhi lacks a parent");
     }
+    block.first->previous = block.last->next = nullptr;
+    if (has_late_phi) GatherPhis(block);
     if (block.last->Is(Inst::kUnknown)) Refuse("a block ends in an unknown instruction");
     if (block.last->op == Op::OpSwitch)
       MarkCaseLabels(module_.insts[from.terminator()], *block.last);
     draft_.ForEachTarget(block, [&](Id label) { Target(function, label); });
     if (from.merge_at != 0) ReadMerge(function, from.merge_at, block);
+  }
+
+  // Debug information may stand among the phis.
+  void GatherPhis(Block& block) {
+    Instruction* after_phis = block.first;
+    while (after_phis->op == Op::OpPhi) after_phis = after_phis->next;
+    if (!after_phis->Is(Inst::kDebug)) return Refuse("an OpPhi is out of place");
+    for (Instruction& inst : std::span(after_phis, block.last)) {
+      if (inst.op != Op::OpPhi) continue;
+      Draft::Remove(inst);
+      Draft::InsertBefore(*after_phis, inst);
+    }
   }
 
   // Only extensions pass functions as operands.

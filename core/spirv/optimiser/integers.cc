@@ -94,7 +94,7 @@ std::optional<uint64_t> EvaluateInteger(Op op, scalar::Type result, scalar::Type
   return folded->bits & result.mask();
 }
 
-Id FoldInteger(Draft& draft, const Instruction& inst) {
+Id FoldKnownInteger(Draft& draft, const Instruction& inst) {
   std::array<uint64_t, 3> bits{};
   if (inst.size == 0 || inst.size != OperandCount(inst.op) || inst.ids != inst.size) return 0;
   for (uint32_t i = 0; i < inst.size; ++i) {

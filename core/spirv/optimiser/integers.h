@@ -27,7 +27,13 @@ bool IsIntegerInstruction(const Draft& draft, const Instruction& inst);
 std::optional<uint64_t> EvaluateInteger(Op op, scalar::Type result, scalar::Type operand,
                                         std::span<const uint64_t> operands);
 
+// FoldInteger's work once the first operand is known to be a constant.
+Id FoldKnownInteger(Draft& draft, const Instruction& inst);
+
 // The constant that an instruction of this kind gives for these operands, or 0.
-Id FoldInteger(Draft& draft, const Instruction& inst);
+inline Id FoldInteger(Draft& draft, const Instruction& inst) {
+  const bool may_fold = inst.ids != 0 && draft[inst.words[0]].Has(Instruction::kScalarConstant);
+  return may_fold ? FoldKnownInteger(draft, inst) : Id{0};
+}
 
 }  // namespace foldry::spirv::opt

@@ -84,15 +84,14 @@ size_t CountInstructions(const Function& function) {
 
 class ValueNumbering {
  public:
-  ValueNumbering(Draft& draft, const Function& function)
-      : draft_(draft),
-        function_(function),
-        table_(CountInstructions(function)),
-        memory_(draft, function) {}
+  ValueNumbering(Draft& draft, const Function& function, bool follows_memory)
+      : draft_(draft), function_(function), table_(CountInstructions(function)) {
+    if (follows_memory) memory_.emplace(draft, function);
+  }
 
   bool Run() {
     for (const Block* block : function_.layout) {
-      memory_.EnterBlock(*block);
+      if (memory_) memory_->EnterBlock(*block);
       for (Instruction& inst : *block) {
         draft_.ResolveOperands(inst);
         if (const Id value = Number(inst)) {
@@ -112,13 +111,13 @@ class ValueNumbering {
   // Returns the value that replaces the instruction, or 0 if it stays.
   Id Number(Instruction& inst) {
     if (inst.op == Op::OpPhi) return NumberPhi(inst);
-    if (inst.op == Op::OpLoad) {
-      const Id value = memory_.VisitLoad(inst);
+    if (inst.op == Op::OpLoad && memory_) {
+      const Id value = memory_->VisitLoad(inst);
       if (value != inst.result) return value;
       changed_ = true;
     }
     if (!HasTrait(inst, kRepeatable)) {
-      memory_.Visit(inst);
+      if (memory_) memory_->Visit(inst);
       return 0;
     }
     if (inst.Has(Instruction::kOtherDecoration | Instruction::kHiddenUse)) return 0;
@@ -242,7 +241,7 @@ class ValueNumbering {
   Draft& draft_;
   const Function& function_;
   ValueTable table_;
-  LoadForwarder memory_;
+  std::optional<LoadForwarder> memory_;
   int depth_ = 0;
   bool changed_ = false;
 };
@@ -250,7 +249,11 @@ class ValueNumbering {
 }  // namespace
 
 bool NumberValues(Draft& draft, Function& function) {
-  return ValueNumbering(draft, function).Run();
+  return ValueNumbering(draft, function, /*follows_memory=*/true).Run();
+}
+
+bool RenumberValues(Draft& draft, Function& function) {
+  return ValueNumbering(draft, function, /*follows_memory=*/false).Run();
 }
 
 }  // namespace foldry::spirv::opt

@@ -51,7 +51,7 @@ constexpr Pass kCleanUps[] = {
     {"if-conversion", OnEachFunction<opt::ConvertIfs>},
     {"tidy-branches", OnEachFunction<opt::TidyBranches>},
     // Now uses are counted, so the rules that need a single use apply. So do those for selects.
-    {"renumber-values", OnEachFunction<opt::NumberValues>},
+    {"renumber-values", OnEachFunction<opt::RenumberValues>},
 };
 
 std::vector<absl::string_view> PassNames(const Options& options) {
@@ -76,10 +76,10 @@ std::string FindObstacle(Draft& draft) {
 }
 
 absl::StatusOr<Compiled> Dump(const PlainVector<uint32_t>& words) {
-  FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(words)));
+  FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(BytesOf(words)));
   Compiled dump;
   dump.words.Append(words);
-  FOLDRY_ASSIGN_OR_RETURN(dump.signature, Inspect(module));
+  FOLDRY_ASSIGN_OR_RETURN(dump.signature, Inspect(*module));
   return dump;
 }
 
@@ -123,11 +123,11 @@ class Pipeline {
     options_.spec = {};
     options_.spec_bits = {};
     options_.keep_spec = kAllConstants;
-    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(std::exchange(folded.words, {}))));
+    FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(BytesOf(std::exchange(folded.words, {}))));
     return Run(std::move(module));
   }
 
-  absl::StatusOr<Compiled> Run(Module module) {
+  absl::StatusOr<Compiled> Run(std::unique_ptr<Module> module) {
     FOLDRY_RETURN_IF_ERROR(Open(std::move(module)));
     if (!obstacle_.empty()) return OnlyFolded(FoldDraft(options_), obstacle_);
 
@@ -182,10 +182,11 @@ class Pipeline {
     return absl::OkStatus();
   }
 
-  absl::Status Open(Module module) {
-    if (module.undefined != 0)
-      return Malformed("id %", module.undefined, " is used but not defined");
-    draft_.emplace(module_.emplace(std::move(module)));
+  absl::Status Open(std::unique_ptr<Module> module) {
+    if (module->undefined != 0)
+      return Malformed("id %", module->undefined, " is used but not defined");
+    draft_.emplace(*module);
+    module_ = std::move(module);
     if (std::exchange(is_verified_, true)) {
       return draft_->obstacle().empty() ? VerifyAfter("fold") : Verify(*draft_, "fold");
     }
@@ -194,7 +195,7 @@ class Pipeline {
   }
 
   absl::Status Reopen(const PlainVector<uint32_t>& words) {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, ReadModule(BytesOf(words)));
+    FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(BytesOf(words)));
     return Open(std::move(module));
   }
 
@@ -211,13 +212,13 @@ class Pipeline {
       module_.reset();
       FOLDRY_ASSIGN_OR_RETURN(module_, ReadModule(BytesOf(std::exchange(words, {}))));
     }
-    return Folder(*std::exchange(module_, std::nullopt), IgnorePass).Fold(options, IgnorePass);
+    return Folder(std::move(module_), IgnorePass).Fold(options, IgnorePass);
   }
 
   Options options_;
   bool is_verified_;
   const PassDone done_;
-  std::optional<Module> module_;
+  std::unique_ptr<Module> module_;
   std::optional<Draft> draft_;  // of `module_`
   bool is_edited_ = false;
   std::string obstacle_;
@@ -234,10 +235,11 @@ absl::Status CheckDumpedPass(const Options& options) {
                  absl::StrJoin(names, ", "));
 }
 
-absl::StatusOr<std::unique_ptr<Optimiser>> Optimiser::Inline(Module module, bool verifies) {
+absl::StatusOr<std::unique_ptr<Optimiser>> Optimiser::Inline(std::unique_ptr<Module> module,
+                                                             bool verifies) {
   auto result = std::make_unique<Optimiser>();
-  if (!module.calls.empty()) {
-    Draft draft(module);
+  if (!module->calls.empty()) {
+    Draft draft(*module);
     result->obstacle_ = FindObstacle(draft);
     result->is_verified_ = result->obstacle_.empty();
     if (result->is_verified_ && opt::InlineCalls(draft)) {
@@ -246,15 +248,15 @@ absl::StatusOr<std::unique_ptr<Optimiser>> Optimiser::Inline(Module module, bool
       return result;
     }
   }
-  result->inlined_.reserve(module.words.size());
-  result->inlined_.Append(module.words);
-  result->gains_from_folding_ = GainsFromFolding(module);
+  result->inlined_.reserve(module->words.size());
+  result->inlined_.Append(module->words);
+  result->gains_from_folding_ = GainsFromFolding(*module);
   result->module_.Leave(std::move(module));
   return result;
 }
 
-absl::StatusOr<Module> Optimiser::TakeModule() const {
-  if (std::optional<Module> module = module_.Take()) return *std::move(module);
+absl::StatusOr<std::unique_ptr<Module>> Optimiser::TakeModule() const {
+  if (auto module = module_.Take()) return *std::move(module);
   return ReadModule(BytesOf(inlined_));
 }
 
@@ -262,11 +264,11 @@ absl::StatusOr<Compiled> Optimiser::Compile(const Options& options, PassDone don
   if (options.dump_after == "inline") return Dump(inlined_);
   if (!gains_from_folding_ && obstacle_.empty() && options.bind.empty() &&
       options.dump_after != "promote" && options.dump_after != "fold") {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+    FOLDRY_ASSIGN_OR_RETURN(auto module, TakeModule());
     return Pipeline(options, is_verified_, done).Run(std::move(module));
   }
   if (folder_.Find() == nullptr) {
-    FOLDRY_ASSIGN_OR_RETURN(Module module, TakeModule());
+    FOLDRY_ASSIGN_OR_RETURN(auto module, TakeModule());
     folder_.Offer(std::make_unique<Folder>(std::move(module), IgnorePass));
   }
   const Folder& folder = *folder_.Find();

@@ -19,18 +19,19 @@ absl::Status CheckDumpedPass(const Options& options);
 // number of threads may share one.
 class Optimiser {
  public:
-  static absl::StatusOr<std::unique_ptr<Optimiser>> Inline(Module module, bool verifies);
+  static absl::StatusOr<std::unique_ptr<Optimiser>> Inline(std::unique_ptr<Module> module,
+                                                           bool verifies);
 
   absl::StatusOr<Compiled> Compile(const Options& options, PassDone done) const;
 
  private:
   // The inlined module, as the reader leaves it.
-  absl::StatusOr<Module> TakeModule() const;
+  absl::StatusOr<std::unique_ptr<Module>> TakeModule() const;
 
-  PlainVector<uint32_t> inlined_;  // the input with its calls inlined
-  Spare<Module> module_;           // of that, where it is the input itself
-  Lazy<Folder> folder_;            // of that
-  std::string obstacle_;           // why the module can only be folded
+  PlainVector<uint32_t> inlined_;          // the input with its calls inlined
+  Spare<std::unique_ptr<Module>> module_;  // of that, where it is the input itself
+  Lazy<Folder> folder_;                    // of that
+  std::string obstacle_;                   // why the module can only be folded
   bool is_verified_ = false;
   bool gains_from_folding_ = true;
 };

@@ -21,11 +21,17 @@ struct Candidate {
   bool is_swapped;
 };
 
+// Many rows are for the constants 0 and 1, so those count as opcodes of their own.
+constexpr Op kZero = Op::OpConstantFalse;
+constexpr Op kOne = Op::OpConstantTrue;
+
+Op OpOfConstant(uint64_t bits) { return bits == 0 ? kZero : bits == 1 ? kOne : Op::OpConstant; }
+
 // The rows for one opcode. Sets of them have a bit for each, so that the opcodes of an
 // instruction's operands rule most rows out at once.
 struct Candidates {
   std::vector<Candidate> list;
-  // By operand, and by its opcode, which is OpConstant for any constant.
+  // By operand, and by its opcode, which for a constant is that of OpOfConstant.
   std::array<std::array<uint32_t, 256>, 2> allowed{};
   uint32_t need_single_uses = 0;
 
@@ -38,8 +44,13 @@ struct Candidates {
       const Term* const term = i < operands.size() ? &operands[is_swapped ? 1 - i : i] : nullptr;
       if (term == nullptr || term->kind == Kind::kValue) {
         for (uint32_t& set : allowed[i]) set |= bit;
+      } else if (term->kind == Kind::kLiteral) {
+        allowed[i].at(static_cast<size_t>(OpOfConstant(int64_t{term->literal}))) |= bit;
+      } else if (term->is_known) {
+        for (const Op op : {kZero, kOne, Op::OpConstant})
+          allowed[i].at(static_cast<size_t>(op)) |= bit;
       } else {
-        allowed[i].at(static_cast<size_t>(term->is_known ? Op::OpConstant : term->op)) |= bit;
+        allowed[i].at(static_cast<size_t>(term->op)) |= bit;
       }
     }
     if (rule.needs_single_uses) need_single_uses |= bit;
@@ -184,8 +195,8 @@ Id RewriteInteger(Draft& draft, const Instruction& inst, Emit emit) {
   bool has_single_use = false;
   for (size_t i = 0; i < candidates.allowed.size() && i < inst.size; ++i) {
     const Instruction& operand = draft[inst.words[i]];
-    const auto op = static_cast<size_t>(operand.Has(Instruction::kScalarConstant) ? Op::OpConstant
-                                                                                  : operand.op);
+    const std::optional<uint64_t> bits = draft.BitsOf(inst.words[i]);
+    const auto op = static_cast<size_t>(bits ? OpOfConstant(*bits) : operand.op);
     left &= candidates.allowed[i][op < table.size() ? op : 0];
     has_single_use |= operand.uses == 1;
   }

@@ -57,13 +57,14 @@ bool StepBack(const Module& module, Id& composite, Path& path) {
 
 }  // namespace
 
-BodyBuilder::BodyBuilder(Module& module, Bodies& bodies) : module_(module), bodies_(bodies) {
+BodyBuilder::BodyBuilder(Module& module, Bodies& bodies, Arena& scratch)
+    : module_(module), bodies_(bodies) {
   const size_t input_size = module.insts.size() - module.globals.limit;
-  recent_ = PlainVector<Recent>(std::bit_ceil(input_size + 2));
+  recent_ = PlainVector<Recent>(std::bit_ceil(input_size + 2), scratch);
   recent_shift_ = 1 + std::countl_zero(recent_.size());
-  bodies.users.Reset(module.defs.size(), 2 * input_size);
-  bodies.notable.reserve(input_size / 2);
-  phis_.reserve(128);
+  bodies.users.Reset(module.defs.size(), 2 * input_size, module.arena);
+  bodies.notable.reserve(input_size / 2, module.arena);
+  phis_.reserve(128, scratch);
 }
 
 Id BodyBuilder::NewId(TypeIndex type, uint32_t flags) {

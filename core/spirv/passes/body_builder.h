@@ -32,7 +32,7 @@ inline constexpr OpSet kRepeatable = {
 // Blocks must be built in the preorder of their dominator tree.
 class BodyBuilder {
  public:
-  BodyBuilder(Module& module, Bodies& bodies);
+  BodyBuilder(Module& module, Bodies& bodies, Arena& scratch);
 
   // Where the instructions that are made next belong.
   void MoveTo(BlockIndex block, uint32_t line) {

@@ -4,11 +4,12 @@
 
 namespace foldry::spirv {
 
-CallOrder OrderFunctions(Module& module) {
+CallOrder OrderFunctions(Module& module, Arena& scratch) {
   const uint32_t count = module.functions.size();
-  CallOrder order{.is_called = PlainVector<Mark>(count)};
-  order.callees_first.reserve(count);
-  DenseMultimap<FunctionIndex> callees(count, module.calls.size());
+  CallOrder order{.is_called = PlainVector<Mark>(count, scratch)};
+  order.callees_first.reserve(count, module.arena);
+  DenseMultimap<FunctionIndex> callees;
+  callees.Reset(count, module.calls.size(), scratch);
   for (const InstIndex index : module.calls) {
     const Inst& call = module.insts[index];
     const FunctionIndex callee = module.FunctionOf(module.words[call.at]);
@@ -17,9 +18,9 @@ CallOrder OrderFunctions(Module& module) {
   }
 
   enum class State : uint8_t { kNew, kEntered, kDone };
-  PlainVector<State> states(count);
+  PlainVector<State> states(count, scratch);
   PlainVector<FunctionIndex> stack;
-  stack.reserve(count + module.calls.size());
+  stack.reserve(count + module.calls.size(), scratch);
   for (FunctionIndex function = count; function-- > 1;) stack.push_back(function);
   while (!stack.empty()) {
     const FunctionIndex function = stack.back();

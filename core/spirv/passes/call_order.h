@@ -11,6 +11,6 @@ struct CallOrder {
 };
 
 // Also marks as open a function through which a cycle of calls is entered.
-CallOrder OrderFunctions(Module& module);
+CallOrder OrderFunctions(Module& module, Arena& scratch);
 
 }  // namespace foldry::spirv

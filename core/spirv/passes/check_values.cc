@@ -201,6 +201,7 @@ PlainVector<InstIndex> FindValueDependent(const Module& module, const Bodies& bo
 }
 
 absl::Status CheckSpecValues(const Module& module, const Variant& variant, const Live& live) {
+  if (module.special.empty()) return absl::OkStatus();
   return ValueChecker(module, variant, live).Run();
 }
 

@@ -4,8 +4,8 @@
 
 namespace foldry::spirv {
 
-ScalarIndex::ScalarIndex(const Module& module)
-    : entries_(std::bit_ceil(module.globals.size() + 1)) {}
+ScalarIndex::ScalarIndex(const Module& module, Arena& arena)
+    : entries_(std::bit_ceil(module.globals.size() + 1), arena) {}
 
 void ScalarIndex::Add(TypeIndex type, uint64_t bits, Id id) {
   Entry& entry = entries_[SlotOf(type, bits)];

@@ -15,7 +15,7 @@ namespace foldry::spirv {
 // The module's plain scalar constants, by type and bits.
 class ScalarIndex {
  public:
-  explicit ScalarIndex(const Module& module);
+  ScalarIndex(const Module& module, Arena& arena);
 
   void Add(TypeIndex type, uint64_t bits, Id id);
   // May give 0 for a constant that is there, which only costs a second declaration.
@@ -41,10 +41,10 @@ class ConstantPool {
  public:
   // Constants are taken from `existing` where it has them, unless it is null. New ids start at
   // `first_id`.
-  ConstantPool(const Types& types, const ScalarIndex* existing, Id first_id)
+  ConstantPool(const Types& types, const ScalarIndex* existing, Id first_id, Arena& arena)
       : types_(&types), existing_(existing), next_id_(first_id) {
-    words.reserve(256);
-    borrowed.reserve(64);
+    words.reserve(256, arena);
+    borrowed.reserve(64, arena);
   }
 
   // The constant of a complete type with these leaves.

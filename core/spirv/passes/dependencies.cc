@@ -16,17 +16,18 @@ using spv::StorageClass;
 
 class DependencyFinder {
  public:
-  DependencyFinder(Module& module, const Bodies& bodies) : module_(module), bodies_(bodies) {
-    found_.object_of.resize(module.defs.size());
-    found_.calls.Reset(module.functions.size(), module.calls.size());
-    found_.effects.Reset(module.blocks.size(), module.blocks.size());
-    found_.objects.reserve(32);
+  DependencyFinder(Module& module, const Bodies& bodies, Arena& scratch)
+      : module_(module), bodies_(bodies) {
+    found_.object_of = PlainVector<ObjectIndex>(module.defs.size(), module.arena);
+    found_.calls.Reset(module.functions.size(), module.calls.size(), module.arena);
+    found_.effects.Reset(module.blocks.size(), module.blocks.size(), module.arena);
+    found_.objects.reserve(32, module.arena);
     found_.objects.push_back({});
-    leader_.reserve(64);
-    calls_.reserve(module.calls.size());
+    leader_.reserve(64, scratch);
+    calls_.reserve(module.calls.size(), scratch);
     leader_.push_back(0);
-    pointers_.reserve(bodies.insts.size() / 4);
-    accesses_.reserve(bodies.insts.size() / 3);
+    pointers_.reserve(bodies.insts.size() / 4, scratch);
+    accesses_.reserve(bodies.insts.size() / 3, scratch);
   }
 
   Dependencies Run() && {
@@ -42,8 +43,8 @@ class DependencyFinder {
     for (const InstIndex index : calls_) PassArguments(module_.insts[index]);
     for (const Id pointer : pointers_)
       found_.object_of[pointer] = Leader(found_.object_of[pointer]);
-    found_.loads.Reset(found_.objects.size(), accesses_.size());
-    found_.stores.Reset(found_.objects.size(), accesses_.size());
+    found_.loads.Reset(found_.objects.size(), accesses_.size(), module_.arena);
+    found_.stores.Reset(found_.objects.size(), accesses_.size(), module_.arena);
     for (const InstIndex index : accesses_) SettleAccess(index, module_.insts[index]);
     return std::move(found_);
   }
@@ -280,8 +281,8 @@ class DependencyFinder {
 
 }  // namespace
 
-Dependencies FindDependencies(Module& module, const Bodies& bodies) {
-  return DependencyFinder(module, bodies).Run();
+Dependencies FindDependencies(Module& module, const Bodies& bodies, Arena& scratch) {
+  return DependencyFinder(module, bodies, scratch).Run();
 }
 
 }  // namespace foldry::spirv

@@ -44,6 +44,6 @@ struct Dependencies {
 };
 
 // Also settles which functions are open, and which loads, stores and calls are effects.
-Dependencies FindDependencies(Module& module, const Bodies& bodies);
+Dependencies FindDependencies(Module& module, const Bodies& bodies, Arena& scratch);
 
 }  // namespace foldry::spirv

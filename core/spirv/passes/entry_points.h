@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/spirv/module.h"
@@ -14,7 +14,7 @@
 
 namespace foldry::spirv {
 
-using EntryPoints = std::vector<const EntryPoint*>;
+using EntryPoints = absl::InlinedVector<const EntryPoint*, 2>;
 
 // Those of this name, or all if it is empty. The name of a graph chooses none.
 absl::StatusOr<EntryPoints> ChooseEntryPoints(const Module& module, absl::string_view name);

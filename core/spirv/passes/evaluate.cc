@@ -75,6 +75,10 @@ Fact Evaluate(const Module& module, Facts& facts, const Inst& inst) {
       return EvaluateBits(module, facts, inst);
     case Op::OpExtInst:
       return inst.Is(Inst::kGlsl) ? EvaluateGlsl(module, facts, inst) : Fact{};
+    // Much of a graphics shader, which need not pay for the call below.
+    case Op::OpVectorTimesMatrix: case Op::OpMatrixTimesVector: case Op::OpMatrixTimesMatrix:
+    case Op::OpDot: case Op::OpImageSampleImplicitLod:
+      return {};
     default:
       return EvaluateComposite(module, facts, inst);
   }

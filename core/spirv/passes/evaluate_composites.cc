@@ -101,12 +101,12 @@ class CompositeEvaluator {
   }
 
   Fact Construct() {
-    // A table may be large if the module spells it out.
-    const bool spelled_out = inst_.block == 0 && type_.leaves <= 16U * inst_.size;
-    if (!type_.is_composite() || !(spelled_out || facts_.HasRoomFor(type_))) return {};
     if (std::all_of(words_, words_ + inst_.size, [&](Id id) { return facts_[id].is_unknown(); })) {
       return {};
     }
+    // A table may be large if the module spells it out.
+    const bool spelled_out = inst_.block == 0 && type_.leaves <= 16U * inst_.size;
+    if (!type_.is_composite() || !(spelled_out || facts_.HasRoomFor(type_))) return {};
     if (type_.shape != Shape::kStruct && type_.leaves == inst_.size &&
         facts_.types[type_.element].shape == Shape::kScalar) {
       return ConstructFromScalars();
@@ -184,6 +184,7 @@ class CompositeEvaluator {
     bool in_order = true;
     for (uint32_t i = 0; i < type_.lanes(); ++i) in_order &= words_[2 + i] == i;
     if (in_order && first_lanes == type_.lanes()) return CopyOf(module_, facts_, inst_, words_[0]);
+    if (facts_[words_[0]].is_unknown() && facts_[words_[1]].is_unknown()) return {};
     return MapLanes(facts_, inst_, {}, [&](uint32_t i) {
       const uint32_t lane = words_[2 + i];
       if (lane < first_lanes) return facts_.LeafOf(words_[0], lane);

@@ -47,11 +47,11 @@ struct Fact {
 
 class Facts {
  public:
-  explicit Facts(const Module& module)
-      : types(module.types.Copy()), defs_(module.defs.data()), of_(module.defs.size()) {}
-
-  // With room for the leaves that a variant adds.
-  Facts Copy() const { return {*this, 1024}; }
+  // Nothing is known yet.
+  Facts(const Module& module, Arena& arena)
+      : types(module.types.Copy(arena)), defs_(module.defs.data()), of_(module.defs.size(), arena) {
+    leaves.reserve(256, arena);
+  }
 
   const Type& TypeOf(Id id) const { return types[defs_[id].type]; }
 
@@ -103,13 +103,6 @@ class Facts {
   Types types;
 
  private:
-  Facts(const Facts& other, size_t spare_leaves) : types(other.types.Copy()), defs_(other.defs_) {
-    leaves.reserve(other.leaves.size() + spare_leaves);
-    leaves.Append(other.leaves);
-    of_.reserve(other.of_.size());
-    of_.Append(other.of_);
-  }
-
   static constexpr size_t kBaseRoom = 1 << 18;
   static constexpr size_t kRoomPerId = 8;
 

@@ -39,15 +39,16 @@ class Marker {
         facts_(variant.facts),
         reach_(variant.reach),
         plans_(variant.plans),
-        live_{
-            .kept = PlainVector<Mark>(module.insts.size()),
-            .replacement = PlainVector<Id>(module.defs.size()),
-            .constants = ConstantPool(variant.facts.types, &analyses.scalars, module.defs.size())},
-        has_effects_(module.functions.size()),
-        is_read_(dependencies_.objects.size()),
-        is_entered_(module.blocks.size()) {
-    queue_.reserve(module.insts.size());
+        live_{.kept = PlainVector<Mark>(module.insts.size(), variant.scratch),
+              .replacement = PlainVector<Id>(module.defs.size(), variant.scratch),
+              .constants = ConstantPool(variant.facts.types, &analyses.constants.scalars,
+                                        module.defs.size(), variant.scratch)},
+        has_effects_(module.functions.size(), variant.scratch),
+        is_read_(dependencies_.objects.size(), variant.scratch),
+        is_entered_(module.blocks.size(), variant.scratch) {
+    queue_.reserve(module.insts.size(), variant.scratch);
     queue_end_ = next_ = queue_.Extend(module.insts.size());
+    new_effects_.reserve(module.functions.size(), variant.scratch);
     plans_[0].needed = true;
     for (const InstIndex index : module.id_decorations) {
       id_decorations_[module.words[module.insts[index].at]].push_back(index);
@@ -55,7 +56,14 @@ class Marker {
   }
 
   absl::StatusOr<Live> Run() && {
-    for (const InstIndex root : FindRoots(module_, variant_)) Keep(root);
+    for (const InstIndex root : FindRoots(module_, variant_)) {
+      const Inst& inst = insts_[root];
+      if (defs_[inst.result].Is(Def::kLeaf)) {
+        Need(inst.result);
+      } else {
+        Keep(root);
+      }
+    }
     for (const BlockIndex block : module_.layout) {
       if (reach_.blocks[block] == 0) continue;
       dependencies_.effects.ForEach(block, [this](InstIndex index) {
@@ -91,7 +99,9 @@ class Marker {
       ProcessQueue();
       for (const Id id : live_.constants.borrowed) Need(id);
       live_.constants.borrowed.clear();
-      for (const FunctionIndex function : std::exchange(new_effects_, {})) {
+      while (!new_effects_.empty()) {
+        const FunctionIndex function = new_effects_.back();
+        new_effects_.pop_back();
         dependencies_.calls.ForEach(function, [this](InstIndex call) {
           if (reach_.blocks[insts_[call].block] != 0) KeepEffect(call);
         });
@@ -118,6 +128,13 @@ class Marker {
 
   void Need(Id id) {
     if (live_.replacement[id] != 0) return;
+    // Nearly half of the globals are done with here, and so skip the queue.
+    if (const Def& leaf = defs_[id]; leaf.Is(Def::kLeaf)) {
+      live_.replacement[id] = id;
+      live_.kept[leaf.index] = 1;
+      id = insts_[leaf.index].type;
+      if (live_.replacement[id] == id) return;
+    }
     const Def& def = defs_[id];
     // A value outside functions stands for itself.
     if (def.Is(Def::kLocal) ? fact_of_[id].same_as != 0 || fact_of_[id].is_constant()
@@ -161,15 +178,23 @@ class Marker {
   }
 
   [[gnu::noinline]] void ProcessQueue() {
+    // Locals stay in registers, where each member would be loaded again after every call.
+    const Inst* const insts = insts_.data();
+    const Id* const replacement = live_.replacement.data();
+    const Mark* const is_entered = is_entered_.data();
+    const Indices stale = stale_;
     const bool has_id_decorations = !id_decorations_.empty();
+    const uint32_t* const words = module_.words.data();
     for (const InstIndex* next = next_; next != queue_end_; ++next) {
       const InstIndex index = *next;
-      const Inst& inst = insts_[index];
-      if ((is_entered_[inst.block] == 0 || stale_.Has(index)) && !Enter(index)) continue;
-      if (live_.replacement[inst.type] != inst.type) Resolve(inst.type);
+      const Inst& inst = insts[index];
+      if ((is_entered[inst.block] == 0 || stale.Has(index)) && !Enter(index)) continue;
+      if (replacement[inst.type] != inst.type) Need(inst.type);
       if (inst.Is(Inst::kUnknown) || has_id_decorations) KeepHiddenOperands(inst);
       if (kSpecialNeeds.Has(inst.op) && !NeedsOperands(index, inst)) continue;
-      module_.ForEachId(inst, [this](Id id) { Need(id); });
+      module_.ForEachIdPosition(inst, [&](size_t i) {
+        if (const Id id = words[inst.at + i]; replacement[id] == 0) Need(id);
+      });
     }
     next_ = queue_end_;
   }

@@ -33,15 +33,17 @@ bool IsVariable(const Inst& inst) {
 
 class Lowering {
  public:
-  Lowering(Module& module, Bodies& bodies)
+  Lowering(Module& module, Bodies& bodies, Arena& scratch)
       : module_(module),
-        builder_(module, bodies),
-        promotion_(module),
-        input_of_(module.blocks.size()) {
-    value_of_.reserve(module.defs.size());
+        scratch_(scratch),
+        builder_(module, bodies, scratch),
+        promotion_(module, scratch),
+        input_of_(module.blocks.size(), scratch) {
+    value_of_.reserve(module.defs.size(), scratch);
     value_of_.Extend(module.defs.size());
     std::iota(value_of_.begin(), value_of_.end(), 0);
-    history_.reserve(128);
+    history_.reserve(128, scratch);
+    current_.reserve(64, scratch);
   }
 
   absl::Status Lower(Function& function, bool runs_once) {
@@ -52,7 +54,8 @@ class Lowering {
     if (function.blocks.size() == 0) return absl::OkStatus();
 
     MakePhis(function);
-    current_ = PlainVector<Id>(promotion_.slot_count());
+    current_.clear();
+    current_.ExtendWithZeros(promotion_.slot_count());
     history_.clear();
     for (const BlockIndex block : module_.PreorderOf(function)) {
       FOLDRY_RETURN_IF_ERROR(LowerBlock(function, block));
@@ -85,7 +88,7 @@ class Lowering {
   };
 
   void MakePhis(const Function& function) {
-    new_phis_.Reset(function.blocks.size(), promotion_.phis().size());
+    new_phis_.Reset(function.blocks.size(), promotion_.phis().size(), scratch_);
     for (const Promotion::Phi& phi : promotion_.phis()) {
       const uint32_t inputs = module_.blocks[phi.block].predecessors.size();
       builder_.MoveTo(phi.block, 0);
@@ -353,6 +356,7 @@ class Lowering {
   }
 
   Module& module_;
+  Arena& scratch_;
   BodyBuilder builder_;
   Promotion promotion_;
   PlainVector<Id> value_of_;     // by the input's id
@@ -366,16 +370,16 @@ class Lowering {
 
 }  // namespace
 
-absl::StatusOr<Bodies> LowerFunctions(Module& module) {
-  CallOrder order = OrderFunctions(module);
-  PlainVector<Mark> runs_once(module.functions.size());
+absl::StatusOr<Bodies> LowerFunctions(Module& module, Arena& scratch) {
+  CallOrder order = OrderFunctions(module, scratch);
+  PlainVector<Mark> runs_once(module.functions.size(), scratch);
   for (const EntryPoint& entry : module.entry_points) {
     const Def& def = module.defs[module.insts[module.functions[entry.function].header].result];
     runs_once[entry.function] = order.is_called[entry.function] == 0 && !def.Is(Def::kLinked);
   }
   Bodies bodies{.callees_first = std::move(order.callees_first)};
   bodies.insts.first = module.insts.size();
-  Lowering lowering(module, bodies);
+  Lowering lowering(module, bodies, scratch);
   for (const FunctionIndex function : bodies.callees_first) {
     FOLDRY_RETURN_IF_ERROR(lowering.Lower(module.functions[function], runs_once[function] != 0));
     module.functions[function].limit = module.insts.size();

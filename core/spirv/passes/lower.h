@@ -11,6 +11,6 @@ namespace foldry::spirv {
 // index is below its users'. On the way, variables become values, repeated values are shared and
 // unreachable blocks are emptied. Phis come first in their block, and from here on have only one
 // operand for each of the block's predecessors.
-absl::StatusOr<Bodies> LowerFunctions(Module& module);
+absl::StatusOr<Bodies> LowerFunctions(Module& module, Arena& scratch);
 
 }  // namespace foldry::spirv

@@ -42,6 +42,7 @@ Fact Memory::Declare(const Inst& variable) {
   }
   cells.initializer = initializer;
   if (!object.is_local && !object.shared) {
+    cells.is_assumed = true;
     cells.first_assumption = assumptions_.size();
     assumptions_.resize(assumptions_.size() + type.leaves, index);
   } else if (initializer != 0 || !object.is_local) {
@@ -130,7 +131,7 @@ void Memory::Lose(ObjectIndex object) {
 
 Indices Memory::AssumptionsOf(Id pointer) const {
   const Cells& cells = cells_[dependencies_.object_of[pointer]];
-  if (cells.first_assumption == kAbsent || cells.lost || facts_[pointer].is_unknown()) return {};
+  if (!cells.is_assumed || cells.lost || facts_[pointer].is_unknown()) return {};
   const uint32_t first = facts_[pointer].first_leaf();
   const uint32_t count = facts_.types[facts_.TypeOf(pointer).element].leaves;
   if (first < cells.leaves.first || first + count > cells.leaves.limit) return {};

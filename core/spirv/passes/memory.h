@@ -7,7 +7,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "core/base/plain_vector.h"
 #include "core/spirv/module.h"
@@ -18,11 +17,11 @@ namespace foldry::spirv {
 
 class Memory {
  public:
-  Memory(const Module& module, const Dependencies& dependencies, Facts& facts)
+  Memory(const Module& module, const Dependencies& dependencies, Facts& facts, Arena& scratch)
       : module_(module),
         dependencies_(dependencies),
         facts_(facts),
-        cells_(dependencies.objects.size()) {}
+        cells_(dependencies.objects.size(), scratch) {}
 
   // The fact of an OpVariable's pointer.
   Fact Declare(const Inst& variable);
@@ -42,7 +41,8 @@ class Memory {
   struct Cells {
     Indices leaves;
     Id initializer = 0;
-    uint32_t first_assumption = kAbsent;
+    uint32_t first_assumption = 0;
+    bool is_assumed = false;
     uint8_t changes = 0;
     bool lost = false;
   };
@@ -56,7 +56,7 @@ class Memory {
   const Module& module_;
   const Dependencies& dependencies_;
   Facts& facts_;
-  std::vector<Cells> cells_;
+  PlainVector<Cells> cells_;
   PlainVector<ObjectIndex> assumptions_;
 };
 

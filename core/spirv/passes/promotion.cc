@@ -21,15 +21,16 @@ constexpr int64_t kBudgetPerInstruction = 16;
 
 }  // namespace
 
-Promotion::Promotion(const Module& module) : module_(module), pointer_of_(module.defs.size()) {
-  pointers_.reserve(128);
-  variables_.reserve(64);
-  uses_.reserve(256);
-  listed_.reserve(64);
-  slots_.reserve(64);
-  phis_.reserve(64);
-  paths_.reserve(64);
-  worklist_.reserve(64);
+Promotion::Promotion(const Module& module, Arena& scratch)
+    : module_(module), scratch_(scratch), pointer_of_(module.defs.size(), scratch) {
+  pointers_.reserve(128, scratch);
+  variables_.reserve(64, scratch);
+  uses_.reserve(256, scratch);
+  listed_.reserve(64, scratch);
+  slots_.reserve(64, scratch);
+  phis_.reserve(64, scratch);
+  paths_.reserve(64, scratch);
+  worklist_.reserve(64, scratch);
   pointers_.push_back({});
   variables_.push_back({.rejected = true});
   for (const InstIndex index : module.variables) AddVariable(module.insts[index]);
@@ -185,8 +186,10 @@ void Promotion::Touch(SlotIndex first, TypeIndex type, bool whole, BlockIndex bl
 }
 
 void Promotion::FindFrontiers(const Function& function) {
-  frontiers_.Reset(function.blocks.size(), function.blocks.size());
-  has_phi_ = PlainVector<SlotIndex>(function.blocks.size());
+  frontiers_.Reset(function.blocks.size(), function.blocks.size(), scratch_);
+  has_phi_.clear();
+  has_phi_.reserve(function.blocks.size(), scratch_);
+  has_phi_.ExtendWithZeros(function.blocks.size());
   for (const BlockIndex index : module_.PreorderOf(function)) {
     const Block& block = module_.blocks[index];
     if (block.predecessors.size() > kMostPhiInputs) budget_ = -1;
@@ -240,7 +243,7 @@ void Promotion::Plan(const Function& function, bool runs_once) {
   for (const uint32_t index : listed_) AssignSlots(variables_[index], runs_once);
   if (slots_.empty()) return;
 
-  stores_.Reset(slots_.size(), uses_.size());
+  stores_.Reset(slots_.size(), uses_.size(), scratch_);
   ForEachVariable([&](const Variable& variable) {
     if (variable.initializer == 0) return;
     Touch(variable.first_slot, variable.type, !variable.split, function.blocks.first, true);

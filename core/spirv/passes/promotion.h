@@ -44,7 +44,7 @@ class Promotion {
     TypeIndex unit_type = 0;  // the vector's, if the path ends at a lane; otherwise `type`
   };
 
-  explicit Promotion(const Module& module);
+  Promotion(const Module& module, Arena& scratch);
 
   // Replaces the previous function's plan.
   void Plan(const Function& function, bool runs_once);
@@ -103,6 +103,7 @@ class Promotion {
   void PlacePhis(const Function& function, SlotIndex slot);
 
   const Module& module_;
+  Arena& scratch_;
   PlainVector<uint32_t> pointer_of_;  // by id
   PlainVector<Pointer> pointers_;
   PlainVector<uint32_t> paths_;

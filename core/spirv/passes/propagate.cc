@@ -30,21 +30,23 @@ constexpr uint32_t kNeedsCare = Def::kPinned | Def::kOpaque | Def::kRelaxed;
 class Propagator {
  public:
   Propagator(const Module& module, const Bodies& bodies, const Dependencies& dependencies,
-             Facts& facts)
+             Facts& facts, Arena& scratch)
       : module_(module),
         bodies_(bodies),
         dependencies_(dependencies),
         facts_(facts),
-        memory_(module, dependencies, facts),
-        pending_(module.insts.size()),
-        reach_{PlainVector<Mark>(module.blocks.size()), PlainVector<Mark>(module.edges.size())} {
+        memory_(module, dependencies, facts, scratch),
+        pending_(module.insts.size(), scratch),
+        reach_{PlainVector<Mark>(module.blocks.size(), scratch),
+               PlainVector<Mark>(module.edges.size(), scratch)} {
     reach_.blocks[0] = 1;
   }
 
   Reach Run(const EntryPoints& entries, const InstSet& stale_reflection) && {
     for (const InstIndex index : module_.variables) {
       const Inst& variable = module_.insts[index];
-      if (facts_[variable.result].is_unknown()) facts_[variable.result] = memory_.Declare(variable);
+      if (dependencies_.object_of[variable.result] != 0 && facts_[variable.result].is_unknown())
+        facts_[variable.result] = memory_.Declare(variable);
     }
     for (const EntryPoint* entry : entries) Enter(entry->function);
     for (const FunctionReference& reference : dependencies_.referenced_by_globals) {
@@ -109,6 +111,7 @@ class Propagator {
     for (uint32_t index = 0; pending_.Take(index);) {
       const Inst& inst = insts[index];
       if (inst.flags == 0 && inst.access == Access::kNone && inst.op != Op::OpPhi) {
+        if (inst.op == Op::OpCompositeExtract && StaysUnknown(inst)) continue;
         Update(index, inst, Evaluate(module_, facts_, inst));
       } else {
         Visit(index, inst);
@@ -156,7 +159,7 @@ class Propagator {
     }
   }
 
-  // Most accesses are to buffers, of which nothing is ever known.
+  // Most accesses are to buffers, and most extractions from values, of which nothing is ever known.
   bool StaysUnknown(const Inst& access) {
     Fact& fact = facts_[access.result];
     if (!facts_[module_.words[access.at]].is_unknown() || fact.visits != 0) return false;
@@ -370,8 +373,9 @@ class Propagator {
 }  // namespace
 
 Reach Propagate(const Module& module, const Bodies& bodies, const Dependencies& dependencies,
-                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts) {
-  return Propagator(module, bodies, dependencies, facts).Run(entries, stale_reflection);
+                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts,
+                Arena& scratch) {
+  return Propagator(module, bodies, dependencies, facts, scratch).Run(entries, stale_reflection);
 }
 
 }  // namespace foldry::spirv

@@ -22,6 +22,7 @@ struct Reach {
 
 // `facts` hold the constants and the contents of inputs, and gain the values in functions.
 Reach Propagate(const Module& module, const Bodies& bodies, const Dependencies& dependencies,
-                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts);
+                const EntryPoints& entries, const InstSet& stale_reflection, Facts& facts,
+                Arena& scratch);
 
 }  // namespace foldry::spirv

@@ -58,8 +58,8 @@ bool IsRoot(const Module& module, const Inst& inst, const Options& options,
 
 PlainVector<InstIndex> FindRoots(const Module& module, const Variant& variant) {
   PlainVector<InstIndex> roots;
-  roots.reserve(64);
-  PlainVector<Mark> is_entry(module.functions.size());
+  roots.reserve(64, variant.scratch);
+  PlainVector<Mark> is_entry(module.functions.size(), variant.scratch);
   for (const EntryPoint* entry : variant.entries) {
     is_entry[entry->function] = 1;
     const Inst& inst = module.insts[entry->inst];

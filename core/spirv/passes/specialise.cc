@@ -165,10 +165,9 @@ void Resize(Facts& facts, TypeIndex index) {
 
 }  // namespace
 
-Constants EvaluatePlainConstants(const Module& module) {
-  Constants constants{ScalarIndex(module), Facts(module)};
-  Facts& facts = constants.facts;
-  facts.leaves.reserve(1024);
+Constants EvaluatePlainConstants(const Module& module, Facts& facts, Arena& arena) {
+  Constants constants{ScalarIndex(module, arena)};
+  constants.facts.reserve(module.globals.size() / 4, arena);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     if (inst.type == 0 || inst.place != Place::kModule) continue;
@@ -183,19 +182,32 @@ Constants EvaluatePlainConstants(const Module& module) {
       fact.known = Known::kConstant;
     } else {
       fact = EvaluateGlobal(module, facts, inst);
-      if (!fact.is_constant() || type.shape != Shape::kScalar || def.Is(Def::kDecorated) ||
-          inst.family != Family::kConstant) {
-        continue;
-      }
+      if (fact.is_unknown()) continue;
     }
-    constants.scalars.Add(def.type, fact.range.first, inst.result);
+    constants.facts.push_back({fact.range, inst.result, fact.known});
+    if (fact.is_constant() && type.shape == Shape::kScalar && !def.Is(Def::kDecorated) &&
+        inst.family == Family::kConstant)
+      constants.scalars.Add(def.type, fact.range.first, inst.result);
   }
+  constants.leaves.reserve(facts.leaves.size(), arena);
+  constants.leaves.Append(facts.leaves);
   return constants;
 }
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options) {
+Facts Constants::ToFacts(const Module& module, Arena& arena) const {
+  Facts all(module, arena);
+  for (const Value& value : facts) {
+    all[value.id].range = value.range;
+    all[value.id].known = value.known;
+  }
+  all.leaves.Append(leaves);
+  return all;
+}
+
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options,
+                                            Arena& arena) {
   SpecValues values;
-  values.reserve(16);
+  values.reserve(16, arena);
   for (const InstIndex index : module.special) {
     const Inst& inst = module.insts[index];
     if (!IsSpecValue(inst.op)) continue;

@@ -15,11 +15,22 @@ namespace foldry::spirv {
 
 // What holds of a module's constants whatever the options.
 struct Constants {
+  struct Value {
+    Range range;
+    Id id;
+    Known known;
+  };
+
   ScalarIndex scalars;
-  Facts facts;
+  PlainVector<Value> facts;
+  PlainVector<Range> leaves;
+
+  // What a variant starts from.
+  Facts ToFacts(const Module& module, Arena& arena) const;
 };
 
-Constants EvaluatePlainConstants(const Module& module);
+// `facts` must be new, and are left as ToFacts would give them.
+Constants EvaluatePlainConstants(const Module& module, Facts& facts, Arena& arena);
 
 // An OpSpecConstant, OpSpecConstantTrue or OpSpecConstantFalse.
 struct SpecValue {
@@ -34,7 +45,8 @@ struct SpecValue {
 // In the module's order.
 using SpecValues = PlainVector<SpecValue>;
 
-absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options);
+absl::StatusOr<SpecValues> ChooseSpecValues(const Module& module, const Options& options,
+                                            Arena& arena);
 
 enum class OpenConstants : uint8_t { kUnknown, kAtDefaults };
 

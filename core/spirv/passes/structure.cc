@@ -113,8 +113,8 @@ bool MayJoin(const Module& module, const BlockPlans& plans, BlockIndex head, Blo
 
 }  // namespace
 
-BlockPlans DissolveConstructs(const Module& module, const Reach& reach) {
-  BlockPlans plans(module.blocks.size());
+BlockPlans DissolveConstructs(const Module& module, const Reach& reach, Arena& scratch) {
+  BlockPlans plans(module.blocks.size(), scratch);
   // Inner constructs first.
   for (size_t rank = module.layout.size(); rank-- > 0;) {
     if (reach.blocks[module.layout[rank]] != 0) Decide(module, reach, plans, module.layout[rank]);

@@ -33,7 +33,7 @@ struct BlockPlan {
 using BlockPlans = PlainVector<BlockPlan>;
 
 // Finds the selections and loops that have become straight-line code.
-BlockPlans DissolveConstructs(const Module& module, const Reach& reach);
+BlockPlans DissolveConstructs(const Module& module, const Reach& reach, Arena& scratch);
 
 // Skips the constructs that hold nothing live, adds stubs, and joins straight runs of blocks.
 void ArrangeBlocks(const Module& module, const Reach& reach, const Function& function,

@@ -18,7 +18,7 @@ namespace foldry::spirv {
 struct Analyses {
   Bodies bodies;
   Dependencies dependencies;
-  ScalarIndex scalars;
+  Constants constants;
   ComputedScopes computed_scopes;
   PlainVector<InstIndex> value_dependent;  // see FindValueDependent
 };
@@ -29,6 +29,7 @@ struct Variant {
   EntryPoints entries;
   SpecValues spec_values;
   Facts& facts;
+  Arena& scratch;
   InstSet stale_reflection;
   Reach reach;
   BlockPlans plans;

@@ -1,8 +1,8 @@
 /* What a SPIR-V module takes and what it touches, as plain structs. <foldry/engine.h> gives one.
  *
  * No string is null: one that is absent is empty. Sizes and offsets stop at 2^32 - 1. */
-#ifndef FOLDRY_SIGNATURE_H
-#define FOLDRY_SIGNATURE_H
+#ifndef FOLDRY_SIGNATURE_H_
+#define FOLDRY_SIGNATURE_H_
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -93,9 +93,9 @@ typedef struct FoldryEntryPoint {
   const char* stage;     /* the execution model, such as "GLCompute" or "Fragment" */
   uint32_t vulkan_stage; /* a VkShaderStageFlagBits, or 0 */
   bool has_workgroup_size;
-  uint32_t workgroup_size[3];     /* open constants count at their defaults */
-  uint32_t workgroup_memory_size; /* a driver may pad more */
-  uint32_t push_constant_size;    /* of a VkPushConstantRange at offset 0 */
+  uint32_t workgroup_size[3];         /* open constants count at their defaults */
+  uint32_t workgroup_memory_size;     /* a driver may pad more */
+  uint32_t push_constant_size;        /* of a VkPushConstantRange at offset 0 */
   const FoldryResourceUse* resources; /* the descriptors that it uses, by set and binding */
   uint32_t resource_count;
   const FoldryStageVariable* inputs;
@@ -135,4 +135,4 @@ typedef struct FoldrySignature {
 
 /* NOLINTEND(modernize-use-using) */
 
-#endif /* FOLDRY_SIGNATURE_H */
+#endif /* FOLDRY_SIGNATURE_H_ */
