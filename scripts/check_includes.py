@@ -22,6 +22,7 @@ LAYERS = [
     "service/metrics/",
     "service/base/",
     "pack/",
+    "core/engine/",
     "core/",
     "core/graph/",
     "core/spirv/optimiser/",

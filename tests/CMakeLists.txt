@@ -7,6 +7,7 @@ if(FOLDRY_SERVICE)
 endif()
 add_subdirectory(base)
 add_subdirectory(spirv)
+add_subdirectory(engine)
 add_subdirectory(scalar)
 add_subdirectory(pack)
 
