@@ -12,6 +12,7 @@
 #include "core/base/status.h"
 #include "service/cache/database.h"
 #include "service/cache/envelope.h"
+#include "service/cache/readers.h"
 #include "service/cache/tally.h"
 #include "service/cache/write_behind.h"
 
@@ -37,10 +38,12 @@ class DiskStore final : public Store {
   explicit DiskStore(DiskOptions options)
       : options_(std::move(options)),
         tally_(Tier::kDisk, options_.capacity_bytes),
-        reader_{Database(options_.directory, kReadPatience)},
-        writer_{Database(options_.directory, kWritePatience)},
+        readers_(options_.directory, kReadPatience),
+        writer_(options_.directory, kWritePatience),
         queue_([this](auto batch) { Write(batch); }, [this] { return Shrink(); }) {
-    if (MeasureAndCompare(reader_)) queue_.PlanUpkeep(kShrinkPause);
+    readers_.Lend([&](Database& reader) {
+      if (MeasureAndCompare(reader, reading_)) queue_.PlanUpkeep(kShrinkPause);
+    });
   }
 
   void GetEach(absl::Span<const Digest> keys, Found found) override {
@@ -65,9 +68,9 @@ class DiskStore final : public Store {
   std::vector<TierStats> Stats() const override { return {tally_.Stats(is_failing_)}; }
 
  private:
-  struct Connection {
-    Database database;
-    std::chrono::steady_clock::time_point rest_until;
+  // How reading goes, or writing.
+  struct Health {
+    std::atomic<Clock::time_point> rest_until{};
     // Guarded by health_mutex_.
     bool failing = false;
   };
@@ -77,9 +80,10 @@ class DiskStore final : public Store {
     // The queue first: an entry leaves it only after it has reached the file.
     std::vector<Value> queued(keys.size());
     for (size_t i = 0; i < keys.size(); ++i) queued[i] = queue_.Find(keys[i]);
-    std::unique_lock lock(reader_mutex_);
-    auto rows = Attempt(reader_, [&](Database& database) { return database.Read(keys, room); });
-    lock.unlock();
+    absl::StatusOr<std::vector<std::string>> rows;
+    readers_.Lend([&](Database& reader) {
+      rows = Attempt(reader, reading_, [&] { return reader.Read(keys, room); });
+    });
     if (!rows.ok()) rows = std::vector<std::string>(keys.size());
     for (size_t i = 0; i < rows->size(); ++i) {
       const std::string sealed = std::move((*rows)[i]);
@@ -103,7 +107,7 @@ class DiskStore final : public Store {
     for (const WriteBehind::Item& item : batch) {
       std::string sealed;
       if (item.value) {
-        if (!IsResting(writer_)) sealed = Seal(item.key, *item.value);
+        if (!IsResting(writing_)) sealed = Seal(item.key, *item.value);
         if (sealed.empty() || sealed.size() > std::min(options_.capacity_bytes, kLargestRowBytes)) {
           tally_.AddWrites(0, 1);
           continue;
@@ -114,36 +118,36 @@ class DiskStore final : public Store {
       rows.push_back({item.key, std::move(sealed)});
     }
     if (rows.empty()) return;
-    const auto evicted = Attempt(writer_, [&](Database& database) {
-      absl::StatusOr<uint64_t> result = database.Write(rows, options_.capacity_bytes);
+    const auto evicted = Attempt(writer_, writing_, [&] {
+      absl::StatusOr<uint64_t> result = writer_.Write(rows, options_.capacity_bytes);
       if (!absl::IsResourceExhausted(result.status())) return result;
       // On a disk that is smaller than the quota, new entries must still displace old ones.
       tally_.Add(&TierStats::errors);
-      tally_.Add(&TierStats::evictions, database.MakeRoom(2 * bytes).value_or(0));
-      return database.Write(rows, options_.capacity_bytes);
+      tally_.Add(&TierStats::evictions, writer_.MakeRoom(2 * bytes).value_or(0));
+      return writer_.Write(rows, options_.capacity_bytes);
     });
     if (!evicted.ok()) return tally_.AddWrites(0, values);
     tally_.AddWrites(values, 0);
     tally_.Add(&TierStats::evictions, *evicted);
-    if (MeasureAndCompare(writer_)) queue_.PlanUpkeep(kShrinkPause);
+    if (MeasureAndCompare(writer_, writing_)) queue_.PlanUpkeep(kShrinkPause);
   }
 
   std::optional<std::chrono::milliseconds> Shrink() {
-    const auto before = writer_.database.Measure();
-    const auto evicted = Attempt(
-        writer_, [&](Database& database) { return database.Shrink(options_.capacity_bytes); });
+    const auto before = writer_.Measure();
+    const auto evicted =
+        Attempt(writer_, writing_, [&] { return writer_.Shrink(options_.capacity_bytes); });
     if (!evicted.ok()) return kDiskCooldown;
     tally_.Add(&TierStats::evictions, *evicted);
-    if (!MeasureAndCompare(writer_)) return std::nullopt;
-    const auto after = writer_.database.Measure();
+    if (!MeasureAndCompare(writer_, writing_)) return std::nullopt;
+    const auto after = writer_.Measure();
     const bool stuck =
         *evicted == 0 && before.ok() && after.ok() && after->file_bytes >= before->file_bytes;
     return stuck ? std::nullopt : std::optional(kShrinkPause);
   }
 
   // Whether the cache is too large.
-  bool MeasureAndCompare(Connection& connection) {
-    const auto usage = Attempt(connection, [](Database& database) { return database.Measure(); });
+  bool MeasureAndCompare(Database& database, Health& health) {
+    const auto usage = Attempt(database, health, [&] { return database.Measure(); });
     if (!usage.ok()) return false;
     tally_.SetContents(usage->entries, usage->bytes);
     const uint64_t capacity = options_.capacity_bytes;
@@ -151,32 +155,30 @@ class DiskStore final : public Store {
            (usage->file_bytes > capacity && usage->file_bytes - usage->bytes > kSpareBytes);
   }
 
-  static bool IsResting(const Connection& connection) {
-    return std::chrono::steady_clock::now() < connection.rest_until;
-  }
+  static bool IsResting(const Health& health) { return Clock::now() < health.rest_until.load(); }
 
   // Runs an operation, and once more on a new file if the old one turns out to be damaged.
   template <typename Operation>
-  std::invoke_result_t<Operation, Database&> Attempt(Connection& connection, Operation operation) {
-    if (IsResting(connection)) return absl::UnavailableError("resting after a failure");
-    auto result = operation(connection.database);
+  std::invoke_result_t<Operation> Attempt(Database& database, Health& health, Operation operation) {
+    if (IsResting(health)) return absl::UnavailableError("resting after a failure");
+    auto result = operation();
     if (absl::IsDataLoss(result.status())) {
       Say("is damaged (", result.status().message(), "), so it starts again empty");
       tally_.Add(&TierStats::damaged);
-      connection.database.Discard();
-      result = operation(connection.database);
+      database.Discard();
+      result = operation();
     }
-    Record(connection, result.status());
+    Record(health, result.status());
     return result;
   }
 
-  void Record(Connection& connection, const absl::Status& status) {
+  void Record(Health& health, const absl::Status& status) {
     const bool failing = !status.ok();
-    if (failing) connection.rest_until = std::chrono::steady_clock::now() + kDiskCooldown;
+    if (failing) health.rest_until = Clock::now() + kDiskCooldown;
     if (failing) tally_.Add(&TierStats::errors);
     std::unique_lock lock(health_mutex_);
-    connection.failing = failing;
-    const bool healthy = !reader_.failing && !writer_.failing;
+    health.failing = failing;
+    const bool healthy = !reading_.failing && !writing_.failing;
     if (is_failing_.exchange(!healthy) != healthy) return;
     lock.unlock();
     if (!healthy) return Say("is failing (", status.message(), "); jobs go on without it");
@@ -195,10 +197,11 @@ class DiskStore final : public Store {
   std::mutex health_mutex_;
   std::atomic<bool> is_failing_ = false;
   std::mutex large_read_mutex_;
-  std::mutex reader_mutex_;
-  Connection reader_;
+  Health reading_;
+  Health writing_;
+  Readers readers_;
   // Used by the queue's thread alone.
-  Connection writer_;
+  Database writer_;
   // Last, so that it is drained while the rest still stands.
   WriteBehind queue_;
 };

@@ -28,3 +28,6 @@ target_link_options(pack_bench PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=fr
 
 add_executable(settings_bench settings_bench.cc)
 target_link_libraries(settings_bench PRIVATE foldry_flags)
+
+add_executable(disk_bench disk_bench.cc)
+target_link_libraries(disk_bench PRIVATE foldry_cache)

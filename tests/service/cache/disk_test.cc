@@ -13,6 +13,7 @@
 #include <fstream>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "tests/service/cache/fixtures.h"
 
@@ -226,6 +227,43 @@ TEST_F(DiskTest, NewEntriesDisplaceOldOnesOnADiskSmallerThanTheQuota) {
   EXPECT_EQ(CountHits(*store, 0, 500), 0);
   EXPECT_EQ(CountHits(*store, 1800, 2000), 200);
   EXPECT_GT(StatsOf(*store).errors, 0);
+}
+
+// A disk on which a read returns only once reads from four threads have begun.
+class GatedDisk {
+ public:
+  static inline std::atomic<int> threads;
+  static inline std::atomic<bool> has_given_up;
+
+  GatedDisk() { Hook(reinterpret_cast<sqlite3_syscall_ptr>(&Read)); }
+  ~GatedDisk() { Hook(nullptr); }
+
+ private:
+  static void Hook(sqlite3_syscall_ptr call) {
+    sqlite3_vfs* files = sqlite3_vfs_find(nullptr);
+    files->xSetSystemCall(files, "pread", call);
+    files->xSetSystemCall(files, "pread64", call);
+  }
+
+  static ssize_t Read(int file, void* bytes, size_t size, off_t offset) {
+    thread_local bool has_begun = false;
+    if (!std::exchange(has_begun, true)) ++threads;
+    if (!has_given_up && !Eventually([] { return threads >= 4; })) has_given_up = true;
+    return pread(file, bytes, size, offset);
+  }
+};
+
+TEST_F(DiskTest, ThreadsReadAtOnce) {
+  Fill(*Open(), 0, 100);
+  const auto store = Open();
+  const GatedDisk disk;
+  std::vector<std::jthread> readers(4);
+  for (std::jthread& reader : readers) {
+    reader = std::jthread([&] { EXPECT_EQ(CountHits(*store, 0, 100), 100); });
+  }
+  readers.clear();
+  store->Flush();
+  EXPECT_FALSE(GatedDisk::has_given_up);
 }
 
 TEST_F(DiskTest, ALockThatIsNeverReleasedCostsOneWait) {
