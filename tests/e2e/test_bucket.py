@@ -11,7 +11,7 @@ import pytest
 
 from tests.builds import machine as builds
 from tests.e2e.bucket import BUCKET, SECRET, Fault, FaultyProxy, SeaweedFS
-from tests.e2e.harness import FOLDRY, foldry, wait_until
+from tests.e2e.harness import FOLDRY, foldry, free_port, wait_until
 from tests.support import certificates
 
 JOBS = 20
@@ -90,6 +90,17 @@ def test_servers_share_results_with_each_other_and_with_commands(
     assert (stats["tiers"][-1]["tier"], int(stats["tiers"][-1]["hits"])) == ("TIER_SHARED", JOBS)
     second.restart()
     assert build(*second.flags) == {"disk": JOBS}
+
+
+def test_the_bucket_answers_behind_a_redis_that_is_down(build, s3, prefix, start_server):
+    flags = *s3.flags(prefix), *PATIENT
+    build(*flags, env=s3.environment())
+    redis = f"redis://127.0.0.1:{free_port()}"
+    server = start_server(*flags, "--redis", redis, env=s3.environment())
+    assert build(*server.flags) == {"shared": JOBS}
+    assert server.metric("foldry_cache_lookups_total", tier="shared", result="miss") == JOBS
+    _, row = json.loads(foldry("stats", "--json", *server.flags).stdout)["tiers"]
+    assert (row["tier"], int(row["hits"]), int(row["misses"])) == ("TIER_SHARED", JOBS, 0)
 
 
 def test_a_read_only_build_takes_results_and_gives_none(build, s3, proxy, prefix):

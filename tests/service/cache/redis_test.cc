@@ -249,7 +249,7 @@ class ClusterTest : public RedisTest {
   struct Node : RedisServer {
     Node()
         : RedisServer({"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no",
-                       "--repl-diskless-sync-delay", "0"}) {}
+                       "--repl-diskless-sync-delay", "0", "--bind", "127.0.0.1", "127.0.0.2"}) {}
     std::string Id() const { return Ask({"CLUSTER", "MYID"}); }
     bool Knows(const Node& other) const {
       return absl::StrContains(Ask({"CLUSTER", "NODES"}), other.Id());
@@ -313,6 +313,10 @@ TEST_F(ClusterTest, RoutesByKeyFollowsAMovingSlotAndOutlivesItsSeed) {
 // With no hostname to announce, Redis gives "?". For an unknown endpoint it gives nothing.
 TEST_F(ClusterTest, ReachesNodesWhoseHostsAreUnknown) {
   Fill(*Open(nodes_[0].address()), 0, 300);
+  nodes_[1].Ask({"CONFIG", "SET", "cluster-announce-ip", "127.0.0.2"});
+  ASSERT_TRUE(Eventually([&] {
+    return absl::StrContains(nodes_[0].Ask({"CLUSTER", "NODES"}), "127.0.0.2");
+  }));
   for (const char* endpoint : {"hostname", "unknown-endpoint"}) {
     for (const Node& node : nodes_) {
       ASSERT_EQ(node.Ask({"CONFIG", "SET", "cluster-preferred-endpoint-type", endpoint}), "OK");
@@ -321,6 +325,9 @@ TEST_F(ClusterTest, ReachesNodesWhoseHostsAreUnknown) {
     EXPECT_EQ(CountHits(*store, 0, 300), 300) << endpoint;
     EXPECT_EQ(CountHits(*store, 0, 300), 300) << endpoint;
     EXPECT_EQ(StatsOf(*store).errors, 0) << endpoint;
+    // "?" may be any host, while nothing stands for the one that was asked.
+    EXPECT_EQ(absl::StrContains(nodes_[1].Ask({"CLIENT", "LIST"}), "laddr=127.0.0.2"),
+              endpoint == std::string("hostname"));
   }
 }
 
