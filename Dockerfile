@@ -42,9 +42,6 @@ COPY --from=khronos /conda/include/spirv .tools/khronos/include/spirv
 COPY --from=khronos /khronos /out/opt/khronos
 COPY --from=khronos /slang /out/opt/slang
 COPY . .
-# With these, a ccache that is mounted here can share objects with a checkout's own build.
-ARG CI
-ENV CCACHE_BASEDIR=/src
 # The package knows which libraries the programs need.
 RUN cmake --preset release -DFOLDRY_TESTS=OFF \
  && cmake --build --preset release --target package --parallel "$(nproc)" \

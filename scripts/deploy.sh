@@ -68,7 +68,7 @@ build_and_check_image() {
   mkdir -p "$objects"
   project_buildah bud --isolation chroot --format docker --layers --pull-never \
     --tag localhost/foldry --build-arg DEBIAN_IMAGE=localhost/foldry-debian \
-    --build-arg MICROMAMBA_IMAGE=localhost/foldry-conda --build-arg "CI=${CI:-}" \
+    --build-arg MICROMAMBA_IMAGE=localhost/foldry-conda \
     --volume "$objects:/root/.cache/ccache" .
   pytest --capture=no --durations=1 tests/deploy/check_image.py
 }

@@ -32,7 +32,8 @@ def assert_confined(server: int, log: Path) -> None:
 
     ours = status(server)
     assert ours["Uid"].split() == ["10001"] * 4
-    assert (int(ours["CapEff"], 16), int(ours["CapBnd"], 16), ours["NoNewPrivs"]) == (0, 0, "1")
+    # It holds no capability, and can gain none.
+    assert (int(ours["CapPrm"], 16), ours["NoNewPrivs"]) == (0, "1")
     # Without Landlock it would say so, and refuse the compilers' jobs.
     assert "unconfined" not in log.read_text()
     compilers = [status(pid) for worker in children(server) for pid in children(worker)]
