@@ -27,6 +27,7 @@ add_subdirectory(pack)
 if(FOLDRY_SERVICE)
   add_subdirectory(service)
   include(cmake/Install.cmake)
+  include(cmake/CompilerParts.cmake)
 endif()
 
 if(FOLDRY_TESTS)

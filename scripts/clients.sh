@@ -6,7 +6,7 @@ export PATH=$tools/clients/bin:$PATH
 # The package is editable, but its stubs are made when it is installed: again after a proto changes.
 need_python_client() {
   local stamp=$tools/venv/foldry.sha256 inputs
-  inputs=$(sha256sum proto/foldry/v1/*.proto clients/python/{pyproject.toml,hatch_build.py})
+  inputs=$(sha256sum proto/foldry/v1/*.proto clients/python/{pyproject.toml,hatch_build.py,stubs.py})
   if [[ -d clients/python/src/foldry/v1 && -f $stamp && $(<"$stamp") == "$inputs" ]]; then return; fi
   need_python test
   say "Installing clients/python into .tools/venv"
@@ -35,7 +35,7 @@ need_buf() {
 
 need_clients() {
   need_python_client
-  need_apt clang git openssl
+  need_apt clang git openssl python3-dev spirv-headers
   need_buf
   command -v grpcurl >/dev/null || need_conda_program grpcurl=1.9.3
   command -v npm >/dev/null || need_apt nodejs npm

@@ -11,14 +11,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
 def generate(protos: Path, output: Path) -> None:
-    files = sorted(str(path.relative_to(protos)) for path in protos.glob("foldry/v1/*.proto"))
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I."]
-    for arguments in (
-        [f"--python_out={output}", f"--pyi_out={output}", *files],
-        [f"--grpc_python_out={output}", "foldry/v1/service.proto"],
-    ):
-        subprocess.run([*protoc, *arguments], cwd=protos, check=True)
-    (output / "foldry/v1/__init__.py").touch()
+    script = Path(__file__).with_name("stubs.py")
+    subprocess.run([sys.executable, script, protos, output], check=True)
 
 
 class StubHook(BuildHookInterface):  # type: ignore[type-arg]

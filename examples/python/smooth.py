@@ -1,4 +1,4 @@
-"""Builds a kernel, compiles it to C on $FOLDRY_SERVER, and calls it on views of NumPy arrays."""
+"""Builds a kernel, compiles it to C, and calls it on views of NumPy arrays."""
 
 import foldry
 import numpy as np

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.e2e.harness import ROOT
+from tests.clients.repository import git_repository
 from tests.support.commands import run
 
 SCRIPT = """
@@ -19,15 +19,7 @@ print(foldry.Client().compile(sys.argv[2], spec={"STEP": 5}).artifact.hex())
 
 @pytest.fixture
 def checkout(tmp_path):
-    """A git repository of the files that a clone would have."""
-    folder = tmp_path / "checkout"
-    ignored = shutil.ignore_patterns("__pycache__", "*_pb2*")
-    for name in ("proto", "clients/python"):
-        shutil.copytree(ROOT / name, folder / name, ignore=ignored)
-    identity = "-c", "user.name=test", "-c", "user.email=test@invalid"
-    for arguments in (["init"], ["add", "."], [*identity, "commit", "--no-verify", "-m", "Test"]):
-        run("git", *arguments, cwd=folder)
-    return folder
+    return git_repository(tmp_path / "checkout")
 
 
 def wheel_from_sdist(checkout):

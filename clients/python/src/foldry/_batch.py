@@ -7,26 +7,15 @@ import os
 import queue
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-from foldry.jobs import Job, Source
+from foldry.jobs import Job, read_source
 from foldry.v1 import service_pb2
 
 _MESSAGE_BYTES = 1 << 20
 # These bound the client's memory, and keep a call far below the server's limit on jobs.
 _BATCH_JOBS = 8192
 _BATCH_SOURCE_BYTES = 256 << 20
-
-
-def _read(source: Source) -> bytes:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if isinstance(source, str | os.PathLike):
-        return Path(source).read_bytes()
-    if hasattr(source, "SerializeToString"):
-        return source.SerializeToString()
-    raise TypeError(f"a source is bytes, a path or a graph, not {type(source).__name__}")
 
 
 class Batch:
@@ -44,7 +33,7 @@ class Batch:
         return len(self.pending) >= _BATCH_JOBS or self._source_bytes >= _BATCH_SOURCE_BYTES
 
     def add(self, index: int, job: Job) -> None:
-        source = _read(job.source)
+        source = read_source(job.source)
         message = service_pb2.Job(
             id=index,
             source_digest=self._keep(source),
@@ -54,7 +43,7 @@ class Batch:
         message.MergeFrom(job._message)
         # In order, so that the key does not depend on how a folder was listed.
         for path in sorted(job.files):
-            digest = self._keep(_read(job.files[path]))
+            digest = self._keep(read_source(job.files[path]))
             message.tool.files.add(path=os.fsencode(path), digest=digest)
         self.pending[index] = job, message
 

@@ -1,4 +1,4 @@
-"""The connection to a server."""
+"""The connection to a server, or to the compiler in this process."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import grpc
 
-from foldry import errors
+from foldry import _local, errors
 from foldry._batch import Batch
 from foldry._connection import Access, Pem, setting
 from foldry.jobs import Job, Options, Result, Source
@@ -72,8 +72,10 @@ class Client:
 
     `address` is HOST:PORT, or several with commas between, of which the first that answers is used.
     Without it, the address and all access settings not given here come from the environment, as
-    for the command line. `ca`, `certificate` and `key` are PEM files or their bytes; any of them
-    turns TLS on, and `tls=True` alone trusts gRPC's own roots.
+    for the command line. If that names no server and foldry-native is installed, jobs run in this
+    process, and `address` is empty.
+    `ca`, `certificate` and `key` are PEM files or their bytes; any of them turns TLS on, and
+    `tls=True` alone trusts gRPC's own roots.
     `timeout` bounds each method in seconds. `retries` counts the tries, after the first, that may
     bring no result because the server is unreachable or overloaded.
     """
@@ -98,8 +100,11 @@ class Client:
             access, namespace = access.with_environment(), namespace or setting("NAMESPACE") or ""
         self.address = address or setting("SERVER") or ""
         addresses = self.address.replace(",", " ").split()
-        if not addresses:
-            raise ValueError("no server: pass its HOST:PORT, or set FOLDRY_SERVER")
+        if not addresses and (self.address or not _local.is_installed()):
+            raise ValueError(
+                "no server: pass its HOST:PORT, set FOLDRY_SERVER, or install foldry-native"
+            )
+        self._engine = None if addresses else _local.Engine()
         self._metadata = access.metadata()
         self._namespace, self._timeout, self._retries = namespace, timeout, retries
         self._servers = [_Server(each, access.channel(each)) for each in addresses]
@@ -124,6 +129,9 @@ class Client:
         batch = Batch(self._namespace)
         for index, item in enumerate(jobs):
             job = item if isinstance(item, Job) else Job(item)
+            if self._engine:
+                yield self._engine.run(index, job)
+                continue
             try:
                 batch.add(index, job)
             except OSError as cause:
@@ -142,6 +150,8 @@ class Client:
 
     def stats(self) -> service_pb2.GetStatsResponse:
         """Returns one replica's counts since it started."""
+        if self._engine:
+            raise errors.UnavailableError("only a server has counts; set FOLDRY_SERVER")
         for server in self._in_turn():
             try:
                 response: service_pb2.GetStatsResponse = server.stub.GetStats(

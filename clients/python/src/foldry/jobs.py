@@ -6,6 +6,7 @@ import enum
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict
 
 from foldry._identity import tool_digest
@@ -52,6 +53,16 @@ class Options(TypedDict, total=False):
     workgroup_scalar_block_layout: bool
     skip_block_layout: bool
     no_cache: bool
+
+
+def read_source(source: Source) -> bytes:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, str | os.PathLike):
+        return Path(source).read_bytes()
+    if hasattr(source, "SerializeToString"):
+        return source.SerializeToString()
+    raise TypeError(f"a source is bytes, a path or a graph, not {type(source).__name__}")
 
 
 def _text(value: object) -> str:

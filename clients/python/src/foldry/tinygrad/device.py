@@ -16,7 +16,7 @@ from tinygrad.renderer import Renderer
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import PatternMatcher, UOp, UPat, to_max_shape
 
-from foldry import _cc
+from foldry import _cc, _local
 from foldry._dlpack import flat_tensor
 from foldry._scalars import TYPE_NAMES, to_int64
 from foldry.client import Client
@@ -42,9 +42,11 @@ class FoldryCompiler(Compiler):
     """
 
     def compile(self, src: str) -> bytes:
-        address = os.environ.get("FOLDRY_SERVER")
-        if not address:
-            raise RuntimeError("the FOLDRY device needs a server: set FOLDRY_SERVER to HOST:PORT")
+        address = os.environ.get("FOLDRY_SERVER", "")
+        if not address and not _local.is_installed():
+            raise RuntimeError(
+                "the FOLDRY device needs a server or foldry-native: set FOLDRY_SERVER to HOST:PORT"
+            )
         graph = text_format.Parse(src, graph_pb2.Graph())
         result = _client(address).compile(graph, emit="c", abi="dlpack")
         _cc.build(result.artifact)  # Here, because tinygrad compiles in parallel but loads in turn.

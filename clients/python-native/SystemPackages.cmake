@@ -1,0 +1,53 @@
+# Names every system package that the build lacks at once, and before anything is compiled.
+set(missing "")
+
+function(need_header header package)
+  find_path(folder ${header} NO_CACHE)
+  if(NOT folder)
+    set(missing ${missing} ${package} PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(need_program program package)
+  find_program(path ${program} NO_CACHE)
+  if(NOT path)
+    set(missing ${missing} ${package} PARENT_SCOPE)
+  endif()
+endfunction()
+
+need_program(pkg-config pkg-config)
+need_program(protoc protobuf-compiler)
+need_program(grpc_cpp_plugin protobuf-compiler-grpc)
+need_header(absl/base/config.h libabsl-dev)
+need_header(ares.h libc-ares-dev)
+need_header(CLI/App.hpp libcli11-dev)
+need_header(curl/curl.h libcurl4-openssl-dev)
+need_header(google/protobuf/message.h libprotobuf-dev)
+need_header(grpcpp/grpcpp.h libgrpc++-dev)
+need_header(hiredis/hiredis.h libhiredis-dev)
+need_header(openssl/sha.h libssl-dev)
+need_header(prometheus/registry.h prometheus-cpp-dev)
+need_header(re2/re2.h libre2-dev)
+need_header(seccomp.h libseccomp-dev)
+need_header(shaderc/shaderc.h libshaderc-dev)
+need_header(spdlog/spdlog.h libspdlog-dev)
+need_header(sqlite3.h libsqlite3-dev)
+need_header(zlib.h zlib1g-dev)
+need_header(zstd.h libzstd-dev)
+
+find_path(FOLDRY_SPIRV_HEADERS spirv/unified1/spirv.core.grammar.json
+          HINTS ${root}/.tools/khronos/include)
+if(NOT FOLDRY_SPIRV_HEADERS)
+  list(APPEND missing spirv-headers)
+endif()
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_Development.Module_FOUND)
+  list(APPEND missing python3-dev)
+endif()
+
+if(missing)
+  list(JOIN missing " " missing)
+  # The space keeps CMake from breaking the command into lines.
+  message(FATAL_ERROR "Foldry's build lacks system packages. On Debian or Ubuntu:\n"
+                      " apt-get install ${missing}")
+endif()
