@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// NOLINTBEGIN(modernize-use-using): this is C.
+
 typedef struct {
   const uint8_t* frame;
   uint32_t frame_size;
@@ -38,6 +40,8 @@ typedef struct {
   FpkEntry* entries;
   FoldryPackValue* values;
 } FpkIndex;
+
+// NOLINTEND(modernize-use-using)
 
 // `index` starts as zeros, and points into both arrays afterwards. Free it after a failure too.
 FoldryPackStatus FpkParseIndex(const uint8_t* bytes, size_t size, const uint8_t* frames,
