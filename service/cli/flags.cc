@@ -50,9 +50,11 @@ std::string UnlessZero(Number number) {
   return number == 0 ? "" : absl::StrCat(number);
 }
 
-// A slip changes a letter or two in one place, or leaves out a part of the name.
+// A slip changes a letter or two in one place, or leaves out words of the name or its end.
 bool IsNear(absl::string_view typed, absl::string_view name) {
-  if (typed.size() >= 3 && absl::StrContains(name, typed)) return true;
+  if (typed.size() >= 3 && absl::StrContains(absl::StrCat("-", name), absl::StrCat("-", typed))) {
+    return true;
+  }
   const size_t most_changed = std::min(typed.size(), name.size()) >= 4 ? 2 : 1;
   const size_t same_start = std::ranges::mismatch(typed, name).in1 - typed.begin();
   typed.remove_prefix(same_start);

@@ -1,6 +1,7 @@
 #include "service/cli/frozen_constants.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -27,14 +28,15 @@ std::string FrozenText(const v1::Signature& input, const v1::Options& options) {
       if (constant.name() == name) chosen.push_back(constant.id());
     }
   }
-  std::vector<std::string> frozen;
+  // Constants may share an id, as a workgroup size without a name does with one that has a name.
+  std::map<uint32_t, std::string> frozen;
   for (const v1::SpecConstant& constant : input.spec_constants()) {
     if (std::ranges::count(chosen, constant.id()) > 0) continue;
-    frozen.push_back(
-        absl::StrCat(constant.name().empty() ? absl::StrCat(constant.id()) : constant.name(), "=",
-                     constant.default_value()));
+    const std::string value = "=" + constant.default_value();
+    frozen.try_emplace(constant.id(), absl::StrCat(constant.id(), value));
+    if (!constant.name().empty()) frozen[constant.id()] = constant.name() + value;
   }
-  return absl::StrJoin(frozen, ", ");
+  return absl::StrJoin(frozen, ", ", [](std::string* text, const auto& id) { *text += id.second; });
 }
 
 }  // namespace

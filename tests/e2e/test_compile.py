@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e import inputs
-from tests.e2e.harness import FOLDRY, begin, contents, environment, foldry, reports, tiers
+from tests.e2e.harness import FOLDRY, ROOT, begin, contents, environment, foldry, reports, tiers
 from tests.support import khronos
 
 
@@ -68,6 +68,7 @@ def test_a_bad_value_leaves_the_old_output(shader, tmp_path, value):
         (["a.spv", "-o", "b.spv", "--frobnicate"], "no flag --frobnicate; see"),
         (["a.spv", "-o", "b.spv", "--strip"], "the nearest is --strip-debug;"),
         (["a.spv", "-o", "b.spv", "--Keep_Spec"], "the nearest is --keep-spec;"),
+        (["a.spv", "--out", "b.spv"], "the nearest is --output;"),
         (["a.spv", "-o", "b.spv", "--verbose"], "no flag --verbose; see"),
         (["@none.txt", "-o", "b/"], "none.txt: cannot read"),
         ([".", "-o", "b/"], "holds no shader"),
@@ -266,6 +267,11 @@ def test_a_terminal_is_told_which_constants_were_frozen(where, shader, tmp_path,
     shown = on_a_terminal("compile", *where, shader, *flags, "-o", f"{tmp_path}/out/")
     notes = re.findall(r"shader.spv: frozen at their defaults: (.*)\r", shown)
     assert notes == ([frozen] if frozen else [])
+
+
+def test_constants_that_share_an_id_are_noted_once(tmp_path):
+    arguments = ROOT / "examples/reduce.comp", "--target-env=vulkan1.2", "-o", tmp_path / "a.spv"
+    assert "defaults: GROUP_SIZE=64, OPERATION=0," in on_a_terminal("compile", *arguments)
 
 
 @pytest.fixture
