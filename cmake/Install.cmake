@@ -51,7 +51,8 @@ list(FILTER client_absl INCLUDE REGEX "^absl::")
 list(REMOVE_DUPLICATES client_absl)
 set_target_properties(foldry_archive PROPERTIES OUTPUT_NAME foldry LINKER_LANGUAGE CXX)
 # Whoever has built the programs can install.
-add_dependencies(foldry foldry_archive foldry_pack foldry_pack_shared)
+add_dependencies(foldry foldry_archive foldry_engine foldry_engine_shared foldry_pack
+                 foldry_pack_shared)
 install(TARGETS foldry_archive)
 install(EXPORT FoldryTargets NAMESPACE Foldry:: DESTINATION ${package_folder})
 
