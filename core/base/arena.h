@@ -10,7 +10,12 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/base/config.h"
 #include "absl/strings/string_view.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace foldry {
 
@@ -35,13 +40,16 @@ class Arena {
   Object* Allocate(size_t count = 1) {
     static_assert(std::is_trivially_destructible_v<Object> && alignof(Object) <= kMostAlignment);
     const size_t bytes = count * sizeof(Object);
-    if (bytes + kMostAlignment > left_) [[unlikely]] {
-      AddChunk(bytes + kMostAlignment);
+    if (bytes + kGap + kMostAlignment > left_) [[unlikely]] {
+      AddChunk(bytes + kGap + kMostAlignment);
     }
-    const size_t padding = (0 - reinterpret_cast<uintptr_t>(next_)) % alignof(Object);
+    const size_t padding = kGap + (0 - reinterpret_cast<uintptr_t>(next_)) % alignof(Object);
     std::byte* const start = next_ + padding;
     next_ = start + bytes;
     left_ -= padding + bytes;
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+    ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+#endif
     return reinterpret_cast<Object*>(start);
   }
 
@@ -61,6 +69,12 @@ class Arena {
 
  private:
   static constexpr size_t kMostAlignment = 16;
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  // Between objects, so that the sanitizer sees an overrun as it would on the heap.
+  static constexpr size_t kGap = 32;
+#else
+  static constexpr size_t kGap = 0;
+#endif
 
   // Its memory follows it.
   struct Chunk {
@@ -72,6 +86,9 @@ class Arena {
     newest_ = new (::operator new(sizeof(Chunk) + size)) Chunk{newest_};
     next_ = reinterpret_cast<std::byte*>(newest_ + 1);
     left_ = size;
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+    ASAN_POISON_MEMORY_REGION(next_, size);
+#endif
     next_size_ = size + size / 2;
   }
 
