@@ -32,7 +32,7 @@ FROM ${DEBIAN_IMAGE} AS build
 RUN apt-get -qq update \
  && DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends \
       g++ cmake ninja-build ccache mold pkg-config python3 dpkg-dev file \
-      libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc \
+      libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc grpc-proto \
       libc-ares-dev libre2-dev zlib1g-dev libssl-dev prometheus-cpp-dev libcli11-dev \
       libspdlog-dev libsqlite3-dev libzstd-dev libhiredis-dev libseccomp-dev libshaderc-dev \
       libcurl4-openssl-dev >/dev/null \

@@ -19,7 +19,7 @@ need_compiler_libraries() {
 
 need_build() {
   local packages=(
-    libgrpc++-dev protobuf-compiler-grpc libc-ares-dev libre2-dev zlib1g-dev libssl-dev
+    libgrpc++-dev protobuf-compiler-grpc grpc-proto libc-ares-dev libre2-dev zlib1g-dev libssl-dev
     prometheus-cpp-dev libcli11-dev libspdlog-dev
     libsqlite3-dev libhiredis-dev libseccomp-dev libshaderc-dev
     libcurl4-openssl-dev

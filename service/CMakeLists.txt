@@ -24,6 +24,6 @@ add_subdirectory(daemon)
 add_subdirectory(cli)
 
 # Most of the time that these files take goes into gRPC's and protobuf's headers.
-set_target_properties(foldry_sandbox foldry-worker foldry_pool foldry_jobs foldry_rpc foldry_client
-                      foldry_builds foldry-service
+set_target_properties(foldry_sandbox foldry-worker foldry_pool foldry_jobs foldry_rpc
+                      foldry_transport foldry_client foldry_builds foldry-service
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -2,22 +2,26 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/stubs/common.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
 
 namespace foldry::wire {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedOutputStream;
 
-void AppendTagged(std::string& message, int number, WireFormatLite::WireType type, uint64_t value) {
+// The low three bits of a field's tag.
+enum WireType : uint8_t { kVarint, kFixed64, kLengthDelimited, kStartGroup, kEndGroup, kFixed32 };
+constexpr int kTypeBits = 3;
+
+// As deep as protobuf's parser goes.
+constexpr int kMaxGroupDepth = 100;
+
+void AppendTagged(std::string& message, int number, WireType type, uint64_t value) {
   std::array<uint8_t, 16> buffer{};
-  uint8_t* end = WireFormatLite::WriteTagToArray(number, type, buffer.data());
+  uint8_t* end = CodedOutputStream::WriteTagToArray(
+      static_cast<uint32_t>(number) << kTypeBits | type, buffer.data());
   end = CodedOutputStream::WriteVarint64ToArray(value, end);
   message.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
 }
@@ -33,45 +37,78 @@ bool TakeVarint(const char*& next, const char* end, uint64_t& value) {
   return false;
 }
 
-// For the wire types that none of our fields has.
-[[gnu::cold]] bool SkipValue(const char*& next, const char* end, uint32_t tag) {
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(next),
-                                               std::min<ptrdiff_t>(end - next, INT_MAX));
-  if (!WireFormatLite::SkipField(&input, tag)) return false;
-  next += input.CurrentPosition();
+bool TakeBytes(const char*& next, const char* end, uint64_t size) {
+  if (size > static_cast<uint64_t>(end - next)) return false;
+  next += size;
   return true;
+}
+
+// Reads a field's tag and its value. The end of a group counts as a field without a value.
+bool TakeTagged(const char*& next, const char* end, int depth, Field& field, WireType& type) {
+  uint64_t tag = 0;
+  if (!TakeVarint(next, end, tag) || tag > UINT32_MAX || tag >> kTypeBits == 0) return false;
+  field = {.number = static_cast<int>(tag >> kTypeBits)};
+  type = static_cast<WireType>(tag % (1 << kTypeBits));
+  switch (type) {
+    case kVarint:
+      return TakeVarint(next, end, field.integer);
+    case kLengthDelimited: {
+      uint64_t size = 0;
+      if (!TakeVarint(next, end, size) || !TakeBytes(next, end, size)) return false;
+      field.bytes = {next - size, size};
+      return true;
+    }
+    case kFixed32:
+      return TakeBytes(next, end, 4);
+    case kFixed64:
+      return TakeBytes(next, end, 8);
+    case kStartGroup: {
+      Field member;
+      for (WireType member_type = kVarint; member_type != kEndGroup;) {
+        if (depth == kMaxGroupDepth || !TakeTagged(next, end, depth + 1, member, member_type)) {
+          return false;
+        }
+      }
+      return member.number == field.number;
+    }
+    case kEndGroup:
+      return depth > 0;
+  }
+  return false;
+}
+
+// The length of the UTF-8 sequence that starts the text, or 0 if that is malformed. The ranges are
+// those of RFC 3629, which exclude overlong forms, surrogates and what lies past U+10FFFF.
+size_t SequenceLength(absl::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead < 0x80) return 1;
+  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
+  uint8_t least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  uint8_t most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  for (size_t i = 1; i < length; ++i, least = 0x80, most = 0xBF) {
+    if (const auto byte = static_cast<uint8_t>(text[i]); byte < least || byte > most) return 0;
+  }
+  return length;
 }
 
 }  // namespace
 
 bool TakeField(absl::string_view& message, Field& field) {
   const char* next = message.data();
-  const char* const end = next + message.size();
-  uint64_t tag = 0;
-  if (!TakeVarint(next, end, tag) || tag > UINT32_MAX) return false;
-  field = {.number = WireFormatLite::GetTagFieldNumber(tag)};
-  const WireFormatLite::WireType type = WireFormatLite::GetTagWireType(tag);
-  if (type == WireFormatLite::WIRETYPE_VARINT) {
-    if (!TakeVarint(next, end, field.integer)) return false;
-  } else if (type == WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
-    uint64_t size = 0;
-    if (!TakeVarint(next, end, size) || size > static_cast<uint64_t>(end - next)) return false;
-    field.bytes = {next, size};
-    next += size;
-  } else if (!SkipValue(next, end, tag)) {
-    return false;
-  }
+  WireType type = kVarint;
+  if (!TakeTagged(next, next + message.size(), 0, field, type)) return false;
   field.raw = {message.data(), static_cast<size_t>(next - message.data())};
   message.remove_prefix(field.raw.size());
-  return field.number != 0;
+  return true;
 }
 
 void AppendInteger(std::string& message, int number, uint64_t value) {
-  AppendTagged(message, number, WireFormatLite::WIRETYPE_VARINT, value);
+  AppendTagged(message, number, kVarint, value);
 }
 
 void AppendPrefix(std::string& message, int number, uint64_t size) {
-  AppendTagged(message, number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED, size);
+  AppendTagged(message, number, kLengthDelimited, size);
 }
 
 void AppendBytes(std::string& message, int number, absl::string_view bytes) {
@@ -92,7 +129,11 @@ std::string SerializeInOrder(const google::protobuf::MessageLite& message) {
 
 std::string ValidText(absl::string_view text, size_t max_bytes) {
   std::string valid(text.substr(0, max_bytes));
-  google::protobuf::internal::UTF8CoerceToStructurallyValid(valid, valid.data(), '?');
+  for (size_t at = 0; at < valid.size();) {
+    const size_t length = SequenceLength(absl::string_view(valid).substr(at));
+    if (length == 0) valid[at] = '?';
+    at += std::max<size_t>(length, 1);
+  }
   if (text.size() > max_bytes) valid += "...";
   return valid;
 }

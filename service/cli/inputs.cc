@@ -7,10 +7,10 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/base/resources.h"
 #include "service/builds/drop_in.h"
 #include "service/builds/sources.h"
 #include "service/cli/console.h"
-#include "service/pool/pool.h"
 #include "service/tools/process.h"
 
 namespace foldry::cli {
@@ -60,7 +60,7 @@ absl::StatusOr<std::shared_ptr<const Input>> Inputs::Get(size_t turn) {
 
   const client::Options& options = settings_.options;
   const size_t ahead = options.remote.server.empty()
-                           ? size_t{2} * std::max(options.local.workers, pool::AvailableCores())
+                           ? size_t{2} * std::max(options.local.workers, AvailableCores())
                            : kSourcesAheadOnServer;
   while (next_to_start_ < plan_.size() && compiling_.size() < ahead) {
     const size_t index = plan_.IndexAt(next_to_start_);

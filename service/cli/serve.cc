@@ -1,4 +1,6 @@
+#include <malloc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,6 +12,7 @@
 #include "core/base/status.h"
 #include "service/base/files.h"
 #include "service/base/log.h"
+#include "service/base/resources.h"
 #include "service/cache/disk.h"
 #include "service/cli/command.h"
 #include "service/cli/shared_flags.h"
@@ -18,7 +21,6 @@
 #include "service/metrics/exposer.h"
 #include "service/rpc/address.h"
 #include "service/rpc/server.h"
-#include "service/rpc/tokens.h"
 #include "service/sandbox/landlock.h"
 
 namespace foldry::cli {
@@ -51,6 +53,30 @@ void RaiseFileLimit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// malloc keeps what was freed in the middle of its heaps, and has a heap for each busy thread.
+class HeapTrimmer {
+ public:
+  // Gives that back once the process has grown, and once more when it has become idle.
+  void Tend(bool is_idle) {
+    constexpr uint64_t kGrowthBytes = uint64_t{32} << 20;
+    idle_checks_ = is_idle ? idle_checks_ + 1 : 0;
+    if (idle_checks_ != 4 && PrivateBytes(getpid()) < bytes_after_trim_ + kGrowthBytes) return;
+    malloc_trim(0);
+    bytes_after_trim_ = PrivateBytes(getpid());
+  }
+
+ private:
+  uint64_t idle_checks_ = 0;
+  uint64_t bytes_after_trim_ = 0;
+};
+
+void SetProcessGauges(metrics::Metrics& metrics) {
+  metrics.Set(metrics::Gauge::kOpenFiles, static_cast<double>(OpenFiles()));
+  metrics.Set(metrics::Gauge::kMaxFiles, static_cast<double>(MaxFiles()));
+  metrics.Set(metrics::Gauge::kResidentBytes,
+              static_cast<double>(PrivateBytesWithDescendants(getpid())));
+}
+
 void LogCacheWarning(absl::string_view message) {
   log::Write(log::Level::kWarning, "cache", {{"message", message}});
 }
@@ -63,10 +89,12 @@ class ServeCommand final : public Command {
     flags.Text("--address-file", "FILE", address_file_, "Write the address here once it answers");
     flags.Choice("--log-level", log_levels_, log_level_, "The least that is logged");
     flags.Seconds("--drain-timeout", drain_seconds_, "How long calls may go on after SIGTERM");
+    flags.Size("--memory", memory_bytes_,
+               "For the server, its workers and their tools; sizes below shrink to fit");
 
     flags.Group("Cache");
-    flags.Size("--memory-cache-size", jobs_.memory_cache_bytes, "Memory for results");
-    flags.Size("--source-cache-size", jobs_.source_cache_bytes, "Memory for uploaded sources");
+    flags.Size("--memory-cache-size", sizes_.memory_cache, "Memory for results");
+    flags.Size("--source-cache-size", sizes_.source_cache, "Memory for uploaded sources");
     flags.Text("--cache-dir", "DIR", local_.cache_dir, "Keep results on disk too");
     flags.Size("--cache-size", local_.disk_cache_bytes, "The quota of --cache-dir");
     tiers_.Declare(flags);
@@ -77,10 +105,11 @@ class ServeCommand final : public Command {
     DeclareWorkerFlags(flags, local_);
 
     flags.Group("Access");
-    flags.Text("--token-file", "FILE", token_file_, "Require one of these tokens, one a line");
-    flags.Text("--tls-cert", "FILE", tls_cert_file_, "Serve TLS with this certificate chain");
-    flags.Text("--tls-key", "FILE", tls_key_file_, "The certificate's private key");
-    flags.Text("--tls-client-ca", "FILE", tls_client_ca_file_,
+    rpc::SecretFiles& secrets = server_.secrets;
+    flags.Text("--token-file", "FILE", secrets.tokens, "Require one of these tokens, one a line");
+    flags.Text("--tls-cert", "FILE", secrets.tls_cert, "Serve TLS with this certificate chain");
+    flags.Text("--tls-key", "FILE", secrets.tls_key, "The certificate's private key");
+    flags.Text("--tls-client-ca", "FILE", secrets.tls_client_ca,
                "Require client certificates from this authority");
     flags.Switch("--allow-unauthenticated", server_.allow_unauthenticated,
                  "Listen beyond loopback with neither of those");
@@ -88,11 +117,13 @@ class ServeCommand final : public Command {
                  "Run shader compilers even without Landlock");
 
     flags.Group("Limits");
-    flags.Size("--max-source-size", server_.max_source_bytes, "The largest source");
+    flags.Size("--max-source-size", sizes_.max_source, "The largest source");
     flags.Count("--max-jobs", server_.max_jobs, "The most jobs in one call");
     flags.Count("--max-calls", server_.max_calls, "The most calls at once");
-    flags.Size("--queue-size", server_.queue_bytes, "Memory for the jobs that have not ended");
+    flags.Size("--queue-size", sizes_.queue, "Memory for the jobs that have not ended");
     flags.Seconds("--stall-timeout", server_.stall_seconds, "How long a client may not read");
+    flags.Seconds("--max-connection-age", server_.max_connection_seconds,
+                  "When a client must connect anew; 0 for never");
     flags.Count("--rpc-threads", server_.threads, "Network threads; by default 1 per 4 cores");
   }
 
@@ -102,10 +133,10 @@ class ServeCommand final : public Command {
     RaiseFileLimit();
     log::Start(static_cast<log::Level>(
         std::find(log_levels_.begin(), log_levels_.end(), log_level_) - log_levels_.begin()));
-    FOLDRY_RETURN_IF_ERROR(ReadSecrets());
 
     metrics::Metrics metrics;
     FOLDRY_ASSIGN_OR_RETURN(jobs::Config config, SchedulerConfig());
+    metrics.Set(metrics::Gauge::kMemoryBudget, static_cast<double>(server_.memory.total));
     FOLDRY_ASSIGN_OR_RETURN(const auto scheduler,
                             jobs::Scheduler::Create(std::move(config), metrics));
     FOLDRY_RETURN_IF_ERROR(scheduler->WarmUp());
@@ -114,7 +145,8 @@ class ServeCommand final : public Command {
     FOLDRY_RETURN_IF_ERROR(ServeMetrics(metrics, *scheduler, *server));
     FOLDRY_RETURN_IF_ERROR(Announce(*server, scheduler->Stats()));
 
-    while (!stop.ArrivesWithin(std::chrono::milliseconds(250))) server->Sweep();
+    HeapTrimmer heap;
+    while (!stop.ArrivesWithin(std::chrono::milliseconds(250))) heap.Tend(server->Sweep() == 0);
 
     log::Write(log::Level::kInfo, "draining");
     server->BeginDrain();
@@ -128,16 +160,6 @@ class ServeCommand final : public Command {
   }
 
  private:
-  absl::Status ReadSecrets() {
-    if (!token_file_.empty()) {
-      FOLDRY_ASSIGN_OR_RETURN(server_.tokens, rpc::ReadTokenFile(token_file_));
-    }
-    FOLDRY_ASSIGN_OR_RETURN(server_.tls_cert, ReadPem(tls_cert_file_, "CERTIFICATE"));
-    FOLDRY_ASSIGN_OR_RETURN(server_.tls_key, ReadPem(tls_key_file_, "PRIVATE KEY"));
-    FOLDRY_ASSIGN_OR_RETURN(server_.tls_client_ca, ReadPem(tls_client_ca_file_, "CERTIFICATE"));
-    return absl::OkStatus();
-  }
-
   // An error is the reason why no compiler may run.
   absl::Status Confinement() const {
     absl::Status kernel = sandbox::CheckKernel();
@@ -157,8 +179,6 @@ class ServeCommand final : public Command {
     if (server_.threads > 1024) return Invalid("--rpc-threads is at most 1024");
     jobs::Config config = jobs_;
     config.worker_program = local_.worker_program;
-    config.workers = local_.workers;
-    config.limits = {local_.job_seconds, local_.job_memory_bytes};
     config.tools = {.paths = local_.tools, .confinement = Confinement()};
     if (!local_.cache_dir.empty()) {
       FOLDRY_ASSIGN_OR_RETURN(
@@ -166,7 +186,36 @@ class ServeCommand final : public Command {
           cache::OpenDiskStore({local_.cache_dir, local_.disk_cache_bytes, LogCacheWarning}));
     }
     FOLDRY_ASSIGN_OR_RETURN(config.shared, tiers_.Open(LogCacheWarning));
+
+    FOLDRY_RETURN_IF_ERROR(PlanMemory(config.shared.size() + (config.disk != nullptr ? 1 : 0)));
+    const jobs::MemorySizes& sizes = server_.memory.sizes;
+    config.workers = sizes.workers;
+    config.limits = {local_.job_seconds, sizes.job, server_.memory.pool};
+    config.memory_cache_bytes = sizes.memory_cache;
+    config.source_cache_bytes = sizes.source_cache;
     return config;
+  }
+
+  absl::Status PlanMemory(uint32_t slow_tiers) {
+    sizes_.workers = local_.workers;
+    sizes_.job = local_.job_memory_bytes;
+    server_.memory = jobs::PlanMemory(memory_bytes_, sizes_, AvailableCores(), slow_tiers);
+    const jobs::MemoryPlan& plan = server_.memory;
+    const bool fits = plan.total <= memory_bytes_;
+    if (!fits && memory_bytes_ != available_bytes_) {
+      return Invalid("--memory of ", memory_bytes_, " bytes is too little for ", plan.sizes.workers,
+                     " workers and these caches; give more, as in 2GiB, or fewer --workers");
+    }
+    log::Write(fits ? log::Level::kInfo : log::Level::kWarning, fits ? "memory" : "memory_short",
+               {{"total", absl::StrCat(plan.total)},
+                {"memory_cache_size", absl::StrCat(plan.sizes.memory_cache)},
+                {"source_cache_size", absl::StrCat(plan.sizes.source_cache)},
+                {"queue_size", absl::StrCat(plan.sizes.queue)},
+                {"max_source_size", absl::StrCat(plan.sizes.max_source)},
+                {"unsent_results", absl::StrCat(plan.sizes.unsent)},
+                {"all_workers", absl::StrCat(plan.pool)},
+                {"job_memory", absl::StrCat(plan.sizes.job)}});
+    return absl::OkStatus();
   }
 
   absl::Status ServeMetrics(metrics::Metrics& metrics, const jobs::Scheduler& scheduler,
@@ -177,6 +226,7 @@ class ServeCommand final : public Command {
     const auto series = metrics.Series([&] {
       scheduler.RefreshMetrics();
       server.RefreshMetrics();
+      SetProcessGauges(metrics);
     });
     FOLDRY_ASSIGN_OR_RETURN(endpoint.port, metrics::Expose(endpoint.ToString(), series));
     metrics_address_ = endpoint.ToString();
@@ -200,6 +250,9 @@ class ServeCommand final : public Command {
 
   rpc::ServerOptions server_;
   jobs::Config jobs_;
+  jobs::MemorySizes sizes_;
+  const uint64_t available_bytes_ = AvailableMemory();
+  uint64_t memory_bytes_ = available_bytes_;
   client::LocalOptions local_;
   TierFlags tiers_;
   std::string metrics_address_;
@@ -207,10 +260,6 @@ class ServeCommand final : public Command {
   std::string log_level_ = "info";
   double drain_seconds_ = 25;
   bool allow_unconfined_ = false;
-  std::string token_file_;
-  std::string tls_cert_file_;
-  std::string tls_key_file_;
-  std::string tls_client_ca_file_;
 };
 
 }  // namespace

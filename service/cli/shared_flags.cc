@@ -1,8 +1,6 @@
 #include "service/cli/shared_flags.h"
 
-#include "absl/strings/match.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
 #include "service/tools/table.h"
 
 namespace foldry::cli {
@@ -25,15 +23,6 @@ absl::Status CheckWorkerFlags(const client::LocalOptions& options) {
     return Invalid("--job-memory is below 1 MiB; give it a unit, as in 2GiB");
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::string> ReadPem(const std::string& path, absl::string_view kind) {
-  if (path.empty()) return "";
-  FOLDRY_ASSIGN_OR_RETURN(std::string text, ReadTextFile(path));
-  if (!absl::StrContains(text, absl::StrCat(kind, "-----"))) {
-    return Invalid(path, ": it holds no ", kind, " in PEM form");
-  }
-  return text;
 }
 
 }  // namespace foldry::cli

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "service/base/pem.h"
 #include "service/cli/flags.h"
 #include "service/client/options.h"
 
@@ -12,8 +13,5 @@ namespace foldry::cli {
 // All of LocalOptions but the cache.
 void DeclareWorkerFlags(Flags& flags, client::LocalOptions& options);
 absl::Status CheckWorkerFlags(const client::LocalOptions& options);
-
-// The text of a PEM file that must hold a block of this kind, or nothing for an empty path.
-absl::StatusOr<std::string> ReadPem(const std::string& path, absl::string_view kind);
 
 }  // namespace foldry::cli

@@ -1,6 +1,6 @@
 #include "service/client/remote.h"
 
-#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/generic/generic_stub.h>
 
 #include <algorithm>
 #include <cstring>
@@ -37,6 +37,8 @@ constexpr double kOverloadSeconds = 60;
 constexpr int kMaxJobFaults = 3;
 // A replica that failed is left alone this long, while others answer.
 constexpr double kRestSeconds = 10;
+// A name is looked up this often while there are jobs, so that new replicas get their share.
+constexpr double kResolveSeconds = 5;
 constexpr std::chrono::milliseconds kCancelCheckPeriod(200);
 
 std::chrono::system_clock::time_point GrpcDeadline(Clock::duration from_now) {
@@ -52,14 +54,18 @@ class Attempt {
 
   ~Attempt() { EndStreams(); }
 
-  // If it fails, the unfinished jobs go back to the feed when this is destroyed.
-  absl::Status Run() {
-    while (failure_.ok() && (!feed_.empty() || JobsInFlight() > 0)) {
-      const bool has_room = Fill();
+  // If it fails, the unfinished jobs go back to the feed when this is destroyed. Once the list
+  // `is_stale`, it only finishes the jobs in flight.
+  absl::Status Run(absl::FunctionRef<bool()> is_stale) {
+    bool is_last_round = false;
+    const auto is_done = [&] { return (is_last_round || feed_.empty()) && JobsInFlight() == 0; };
+    while (failure_.ok() && !is_done()) {
+      is_last_round = is_last_round || (!feed_.empty() && is_stale());
+      const bool has_room = !is_last_round && Fill();
       for (const Lane& lane : lanes_) {
         if (lane.stream != nullptr) lane.stream->Flush();
       }
-      if (!failure_.ok() || (feed_.empty() && JobsInFlight() == 0)) break;
+      if (!failure_.ok() || is_done()) break;
       Poll(has_room);
       if (feed_.is_cancelled()) failure_ = absl::CancelledError("nobody waits for the job");
       for (Lane& lane : lanes_) {
@@ -259,17 +265,22 @@ absl::StatusOr<v1::GetStatsResponse> StatsOf(Replica& replica, double timeout_se
   replica.Prepare(context);
   context.set_deadline(GrpcDeadline(FromSeconds(timeout_seconds)));
   grpc::CompletionQueue queue;
-  const auto call =
-      grpc::TemplatedGenericStub<v1::GetStatsRequest, v1::GetStatsResponse>(replica.channel())
-          .PrepareUnaryCall(&context, "/foldry.v1.CompilerService/GetStats", {}, &queue);
-  v1::GetStatsResponse stats;
+  const grpc::Slice empty;
+  const auto call = grpc::GenericStub(replica.channel())
+                        .PrepareUnaryCall(&context, "/foldry.v1.CompilerService/GetStats",
+                                          grpc::ByteBuffer(&empty, 1), &queue);
+  grpc::ByteBuffer response;
   grpc::Status status;
   call->StartCall();
-  call->Finish(&stats, &status, &status);
+  call->Finish(&response, &status, &status);
   void* tag = nullptr;
   bool ok = false;
   queue.Next(&tag, &ok);
   FOLDRY_RETURN_IF_ERROR(FromGrpc(status));
+  v1::GetStatsResponse stats;
+  if (!stats.ParseFromString(std::string(rpc::BytesOf(rpc::Flatten(response))))) {
+    return absl::UnavailableError("the server sent a message that makes no sense");
+  }
   return stats;
 }
 
@@ -278,33 +289,58 @@ absl::StatusOr<v1::GetStatsResponse> StatsOf(Replica& replica, double timeout_se
 Remote::Remote(const RemoteOptions& options) : options_(options) {}
 Remote::~Remote() = default;
 
+absl::Status Remote::Resolve() {
+  resolved_at_ = Clock::now();
+  FOLDRY_ASSIGN_OR_RETURN(std::vector<Replica> found, Replica::ResolveAll(options_));
+  for (Replica& replica : found) {
+    const auto known = std::find(replicas_.begin(), replicas_.end(), replica);
+    if (known != replicas_.end()) replica = *known;
+  }
+  replicas_ = std::move(found);
+  return absl::OkStatus();
+}
+
+bool Remote::HaveReplicasChanged() {
+  if (SecondsSince(resolved_at_) < kResolveSeconds) return false;
+  const auto found = Replica::ResolveAll(options_);
+  resolved_at_ = Clock::now();
+  return found.ok() && *found != replicas_;
+}
+
 absl::Status Remote::Run(Feed& feed) {
   double patience = options_.wait_seconds;
+  bool has_looked_again = false;
   Clock::time_point last_progress = Clock::now();
   for (double pause = kFirstPauseSeconds;; pause = std::min(2 * pause, 0.5)) {
-    absl::Status status;
-    if (replicas_.empty()) {
-      auto resolved = Replica::ResolveAll(options_);
-      status = resolved.status();
-      if (resolved.ok()) replicas_ = *std::move(resolved);
-    }
+    absl::Status status = replicas_.empty() ? Resolve() : absl::OkStatus();
+    bool made_progress = false;
     if (status.ok()) {
       auto attempt = std::make_unique<Attempt>(replicas_, feed);
-      status = attempt->Run();
-      if (status.ok() && options_.leave_open) {
-        // Its calls keep their channels open too.
-        absl::IgnoreLeak(attempt.release());
-      } else if (attempt->made_progress()) {
-        last_progress = Clock::now();
-        pause = kFirstPauseSeconds;
-        // With nothing to fall back on, a server that was there is given time to restart.
-        if (!options_.fallback) patience = std::max(patience, options_.timeout_seconds);
-      }
+      status = attempt->Run([this] { return HaveReplicasChanged(); });
+      made_progress = attempt->made_progress();
+      // Its calls keep their channels open too.
+      if (status.ok() && feed.empty() && options_.leave_open) absl::IgnoreLeak(attempt.release());
     }
-    if (!absl::IsUnavailable(status)) return status;
-    // The name may have other addresses by now.
+    if (status.ok() ? feed.empty() : !absl::IsUnavailable(status)) return status;
+    if (made_progress) {
+      last_progress = Clock::now();
+      pause = kFirstPauseSeconds;
+      // With nothing to fall back on, a server that was there is given time to restart.
+      if (!options_.fallback) patience = std::max(patience, options_.timeout_seconds);
+    }
+    if (status.ok()) {
+      Resolve().IgnoreError();
+      continue;
+    }
+    // The name may have other addresses by now: in a rolling restart, each replica gets a new one.
+    const std::vector<Replica> failed = std::exchange(replicas_, {});
+    if (feed.is_cancelled()) return status;
+    if (!failed.empty() && (made_progress || !std::exchange(has_looked_again, true)) &&
+        Resolve().ok() && replicas_ != failed) {
+      continue;
+    }
     replicas_.clear();
-    if (SecondsSince(last_progress) >= patience || feed.is_cancelled()) return status;
+    if (SecondsSince(last_progress) >= patience) return status;
     std::this_thread::sleep_for(FromSeconds(pause));
   }
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "service/base/clock.h"
 #include "service/client/feed.h"
 #include "service/client/options.h"
 
@@ -25,8 +26,14 @@ class Remote {
   absl::StatusOr<std::vector<ReplicaStats>> Stats();
 
  private:
+  // Looks the names up, and keeps the connections to the replicas that remain.
+  absl::Status Resolve();
+  // Looks at most every few seconds. A lookup that fails says nothing about the replicas.
+  bool HaveReplicasChanged();
+
   const RemoteOptions& options_;
   std::vector<Replica> replicas_;
+  Clock::time_point resolved_at_;
 };
 
 }  // namespace foldry::client

@@ -19,6 +19,8 @@ class Replica {
   // is known. `options` must outlive them.
   static absl::StatusOr<std::vector<Replica>> ResolveAll(const RemoteOptions& options);
 
+  bool operator==(const Replica& other) const { return address_ == other.address_; }
+
   const std::string& address() const { return address_; }
 
   const std::shared_ptr<grpc::Channel>& channel();

@@ -1,6 +1,7 @@
-// Bounds the bytes of the requests whose jobs have not ended.
+// Bounds the bytes that calls hold together, such as those of requests whose jobs have not ended.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -35,15 +36,19 @@ class Admission {
 
   explicit Admission(uint64_t limit) : limit_(limit) {}
 
+  // Admits any size while less than `ceiling` is in use, so that nothing is too large for ever.
+  Grant AdmitBelow(uint64_t ceiling, uint64_t bytes) {
+    for (uint64_t before = used_; before < ceiling;) {
+      if (used_.compare_exchange_weak(before, before + bytes)) return {this, bytes};
+    }
+    return {};
+  }
+
   // A caller that can get on with what it has (`is_busy`) may fill only the first half, which
-  // keeps room for newcomers. Any other is admitted whatever the size if nobody else holds
-  // anything, so that no request is refused for ever. `held` is what the caller holds now.
+  // keeps room for newcomers. Any other is not kept out by the bytes that it holds itself.
   Grant Admit(uint64_t bytes, uint64_t held, bool is_busy) {
-    const uint64_t before = used_.fetch_add(bytes);
-    Grant grant(this, bytes);
-    const bool fits =
-        is_busy ? before + bytes <= limit_ / 2 : before + bytes <= limit_ || before == held;
-    return fits ? std::move(grant) : Grant();
+    if (is_busy) return bytes > limit_ / 2 ? Grant() : AdmitBelow(limit_ / 2 - bytes + 1, bytes);
+    return AdmitBelow(std::max(limit_, held + 1), bytes);
   }
 
   uint64_t used() const { return used_; }

@@ -122,6 +122,10 @@ Answer Producer::Once(const Context& context, const Digest& key, absl::FunctionR
     while (!steps_in_flight_.insert(key).second) {
       if (absl::Status status = context.worker.CheckJob(); !status.ok()) return {status};
       step_ended_.wait_for(lock, std::chrono::milliseconds(20));
+      // The other job may be waiting for this one's memory.
+      lock.unlock();
+      context.worker.ShedMemory();
+      lock.lock();
     }
   }
   const absl::Cleanup release = [&] {

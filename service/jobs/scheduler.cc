@@ -350,6 +350,8 @@ void Scheduler::Count(const Answer& answer, double seconds) {
 }
 
 void Scheduler::CountFailure(absl::StatusCode code) {
+  // It is the client's mistake, and no error of the server's.
+  if (code == absl::StatusCode::kPermissionDenied) code = absl::StatusCode::kInvalidArgument;
   metrics_.JobEnded(code, v1::TIER_UNSPECIFIED, 0);
 }
 

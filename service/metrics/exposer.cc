@@ -3,6 +3,7 @@
 #include <prometheus/exposer.h>
 
 #include <exception>
+#include <vector>
 
 #include "core/base/status.h"
 
@@ -13,7 +14,9 @@ absl::StatusOr<int> Expose(const std::string& address,
   // Never destroyed, since its web server takes two seconds to stop.
   static prometheus::Exposer* exposer = nullptr;
   try {
-    exposer = new prometheus::Exposer(address);
+    // A connection holds a thread until it has sent its request, or its time is up.
+    exposer = new prometheus::Exposer(std::vector<std::string>{
+        "listening_ports", address, "num_threads", "64", "request_timeout_ms", "1000"});
   } catch (const std::exception&) {
     return Invalid("cannot serve metrics on ", address,
                    ": the port is taken or the address is not this machine's; change --metrics");

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "service/base/resources.h"
+
 namespace foldry::pool {
 namespace {
 
@@ -20,16 +22,11 @@ constexpr std::chrono::milliseconds kIdleCheckPeriod(250);
 
 }  // namespace
 
-uint32_t AvailableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
-
 Pool::Pool(Program program, uint32_t size, Limits limits, metrics::Metrics& metrics)
     : program_(std::move(program)),
       size_(size == 0 ? AvailableCores() : size),
       limits_(limits),
+      allowance_(limits.pool_memory_bytes, size_, limits.job_memory_bytes),
       metrics_(metrics) {}
 
 Pool::~Pool() {
@@ -51,7 +48,7 @@ void Pool::KeepFull() {
 }
 
 void Pool::AddSeat() {
-  Seat& seat = seats_.emplace_back(program_, limits_, metrics_);
+  Seat& seat = seats_.emplace_back(program_, limits_, allowance_, metrics_);
   seat.thread = std::thread([this, &seat] { Drive(seat); });
 }
 
@@ -149,9 +146,19 @@ void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
     lock.unlock();
     seat.worker.BeginJob(work->cancelled_);
     work->Run(seat.worker);
+    seat.worker.ShedMemory();
     lock.lock();
     seat.group.erase(seat.group.begin());
   }
+}
+
+void Pool::Tend(Seat& seat, std::unique_lock<std::mutex>& lock) const {
+  const bool must_run = keep_full_;
+  lock.unlock();
+  seat.worker.Rest();
+  // A job tries again, and reports the failure.
+  if (must_run) seat.worker.EnsureRunning().IgnoreError();
+  lock.lock();
 }
 
 void Pool::Drive(Seat& seat) {
@@ -161,19 +168,14 @@ void Pool::Drive(Seat& seat) {
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &none);
   }
   std::unique_lock lock(mutex_);
+  if (keep_full_) Tend(seat, lock);
   for (bool was_busy = false; !stopping_;) {
     if (turns_.empty()) {
       was_busy = false;
-      if (keep_full_) {
-        lock.unlock();
-        // A job tries again, and reports the failure.
-        seat.worker.EnsureRunning().IgnoreError();
-        lock.lock();
-        if (stopping_ || !turns_.empty()) continue;
-      }
       idle_.push_back(&seat);
       seat.wake.wait_for(lock, kIdleCheckPeriod);
-      std::erase(idle_, &seat);
+      // Whoever woke it has taken it off the list.
+      if (std::erase(idle_, &seat) != 0 && !stopping_) Tend(seat, lock);
       continue;
     }
     Claim(seat, /*only_brief=*/false);

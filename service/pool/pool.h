@@ -28,8 +28,7 @@ class Work {
   virtual void Run(Worker& worker) = 0;
 
   // The one call that Run makes, if that is sure to be brief. Such work may go to a worker in a
-  // group, so Run must make the call even once cancelled: its reply is next in the socket. The
-  // request's text must last as long as the work.
+  // group. The request's text must last as long as the work.
   virtual std::optional<Request> BriefRequest() const { return std::nullopt; }
 
  private:
@@ -73,8 +72,8 @@ class Pool {
 
  private:
   struct Seat {
-    Seat(const Program& program, Limits limits, metrics::Metrics& metrics)
-        : worker(program, limits, metrics) {}
+    Seat(const Program& program, Limits limits, Allowance& allowance, metrics::Metrics& metrics)
+        : worker(program, limits, allowance, metrics) {}
 
     bool IsOn(const SourcePtr& source) const;
 
@@ -93,12 +92,15 @@ class Pool {
   // Moves the work whose turn it is to the seat's group, unless it must be brief and is not.
   bool Claim(Seat& seat, bool only_brief);
   void RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock);
+  // Looks after a worker that has nothing to do.
+  void Tend(Seat& seat, std::unique_lock<std::mutex>& lock) const;
   std::shared_ptr<Work> Choose(const Seat& seat, const Queue& queue) const;
   void Dequeue(Work& work);
 
   const Program program_;
   const uint32_t size_;
   const Limits limits_;
+  Allowance allowance_;
   metrics::Metrics& metrics_;
 
   mutable std::mutex mutex_;
@@ -112,8 +114,5 @@ class Pool {
   bool keep_full_ = false;
   bool stopping_ = false;
 };
-
-// The cores that this process may run on.
-uint32_t AvailableCores();
 
 }  // namespace foldry::pool

@@ -11,20 +11,29 @@
 
 #include "core/base/status.h"
 #include "service/base/log.h"
+#include "service/base/resources.h"
 #include "service/base/socket.h"
 
 namespace foldry::pool {
 namespace {
 
-// How often a waiting thread looks at the job's deadline and cancellation. A cancelled job that
-// ends sooner than this keeps its worker, which costs less than starting another.
+// How often a waiting thread looks at the job's deadline, cancellation and memory. A cancelled job
+// that ends sooner than this keeps its worker, which costs less than starting another.
 constexpr int kPollMilliseconds = 20;
+
+// How often a worker whose jobs are all shorter than that has its memory looked at.
+constexpr std::chrono::milliseconds kWeighingPeriod(100);
 
 // The sources that a worker keeps beside the current one. Their analyses are many times as large.
 constexpr size_t kSpareSourceBytes = size_t{256} << 10;
 
 // A request's header, and what the kernel charges to the socket for its own books.
 constexpr size_t kBytesPerRequest = 2048;
+
+// What an idle worker may keep: by itself, and with the process that holds a shader compiler. A
+// heap that has been large keeps pages that no call can give back, so a larger one is replaced.
+constexpr uint64_t kIdleWorkerBytes = uint64_t{48} << 20;
+constexpr uint64_t kIdleFamilyBytes = uint64_t{192} << 20;
 
 constexpr uint64_t kMaxReplyBytes = uint64_t{1} << 30;
 
@@ -76,8 +85,54 @@ int Worker::Stop() {
   pid_ = 0;
   socket_ = UniqueFd();
   slots_ = {};
-  requests_ahead_ = 0;
+  requests_ahead_.clear();
+  RepayLoan();
   return status;
+}
+
+void Worker::RepayLoan() {
+  if (std::exchange(has_loan_, false)) allowance_.Repay();
+}
+
+uint64_t Worker::Weigh() {
+  weighed_at_ = Clock::now();
+  return pid_ == 0 ? 0 : PrivateBytesWithDescendants(pid_);
+}
+
+bool Worker::KeepWithinAllowance() {
+  const uint64_t bytes = Weigh();
+  has_outgrown_loan_ = bytes > allowance_.with_loan();
+  if (has_outgrown_loan_) return false;
+  if (has_loan_ || bytes <= allowance_.without_loan()) return true;
+  has_loan_ = allowance_.TryBorrow();
+  if (has_loan_) return true;
+
+  kill(-pid_, SIGSTOP);
+  has_loan_ = allowance_.Borrow([&] { return cancelled_->load(); });
+  kill(-pid_, SIGCONT);
+  // The wait is not the job's time.
+  deadline_ += Clock::now() - weighed_at_;
+  return has_loan_;
+}
+
+void Worker::ShedMemory() {
+  has_worked_ = true;
+  if (!has_loan_ && Clock::now() - weighed_at_ < kWeighingPeriod) return;
+  if (Weigh() <= allowance_.without_loan()) {
+    RepayLoan();
+    return;
+  }
+  has_loan_ = has_loan_ || allowance_.TryBorrow();
+  if (!has_loan_ || allowance_.IsWanted()) Stop();
+}
+
+void Worker::Rest() {
+  if (!std::exchange(has_worked_, false) || pid_ == 0) return;
+  if (PrivateBytes(pid_) > kIdleWorkerBytes ||
+      Weigh() > std::min(kIdleFamilyBytes, allowance_.without_loan())) {
+    Stop();
+  }
+  RepayLoan();
 }
 
 void Worker::Report(metrics::Counter counter, absl::string_view reason) {
@@ -99,10 +154,10 @@ absl::Status Worker::CheckJob() const {
       absl::StrCat("the job passed the limit of ", limits_.job_seconds, " s; see --job-timeout"));
 }
 
-bool Worker::Await(short events) const {
+bool Worker::Await(short events) {
   pollfd socket{.fd = socket_.get(), .events = events};
   while (poll(&socket, 1, kPollMilliseconds) <= 0) {
-    if (!CheckJob().ok()) return false;
+    if (!CheckJob().ok() || !KeepWithinAllowance()) return false;
   }
   return true;
 }
@@ -144,37 +199,56 @@ void Worker::PlaceSource(const SourcePtr& source, bool under_load, worker::Reque
   }
 }
 
-bool Worker::Send(const Request& request, bool ahead) {
-  worker::RequestHeader header{
-      .step = request.step, .task_size = request.task.size(), .tools_size = request.tools.size()};
+std::optional<uint64_t> Worker::Send(const Request& request, bool ahead) {
+  worker::RequestHeader header{.step = request.step,
+                               .id = ++last_id_,
+                               .task_size = request.task.size(),
+                               .tools_size = request.tools.size()};
   PlaceSource(request.source, ahead, header);
   const auto wait = [&](short events) { return !ahead && Await(events); };
   const absl::string_view source(request.source->data(), header.source_size);
-  return SendAll(socket_.get(), {worker::BytesOf(header), request.task, request.tools, source},
-                 wait);
+  const bool is_sent =
+      SendAll(socket_.get(), {worker::BytesOf(header), request.task, request.tools, source}, wait);
+  return is_sent ? std::optional(header.id) : std::nullopt;
 }
 
 // It must never block: the process may itself be blocked on replies that we have yet to read.
 bool Worker::SendAhead(const Request& request) {
-  if (requests_ahead_ == 0) {
+  if (requests_ahead_.empty()) {
     bytes_ahead_ = 0;
     if (!EnsureRunning().ok()) return false;
   }
   bytes_ahead_ += kBytesPerRequest + request.task.size() + request.tools.size() +
                   (Holds(request.source) ? 0 : request.source->size());
   if (bytes_ahead_ > socket_room_) return false;
-  if (!Send(request, /*ahead=*/true)) {
+  const std::optional<uint64_t> id = Send(request, /*ahead=*/true);
+  if (!id) {
     Report(metrics::Counter::kWorkersCrashed, DescribeExit(Stop()));
     return false;
   }
-  ++requests_ahead_;
+  requests_ahead_.push_back(
+      {*id, request.step, std::string(request.task), std::string(request.tools), request.source});
   return true;
 }
 
-std::optional<absl::StatusOr<std::string>> Worker::Receive() {
+std::optional<uint64_t> Worker::TakeSentAhead(const Request& request) {
+  if (requests_ahead_.empty()) return std::nullopt;
+  const SentRequest next = std::move(requests_ahead_.front());
+  requests_ahead_.pop_front();
+  if (next.step == request.step && next.source == request.source && next.task == request.task &&
+      next.tools == request.tools) {
+    return next.id;
+  }
+  // The replies that are on their way belong to other jobs, which will ask again.
+  Stop();
+  return std::nullopt;
+}
+
+std::optional<absl::StatusOr<std::string>> Worker::Receive(uint64_t id) {
   const auto wait = [this](short events) { return Await(events); };
   worker::ReplyHeader reply;
-  if (!ReceiveAll(socket_.get(), {SpanOf(reply)}, wait) || reply.magic != worker::kMagic) {
+  if (!ReceiveAll(socket_.get(), {SpanOf(reply)}, wait) || reply.magic != worker::kMagic ||
+      reply.id != id) {
     return std::nullopt;
   }
   if (reply.size > kMaxReplyBytes) {
@@ -190,22 +264,22 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive() {
 absl::StatusOr<std::string> Worker::Call(const Request& request) {
   std::string ending;
   for (int attempt = 0; attempt < 2; ++attempt) {
-    bool sent = requests_ahead_ > 0;
-    if (sent) {
-      --requests_ahead_;
-    } else {
+    std::optional<uint64_t> id = TakeSentAhead(request);
+    if (!id) {
       FOLDRY_RETURN_IF_ERROR(CheckJob());
       FOLDRY_RETURN_IF_ERROR(EnsureRunning());
-      sent = Send(request, /*ahead=*/false) && Await(POLLIN);
+      id = Send(request, /*ahead=*/false);
+      if (id && !Await(POLLIN)) id.reset();
     }
-    if (auto reply = sent ? Receive() : std::nullopt) return *std::move(reply);
+    if (auto reply = id ? Receive(*id) : std::nullopt) return *std::move(reply);
 
     const int status = Stop();
-    if (WIFEXITED(status) && WEXITSTATUS(status) == worker::kOutOfMemoryStatus) {
+    if (std::exchange(has_outgrown_loan_, false) ||
+        (WIFEXITED(status) && WEXITSTATUS(status) == worker::kOutOfMemoryStatus)) {
       Report(metrics::Counter::kWorkersOutOfMemory, "memory");
-      return absl::OutOfRangeError(absl::StrCat("the job passed the limit of ",
-                                                limits_.job_memory_bytes,
-                                                " bytes of memory; see --job-memory"));
+      return absl::OutOfRangeError(
+          absl::StrCat("the job passed the limit of ", limits_.job_memory_bytes,
+                       " bytes of memory; see --job-memory, and a server's --memory"));
     }
     if (absl::Status stopped = CheckJob(); !stopped.ok()) {
       Report(absl::IsCancelled(stopped) ? metrics::Counter::kWorkersCancelled

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@
 #include "service/base/clock.h"
 #include "service/base/files.h"
 #include "service/metrics/metrics.h"
+#include "service/pool/allowance.h"
 #include "service/pool/program.h"
 #include "service/worker/protocol.h"
 
@@ -26,6 +28,8 @@ using SourcePtr = std::shared_ptr<const std::string>;
 struct Limits {
   double job_seconds = 60;
   uint64_t job_memory_bytes = uint64_t{2} << 30;
+  // For all workers and their tools together.
+  uint64_t pool_memory_bytes = UINT64_MAX;
 };
 
 struct Request {
@@ -38,8 +42,8 @@ struct Request {
 // Not thread-safe, and the process dies with the thread that started it.
 class Worker {
  public:
-  Worker(const Program& program, Limits limits, metrics::Metrics& metrics)
-      : program_(program), limits_(limits), metrics_(metrics) {}
+  Worker(const Program& program, Limits limits, Allowance& allowance, metrics::Metrics& metrics)
+      : program_(program), limits_(limits), allowance_(allowance), metrics_(metrics) {}
   ~Worker() { Stop(); }
 
   // Starts the process if there is none, or if it has died.
@@ -48,11 +52,17 @@ class Worker {
   // Starts the clock for the calls of one job. `cancelled` must outlive them.
   void BeginJob(const std::atomic<bool>& cancelled);
 
+  // Ends the process if it holds more memory than it may keep between calls.
+  void ShedMemory();
+
+  // The same for a worker that has been idle for a while, which may keep less.
+  void Rest();
+
   // CANCELLED or DEADLINE_EXCEEDED once the job must end.
   absl::Status CheckJob() const;
 
   // Sends a request that a later Call will make, so that the process can go from one to the next
-  // without waiting for us. The calls must come in the same order. Returns false, and sends
+  // without waiting for us. The calls should come in the same order. Returns false, and sends
   // nothing, if the socket may not have room.
   bool SendAhead(const Request& request);
 
@@ -71,18 +81,34 @@ class Worker {
     bool came_again = false;
   };
 
+  struct SentRequest {
+    uint64_t id = 0;
+    worker::Step step = worker::Step::kRun;
+    std::string task;
+    std::string tools;
+    SourcePtr source;
+  };
+
   // Chooses the source's slot and what else the process keeps.
   void PlaceSource(const SourcePtr& source, bool under_load, worker::RequestHeader& header);
-  bool Send(const Request& request, bool ahead);
-  // Empty if the process broke off or had to be given up.
-  std::optional<absl::StatusOr<std::string>> Receive();
-  bool Await(short events) const;
+  // Returns the request's id, or nothing if it could not be sent.
+  std::optional<uint64_t> Send(const Request& request, bool ahead);
+  // The id under which the request was sent ahead, if it is the next.
+  std::optional<uint64_t> TakeSentAhead(const Request& request);
+  // Empty if the process broke off, answered another request or had to be given up.
+  std::optional<absl::StatusOr<std::string>> Receive(uint64_t id);
+  bool Await(short events);
+  // Pauses a job that has outgrown its share until it has a loan. Returns false if it must end.
+  bool KeepWithinAllowance();
+  uint64_t Weigh();
+  void RepayLoan();
   // Returns the wait status.
   int Stop();
   void Report(metrics::Counter counter, absl::string_view reason);
 
   const Program& program_;
   const Limits limits_;
+  Allowance& allowance_;
   metrics::Metrics& metrics_;
 
   pid_t pid_ = 0;
@@ -92,7 +118,13 @@ class Worker {
   // What the socket takes without blocking, and the requests in it that await their calls.
   size_t socket_room_ = 0;
   size_t bytes_ahead_ = 0;
-  size_t requests_ahead_ = 0;
+  std::deque<SentRequest> requests_ahead_;
+  uint64_t last_id_ = 0;
+
+  Clock::time_point weighed_at_;
+  bool has_loan_ = false;
+  bool has_outgrown_loan_ = false;
+  bool has_worked_ = false;
 
   const std::atomic<bool>* cancelled_ = nullptr;
   Clock::time_point deadline_;

@@ -2,7 +2,6 @@
 
 #include <netdb.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -12,20 +11,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
-#include "service/base/files.h"
 
 namespace foldry::rpc {
 
 std::string Endpoint::ToString() const { return absl::StrCat(host, ":", port); }
 
 bool IsUnixAddress(absl::string_view address) { return absl::StartsWith(address, "unix:"); }
-
-bool IsUnixSocketInUse(absl::string_view address) {
-  sockaddr_un name{.sun_family = AF_UNIX};
-  absl::StripPrefix(address, "unix:").copy(name.sun_path, sizeof name.sun_path - 1);
-  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0;
-}
 
 absl::StatusOr<std::vector<Endpoint>> Resolve(absl::string_view address) {
   const size_t colon = address.rfind(':');

@@ -20,9 +20,6 @@ struct Endpoint {
 
 bool IsUnixAddress(absl::string_view address);
 
-// Whether something listens on the socket that "unix:PATH" names.
-bool IsUnixSocketInUse(absl::string_view address);
-
 // Every address of the host, and at least one. An empty host stands for all interfaces.
 // INVALID_ARGUMENT if the text is malformed, and UNAVAILABLE if the name is not known.
 absl::StatusOr<std::vector<Endpoint>> Resolve(absl::string_view address);

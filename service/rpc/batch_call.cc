@@ -1,6 +1,8 @@
 // CompileBatch. A job goes from the message being read, to running in the scheduler, to the outbox.
 // One that lacks its source or a file is parked on the way, and is ready again when they come. Each
 // stage takes more only while the next has room, so a client that stops reading stops its jobs.
+// The size of a result is not known before it is there. One that finds no room is dropped, and its
+// job is ready again: by then it is usually a hit.
 
 #include <grpcpp/alarm.h>
 
@@ -15,21 +17,24 @@
 #include "service/base/wire.h"
 #include "service/rpc/call.h"
 #include "service/rpc/codec.h"
+#include "service/rpc/upload_turns.h"
 
 namespace foldry::rpc {
 namespace {
 
 constexpr size_t kMinRunningJobs = 128;
 constexpr size_t kJobsPerLookup = 16;
+// One call's share of the requests, and of the results that have not been taken.
 constexpr uint64_t kMaxBytesAhead = uint64_t{32} << 20;
+constexpr uint64_t kMaxBytesUnsent = uint64_t{32} << 20;
 
 // A write costs about as much as a compile. So while more results are about to come, the first
 // waits a moment for them.
 constexpr std::chrono::milliseconds kLinger(10);
 constexpr size_t kLingerPieces = 32;
 
-// A draining server waits this long for an idle client's next message.
-constexpr double kDrainIdleSeconds = 1;
+// A server that is draining, or short of room, waits this long for an idle client's next message.
+constexpr double kIdleSeconds = 1;
 
 class BatchCall final : public Call {
  public:
@@ -53,6 +58,7 @@ class BatchCall final : public Call {
   struct Entry {
     uint64_t id = 0;
     jobs::Job job;
+    uint64_t announced_size = 0;
     ChargePtr charge;
     // Of the messages that brought the source and the files, if those were others.
     std::vector<ChargePtr> source_charges;
@@ -84,17 +90,26 @@ class BatchCall final : public Call {
     Advance();
   }
 
-  void Draining() override {
-    if (closed_ || writing_ || !running_.empty()) return;
-    if (SecondsSince(last_active_) < kDrainIdleSeconds) return;
-    Close({grpc::StatusCode::UNAVAILABLE, "the server is stopping"});
+  void Swept() override {
+    turns_.EndOverdueTurns();
+    if (!closed_ && !writing_ && running_.empty() && SecondsSince(last_active_) >= kIdleSeconds) {
+      if (host_.admission.used() >= host_.admission.limit() / 2) ForgetOffered();
+      if (host_.draining) Close({grpc::StatusCode::UNAVAILABLE, "the server is stopping"});
+    }
+    // Other calls may have made room.
     Advance();
+  }
+
+  void ForgetOffered() {
+    offered_.clear();
+    offered_charge_ = nullptr;
   }
 
   // Reads no more. The call ends with `status` once the jobs in hand have their results.
   void Close(const grpc::Status& status) {
     if (status_.ok()) status_ = status;
     closed_ = true;
+    turns_.Clear();
     for (auto& parked : std::exchange(parked_, {})) {
       for (const Parked& entry : parked.second) {
         if (*entry) Park(*std::exchange(*entry, std::nullopt));
@@ -114,6 +129,13 @@ class BatchCall final : public Call {
   }
 
   absl::Status Unpack() {
+    // To name the jobs of a message that is refused would take a copy of it.
+    if (request_.Length() > jobs::kMessageSlack &&
+        host_.admission.used() >= std::max(host_.admission.limit(), held_bytes_ + 1)) {
+      request_.Clear();
+      host_.metrics.Add(metrics::Counter::kCallsOverloaded);
+      return QueueIsFull(host_);
+    }
     message_ = Flatten(request_);
     const uint32_t max_jobs = host_.options.max_jobs;
     std::vector<absl::string_view> sources;
@@ -131,10 +153,7 @@ class BatchCall final : public Call {
                                                 max_jobs, " jobs (--max-jobs); split it"));
     }
 
-    if (!sources.empty()) {
-      offered_.clear();
-      offered_charge_ = nullptr;
-    }
+    if (!sources.empty()) ForgetOffered();
     const bool is_busy = !running_.empty() || (!parked_.empty() && sources.empty());
     jobs::Admission::Grant grant = host_.admission.Admit(
         message_.size() + (jobs.size() + sources.size()) * kBytesPerJob, held_bytes_, is_busy);
@@ -147,13 +166,14 @@ class BatchCall final : public Call {
   void TakeSource(absl::string_view bytes) {
     host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
     const Digest digest = Sha256(bytes);
-    absl::Status status = CheckSourceSize(bytes.size(), host_.options.max_source_bytes);
+    absl::Status status = CheckSourceSize(bytes.size(), host_.options.memory.sizes.max_source);
     if (status.ok() && charge_ == nullptr) status = QueueIsFull(host_);
     const jobs::SourcePtr source = status.ok() ? std::make_shared<std::string>(bytes) : nullptr;
     if (source != nullptr) {
       offered_[digest] = source;
       offered_charge_ = charge_;
     }
+    turns_.Arrived(digest);
     auto parked = parked_.extract(digest);
     if (parked.empty()) return;
     for (const Parked& entry : parked.mapped()) {
@@ -182,9 +202,9 @@ class BatchCall final : public Call {
   }
 
   void StartNextOfMessage(size_t count) {
-    std::vector<uint64_t> ids;
+    std::vector<Entry> entries;
     std::vector<jobs::Job> jobs;
-    ids.reserve(count);
+    entries.reserve(count);
     jobs.reserve(count);
     for (; count > 0; --count, unstarted_.pop_front()) {
       DecodedJob decoded = decoder_.Decode(unstarted_.front());
@@ -196,19 +216,43 @@ class BatchCall final : public Call {
       if (const jobs::SourcePtr& source = decoded.job.source) {
         host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(source->size()));
       }
-      ids.push_back(decoded.id);
+      entries.push_back(
+          {.id = decoded.id, .announced_size = decoded.announced_size, .charge = charge_});
       jobs.push_back(std::move(decoded.job));
     }
-    const std::vector<std::optional<jobs::Answer>> hits = host_.scheduler.AnswerHits(jobs);
+    std::vector<std::optional<jobs::Answer>> hits = host_.scheduler.AnswerHits(jobs);
     for (size_t i = 0; i < jobs.size(); ++i) {
-      if (hits[i]) {
-        PushBatchResult(outbox_, ids[i], *hits[i]);
-        continue;
-      }
-      Entry entry{ids[i], std::move(jobs[i]), charge_};
+      Entry& entry = entries[i];
+      entry.job = std::move(jobs[i]);
       entry.job.client = reinterpret_cast<uintptr_t>(this);
-      UseOffered(entry);
-      Submit(std::move(entry));
+      if (hits[i]) {
+        Send(std::move(entry), *std::move(hits[i]));
+      } else {
+        UseOffered(entry);
+        Submit(std::move(entry));
+      }
+    }
+  }
+
+  uint64_t MaxUnsent() const {
+    return std::max(kMessageBytes, std::min(kMaxBytesUnsent, host_.unsent->limit() / 8));
+  }
+
+  void Send(Entry entry, jobs::Answer answer) {
+    if (answer.status.ok()) {
+      result_bytes_ = std::max(answer.result->size(), result_bytes_ - result_bytes_ / 16);
+    }
+    const bool has_others = writing_ || !outbox_.empty();
+    if ((!answer.status.ok() || outbox_.bytes() < MaxUnsent()) &&
+        host_.Charge(answer, has_others)) {
+      PushBatchResult(outbox_, entry.id, answer);
+    } else if (has_others) {
+      entry.job.has_missed = false;
+      ready_.push_back(std::move(entry));
+      is_out_of_room_ = true;
+      result_bytes_ = std::max(result_bytes_, MaxUnsent());
+    } else {
+      Refuse(entry.id, TooMuchIsUnsent(host_));
     }
   }
 
@@ -230,7 +274,7 @@ class BatchCall final : public Call {
 
   void Answered(Entry entry, const jobs::Answer& answer) {
     if (!absl::IsNotFound(answer.status)) {
-      PushBatchResult(outbox_, entry.id, answer);
+      Send(std::move(entry), answer);
       return;
     }
     // The source may have come while the job was being looked up.
@@ -254,22 +298,35 @@ class BatchCall final : public Call {
     for (const Digest& digest : (*parked)->job.Lacking()) {
       std::vector<Parked>& waiting = parked_[digest];
       if (waiting.empty()) {
-        std::string field;
-        wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber,
-                          AsBytes(digest));
-        outbox_.Push(std::move(field));
+        const uint64_t size = digest == (*parked)->job.digest ? (*parked)->announced_size : 0;
+        size > UploadTurns::kSmallBytes ? turns_.Want(digest, size) : AskFor(digest);
       }
       waiting.push_back(parked);
     }
   }
 
+  void AskFor(const Digest& source) {
+    std::string field;
+    wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber, AsBytes(source));
+    outbox_.Push(std::move(field));
+  }
+
   bool HasJobsToStart() const { return !ready_.empty() || !unstarted_.empty(); }
 
+  // How many more jobs may run. While results are large it is fewer, so that theirs find room.
+  size_t RoomForJobs() const {
+    if (is_out_of_room_ || outbox_.bytes() >= kMessageBytes) return 0;
+    const size_t workers = host_.scheduler.workers();
+    const size_t window = std::clamp(MaxUnsent() / (result_bytes_ + 1), workers,
+                                     std::max(kMinRunningJobs, 4 * workers));
+    return window - std::min(window, running_.size());
+  }
+
   void StartJobs() {
-    const size_t window = std::max<size_t>(kMinRunningJobs, size_t{4} * host_.scheduler.workers());
-    while (HasJobsToStart() && running_.size() < window && outbox_.bytes() < kMessageBytes) {
+    if (!writing_ && outbox_.empty()) is_out_of_room_ = false;
+    while (HasJobsToStart() && RoomForJobs() > 0) {
       if (ready_.empty()) {
-        StartNextOfMessage(std::min({kJobsPerLookup, unstarted_.size(), window - running_.size()}));
+        StartNextOfMessage(std::min({kJobsPerLookup, unstarted_.size(), RoomForJobs()}));
       } else {
         Entry entry = std::move(ready_.front());
         ready_.pop_front();
@@ -308,6 +365,7 @@ class BatchCall final : public Call {
   void Advance() {
     if (finished_) return;
     StartJobs();
+    while (const std::optional<Digest> source = turns_.Next()) AskFor(*source);
     WriteOrLinger();
     StartJobs();
     if (!closed_ && !reading_ && WantsMessage()) {
@@ -348,6 +406,10 @@ class BatchCall final : public Call {
   bool has_lingered_ = false;
   bool closed_ = false;
   bool finished_ = false;
+  // A result has been dropped, and no job starts until those before it have been sent.
+  bool is_out_of_room_ = false;
+  // The size of the largest recent result.
+  size_t result_bytes_ = 0;
   grpc::Status status_;
   Clock::time_point last_active_;
   uint64_t job_count_ = 0;
@@ -359,7 +421,7 @@ class BatchCall final : public Call {
   grpc::Slice message_;
   ChargePtr charge_;
   std::deque<absl::string_view> unstarted_;
-  JobDecoder decoder_{host_.options.max_source_bytes};
+  JobDecoder decoder_{host_.options.memory.sizes.max_source, token_namespace_};
   // The sources of the latest message that had any.
   absl::flat_hash_map<Digest, jobs::SourcePtr> offered_;
   ChargePtr offered_charge_;
@@ -367,6 +429,7 @@ class BatchCall final : public Call {
   std::deque<Entry> ready_;
   absl::flat_hash_map<uint64_t, Entry> running_;
   absl::flat_hash_map<Digest, std::vector<Parked>> parked_;
+  UploadTurns turns_{host_.uploads, host_.admission, host_.options.stall_seconds};
   Outbox outbox_;
 };
 

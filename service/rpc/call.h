@@ -2,6 +2,7 @@
 // hands each call from thread to thread.
 #pragma once
 
+#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/server_context.h>
 
 #include <atomic>
@@ -16,8 +17,8 @@
 #include "service/base/clock.h"
 #include "service/jobs/admission.h"
 #include "service/rpc/event.h"
+#include "service/rpc/secrets.h"
 #include "service/rpc/server.h"
-#include "service/rpc/tokens.h"
 
 namespace foldry::rpc {
 
@@ -37,9 +38,15 @@ class Host {
   void Listen(std::unique_ptr<Call> call);
 
   // Registers a call that a client has started, or says why it is refused.
-  grpc::Status Admit(const std::shared_ptr<Call>& call, const grpc::ServerContext& context);
+  grpc::Status Admit(const std::shared_ptr<Call>& call);
+
+  // Charges the answer's result to `unsent` for as long as it is kept. Returns false, and changes
+  // nothing, if there is no room. A call that has other results to send gets only the first half.
+  bool Charge(jobs::Answer& answer, bool has_other_results);
 
   std::vector<std::shared_ptr<Call>> OpenCalls() const;
+  // Without health checks and reflection.
+  size_t CountOpenCalls() const;
 
   // Returns once every call, open or waiting for a client, has been destroyed.
   void AwaitNoCalls();
@@ -47,17 +54,27 @@ class Host {
   const ServerOptions options;
   jobs::Scheduler& scheduler;
   metrics::Metrics& metrics;
+  Secrets secrets;
+  // Requests whose jobs have not ended, and large sources that have been asked for.
   jobs::Admission admission;
+  jobs::Admission uploads;
+  // Results that clients have yet to take. gRPC may hold one for longer than the server lives.
+  const std::shared_ptr<jobs::Admission> unsent;
   RawService service;
+  grpc::AsyncGenericService other_methods;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<bool> draining = false;
+  // Until then, a result has lately been refused for lack of room.
+  std::atomic<Clock::time_point> short_until;
 
  private:
-  const Tokens tokens_;
+  grpc::Status CheckToken(Call& call);
+
   mutable std::mutex mutex_;
   std::condition_variable call_destroyed_;
   size_t calls_ = 0;
   absl::flat_hash_map<const Call*, std::weak_ptr<Call>> open_;
+  absl::flat_hash_map<const Call*, std::weak_ptr<Call>> open_public_;
 };
 
 // Pending events and waiting jobs own a call. They come from any thread, so `mutex_` guards all of
@@ -79,7 +96,10 @@ class Call : public std::enable_shared_from_this<Call> {
   virtual void Start(const grpc::Status& admitted) = 0;
   // The client has gone, or its deadline has passed. The call must still be finished.
   virtual void Cancelled() = 0;
-  virtual void Draining() {}
+  // Time has passed, and the server may be draining.
+  virtual void Swept() {}
+  // A public call needs no token, and a draining server does not wait for it.
+  virtual bool IsPublic() const { return false; }
 
   // An event whose handler runs with the lock held.
   template <typename Handler>
@@ -92,11 +112,15 @@ class Call : public std::enable_shared_from_this<Call> {
 
   Host& host_;
   std::mutex mutex_;
-  grpc::ServerContext context_;
+  grpc::GenericServerContext context_;
+  // The namespace that the client's token is tied to, or empty.
+  std::string token_namespace_;
   // Set while a response waits for the client to take it.
   std::optional<Clock::time_point> writing_since_;
 
  private:
+  friend class Host;
+
   void Accepted(bool ok);
 
   Event accepted_;
@@ -108,9 +132,11 @@ class Call : public std::enable_shared_from_this<Call> {
 std::unique_ptr<Call> NewCompileCall(Host& host);
 std::unique_ptr<Call> NewBatchCall(Host& host);
 std::unique_ptr<Call> NewStatsCall(Host& host);
+std::unique_ptr<Call> NewStandardCall(Host& host);
 
 grpc::Status ToGrpc(const absl::Status& status);
 absl::Status QueueIsFull(const Host& host);
+absl::Status TooMuchIsUnsent(const Host& host);
 
 // What the server spends on a job that waits, beyond the bytes of its request.
 inline constexpr uint64_t kBytesPerJob = 512;

@@ -52,6 +52,13 @@ absl::Status JobDecoder::SetTask(std::string fields) {
   }
   v1::Job job;
   if (!job.ParseFromString(fields)) return MalformedJob();
+  if (!token_namespace_.empty()) {
+    if (!job.cache_namespace().empty() && job.cache_namespace() != token_namespace_) {
+      return absl::PermissionDeniedError(absl::StrCat("the token is only for the namespace \"",
+                                                      token_namespace_, "\"; name that or none"));
+    }
+    job.set_cache_namespace(token_namespace_);
+  }
   FOLDRY_ASSIGN_OR_RETURN(last_task_, jobs::Task::From(std::move(job)));
   last_fields_ = std::move(fields);
   return absl::OkStatus();
@@ -60,7 +67,6 @@ absl::Status JobDecoder::SetTask(std::string fields) {
 DecodedJob JobDecoder::Decode(absl::string_view message) {
   DecodedJob decoded;
   wire::Field input;
-  uint64_t announced_size = 0;
   std::string other_fields;
   const bool well_formed = wire::ForEachField(message, [&](const wire::Field& field) {
     if (field.number == v1::Job::kIdFieldNumber) {
@@ -69,7 +75,7 @@ DecodedJob JobDecoder::Decode(absl::string_view message) {
                field.number == v1::Job::kSourceDigestFieldNumber) {
       input = field;
     } else if (field.number == v1::Job::kSourceSizeFieldNumber) {
-      announced_size = field.integer;
+      decoded.announced_size = field.integer;
     } else {
       absl::StrAppend(&other_fields, field.raw);
     }
@@ -84,7 +90,7 @@ DecodedJob JobDecoder::Decode(absl::string_view message) {
       const std::optional<Digest> digest = DigestFromBytes(input.bytes);
       if (!digest) return Invalid("source_digest must be the 32 bytes of a SHA-256, not its text");
       job.digest = *digest;
-      return CheckSourceSize(announced_size, max_source_bytes_);
+      return CheckSourceSize(decoded.announced_size, max_source_bytes_);
     }
     if (input.number == 0 && !job.task->is_tool_run) {
       return Invalid("the job has no source; set source or source_digest");

@@ -17,6 +17,8 @@ struct DecodedJob {
   // If it is not OK, this is the job's failure and `job` is not set.
   absl::Status status;
   jobs::Job job;
+  // Of a source that was sent as its digest, if the client told it.
+  uint64_t announced_size = 0;
 };
 
 absl::Status CheckSourceSize(uint64_t size, uint64_t max_source_bytes);
@@ -24,7 +26,9 @@ absl::Status CheckSourceSize(uint64_t size, uint64_t max_source_bytes);
 // Decodes the jobs of one call. Neighbours with the same options share one Task.
 class JobDecoder {
  public:
-  explicit JobDecoder(uint64_t max_source_bytes) : max_source_bytes_(max_source_bytes) {}
+  // Unless `token_namespace` is empty, jobs get it and may name no other. It must outlive this.
+  JobDecoder(uint64_t max_source_bytes, const std::string& token_namespace)
+      : max_source_bytes_(max_source_bytes), token_namespace_(token_namespace) {}
 
   // Takes a serialized v1::Job, and hashes its source.
   DecodedJob Decode(absl::string_view message);
@@ -33,6 +37,7 @@ class JobDecoder {
   absl::Status SetTask(std::string fields);
 
   uint64_t max_source_bytes_;
+  const std::string& token_namespace_;
   std::string last_fields_;
   std::shared_ptr<const jobs::Task> last_task_;
 };

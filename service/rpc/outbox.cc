@@ -7,17 +7,21 @@ namespace foldry::rpc {
 namespace {
 
 // Below this, a copy costs less than a slice of its own.
-constexpr size_t kMinSharedBytes = 1024;
+constexpr size_t kMinSharedBytes = 4096;
 
 using Owner = std::shared_ptr<const std::string>;
 
-// A slice of `bytes` that shares the reference count of `keeper`, as a part of that one would. A
-// count of its own would take two allocations.
-grpc::Slice SliceKeptBy(const grpc::Slice& keeper, absl::string_view bytes) {
-  grpc_slice slice = keeper.c_slice();
-  slice.data.refcounted.bytes = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
-  slice.data.refcounted.length = bytes.size();
-  return {slice, grpc::Slice::STEAL_REF};
+// What the slices of one message refer to.
+struct Backing {
+  // The heads and the small bodies, in runs between the large bodies.
+  std::deque<std::string> runs;
+  std::vector<Owner> owners;
+};
+
+grpc::Slice SliceOf(absl::string_view bytes, const std::shared_ptr<Backing>& backing) {
+  return {const_cast<char*>(bytes.data()), bytes.size(),
+          [](void* kept) { delete static_cast<std::shared_ptr<Backing>*>(kept); },
+          new std::shared_ptr<Backing>(backing)};
 }
 
 }  // namespace
@@ -28,31 +32,28 @@ void Outbox::Push(std::string head, absl::string_view body, Owner owner) {
 }
 
 grpc::ByteBuffer Outbox::Take() {
+  const auto backing = std::make_shared<Backing>();
   std::vector<grpc::Slice> slices;
-  slices.reserve(2 * pieces_.size() + 1);
-  auto* const owners = new std::vector<Owner>();
-  owners->reserve(pieces_.size());
-  // It is never sent: only its count of references is used.
-  const grpc::Slice keeper(owners, 0,
-                           [](void* all) { delete static_cast<std::vector<Owner>*>(all); });
-  std::string copied;
+  std::string run;
+  const auto end_run = [&] {
+    slices.push_back(SliceOf(backing->runs.emplace_back(std::exchange(run, {})), backing));
+  };
   size_t taken = 0;
   for (; !pieces_.empty(); pieces_.pop_front()) {
     Piece& piece = pieces_.front();
     const size_t size = piece.head.size() + piece.body.size();
     if (taken > 0 && taken + size > kMessageBytes) break;
     taken += size;
-    copied += piece.head;
+    backing->owners.push_back(std::move(piece.owner));
+    run += piece.head;
     if (piece.body.size() < kMinSharedBytes) {
-      copied.append(piece.body.data(), piece.body.size());
+      run.append(piece.body.data(), piece.body.size());
       continue;
     }
-    slices.emplace_back(copied);
-    copied.clear();
-    slices.push_back(SliceKeptBy(keeper, piece.body));
-    owners->push_back(std::move(piece.owner));
+    end_run();
+    slices.push_back(SliceOf(piece.body, backing));
   }
-  if (!copied.empty() || slices.empty()) slices.emplace_back(copied);
+  if (!run.empty() || slices.empty()) end_run();
   bytes_ -= taken;
   return {slices.data(), slices.size()};
 }

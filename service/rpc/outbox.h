@@ -18,7 +18,8 @@ inline constexpr size_t kMessageBytes = size_t{1} << 20;
 
 class Outbox {
  public:
-  // A piece is one whole field: `head`, then `body`, which `owner` keeps alive.
+  // A piece is one whole field: `head`, then `body`, which `owner` keeps alive. The owner is
+  // let go once gRPC has sent the piece.
   void Push(std::string head, absl::string_view body = {},
             std::shared_ptr<const std::string> owner = nullptr);
 

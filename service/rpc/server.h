@@ -4,31 +4,29 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "service/jobs/budget.h"
 #include "service/jobs/scheduler.h"
 #include "service/metrics/metrics.h"
+#include "service/rpc/secrets.h"
 
 namespace foldry::rpc {
 
 struct ServerOptions {
   // HOST:PORT or unix:PATH.
   std::string listen = "127.0.0.1:50051";
-  // PEM texts. A client CA makes the TLS mutual.
-  std::string tls_cert;
-  std::string tls_key;
-  std::string tls_client_ca;
-  std::vector<std::string> tokens;
+  SecretFiles secrets;
   // Lets the server listen beyond loopback with neither tokens nor a client CA.
   bool allow_unauthenticated = false;
 
-  uint64_t max_source_bytes = uint64_t{64} << 20;
+  jobs::MemoryPlan memory;
   uint32_t max_jobs = 100'000;
   uint32_t max_calls = 2000;
-  uint64_t queue_bytes = uint64_t{512} << 20;
   // How long a client may leave a response untaken.
   double stall_seconds = 60;
+  // After this long a client is told to connect anew for its next call. 0 stands for never.
+  double max_connection_seconds = 1800;
   // 0 chooses by the number of cores.
   uint32_t threads = 0;
 };
@@ -45,8 +43,8 @@ class Server {
   // With the port that was chosen for port 0.
   const std::string& address() const;
 
-  // Call a few times a second. Ends stalled calls and, while draining, idle ones. Returns how many
-  // calls are open.
+  // Call a few times a second. Reloads the secrets, and ends stalled calls and, while draining,
+  // idle ones. Returns how many calls are open.
   size_t Sweep();
 
   // From now on new calls are refused, and health checks say so.

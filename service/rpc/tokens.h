@@ -1,6 +1,7 @@
 // Bearer tokens.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,21 +11,35 @@
 
 namespace foldry::rpc {
 
-// One token a line, and at least one. Blank lines and those that start with # are passed over. No
-// error quotes the file's content.
+struct Token {
+  std::string text;
+  // The one namespace that its jobs use, or empty if they may name any.
+  std::string cache_namespace;
+};
+
+// One a line, as TOKEN or TOKEN namespace=NAME. Blank lines and those that start with # are passed
+// over. No error quotes the text.
+absl::StatusOr<std::vector<Token>> ParseTokens(absl::string_view text, absl::string_view path);
+
+// The tokens of such a file without their namespaces, and at least one.
 absl::StatusOr<std::vector<std::string>> ReadTokenFile(const std::string& path);
 
 class Tokens {
  public:
-  // With no tokens, everyone is let in.
-  explicit Tokens(const std::vector<std::string>& tokens);
+  explicit Tokens(const std::vector<Token>& tokens);
 
-  // Takes the value of the `authorization` header. The time says nothing about any token.
-  bool Accepts(absl::string_view authorization) const;
+  // Takes the value of the `authorization` header, and returns that token's namespace, or nothing
+  // if it is refused. The time says nothing about any other token.
+  std::optional<std::string> Admit(absl::string_view authorization) const;
 
  private:
-  // Hashes have one length, so the comparison does not give a token's away.
-  std::vector<Digest> digests_;
+  struct Known {
+    // Hashes have one length, so the comparison does not give a token's away.
+    Digest digest;
+    std::string cache_namespace;
+  };
+
+  std::vector<Known> known_;
 };
 
 }  // namespace foldry::rpc

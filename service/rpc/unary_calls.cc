@@ -33,6 +33,7 @@ class UnaryCall : public Call {
  private:
   void* Finishing() {
     finished_ = true;
+    request_.Clear();
     return finish_.Arm(shared_from_this());
   }
 
@@ -61,6 +62,8 @@ class CompileCall final : public UnaryCall {
   }
 
   absl::Status Submit() {
+    grant_ = host_.admission.Admit(request_.Length() + kBytesPerJob, 0, false);
+    if (!grant_) return QueueIsFull(host_);
     const grpc::Slice request = Flatten(request_);
     absl::string_view job;
     std::vector<absl::string_view> files;
@@ -72,10 +75,9 @@ class CompileCall final : public UnaryCall {
       }
     });
     if (!well_formed) return Invalid("the request is not a valid foldry.v1.CompileRequest");
-    grant_ = host_.admission.Admit(request.size() + kBytesPerJob, 0, false);
-    if (!grant_) return QueueIsFull(host_);
 
-    DecodedJob decoded = JobDecoder(host_.options.max_source_bytes).Decode(job);
+    const uint64_t max_source_bytes = host_.options.memory.sizes.max_source;
+    DecodedJob decoded = JobDecoder(max_source_bytes, token_namespace_).Decode(job);
     FOLDRY_RETURN_IF_ERROR(decoded.status);
     id_ = decoded.id;
     if (const jobs::SourcePtr& source = decoded.job.source) {
@@ -98,7 +100,7 @@ class CompileCall final : public UnaryCall {
       return Invalid("the request has more files than a job may");
     absl::flat_hash_map<Digest, jobs::SourcePtr> sent;
     for (const absl::string_view bytes : files) {
-      FOLDRY_RETURN_IF_ERROR(CheckSourceSize(bytes.size(), host_.options.max_source_bytes));
+      FOLDRY_RETURN_IF_ERROR(CheckSourceSize(bytes.size(), host_.options.memory.sizes.max_source));
       host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
       sent[Sha256(bytes)] = std::make_shared<const std::string>(bytes);
     }
@@ -106,8 +108,9 @@ class CompileCall final : public UnaryCall {
     return absl::OkStatus();
   }
 
-  void Answer(const jobs::Answer& answer) {
+  void Answer(jobs::Answer answer) {
     grant_ = {};
+    if (!host_.Charge(answer, /*has_other_results=*/false)) answer = {TooMuchIsUnsent(host_)};
     if (!answer.status.ok()) {
       Fail(ToGrpc(answer.status));
       return;

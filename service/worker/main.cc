@@ -38,15 +38,15 @@ void Confine([[maybe_unused]] uint64_t memory_bytes) {
   std::set_new_handler([] { _exit(kOutOfMemoryStatus); });
 }
 
-bool Answer(const absl::StatusOr<Reply>& reply) {
+bool Answer(uint64_t id, const absl::StatusOr<Reply>& reply) {
   if (reply.ok()) {
-    const ReplyHeader header{.size =
-                                 reply->head.size() + reply->artifact.size() + reply->tail.size()};
+    const ReplyHeader header{
+        .id = id, .size = reply->head.size() + reply->artifact.size() + reply->tail.size()};
     return SendAll(kSocket, {BytesOf(header), reply->head, reply->artifact, reply->tail},
                    AwaitPool);
   }
   const std::string message = wire::ValidText(reply.status().message(), kMaxErrorBytes);
-  const ReplyHeader header{.code = reply.status().raw_code(), .size = message.size()};
+  const ReplyHeader header{.code = reply.status().raw_code(), .id = id, .size = message.size()};
   return SendAll(kSocket, {BytesOf(header), message}, AwaitPool);
 }
 
@@ -76,7 +76,8 @@ int Serve() {
     task.resize(header.task_size);
     request.tools.resize(header.tools_size);
     if (!ReceiveAll(kSocket, {task, request.tools, source_bytes}, AwaitPool) ||
-        !request.task.ParseFromString(task) || !Answer(RunStep(request, source, compilers))) {
+        !request.task.ParseFromString(task) ||
+        !Answer(header.id, RunStep(request, source, compilers))) {
       return 1;
     }
   }

@@ -10,7 +10,7 @@
 namespace foldry::worker {
 
 // Starts each header. Change it with the protocol, so that a worker of another release is refused.
-inline constexpr uint32_t kMagic = 0x32574446;
+inline constexpr uint32_t kMagic = 0x33574446;
 
 // How many sources a worker can hold for further variants. The pool decides which.
 inline constexpr size_t kSlots = 4;
@@ -36,6 +36,8 @@ struct RequestHeader {
   uint8_t slot = 0;
   // A bit for each slot whose content stays. If `slot` is among them, no source follows.
   uint16_t kept_slots = 0;
+  // The reply repeats it, so that no slip can make one job's result another's.
+  uint64_t id = 0;
   uint64_t task_size = 0;
   uint64_t tools_size = 0;
   uint64_t source_size = 0;
@@ -46,6 +48,7 @@ struct ReplyHeader {
   uint32_t magic = kMagic;
   // An absl::StatusCode.
   int32_t code = 0;
+  uint64_t id = 0;
   uint64_t size = 0;
 };
 

@@ -4,6 +4,7 @@ FOLDRY names another binary than build/bin/foldry.
 """
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -71,6 +72,10 @@ def is_running(pid: int) -> bool:
         return False
 
 
+def has_ended(pid: int) -> bool:
+    return not is_running(pid)
+
+
 def children(parent: int) -> list[int]:
     pids: list[int] = []
     for thread in Path(f"/proc/{parent}/task").iterdir():
@@ -79,11 +84,34 @@ def children(parent: int) -> list[int]:
     return [pid for pid in pids if is_running(pid)]
 
 
+def private_bytes(pid: int) -> int:
+    """Resident memory without the pages of programs and libraries."""
+    with contextlib.suppress(OSError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith("RssAnon:"):
+                return int(line.split()[1]) * 1024
+    return 0
+
+
+def family_bytes(pid: int) -> int:
+    """The same for a process and all that descend from it."""
+    with contextlib.suppress(OSError):
+        return private_bytes(pid) + sum(map(family_bytes, children(pid)))
+    return 0
+
+
 class Server:
     """`foldry serve` with metrics, on ports of its own choosing unless the flags give --listen."""
 
-    def __init__(self, log: Path, *flags: Argument, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        log: Path,
+        *flags: Argument,
+        env: Mapping[str, str] | None = None,
+        program: Path = FOLDRY,
+    ) -> None:
         self.log = log
+        self._program = program
         self._flags = [str(flag) for flag in flags]
         self._env = env
         self.address = "127.0.0.1:0"
@@ -91,7 +119,14 @@ class Server:
 
     def start(self) -> None:
         """After a stop, starts it again on the same address."""
-        command = [str(FOLDRY), "serve", "--listen", self.address, "--metrics", "127.0.0.1:0"]
+        command = [
+            str(self._program),
+            "serve",
+            "--listen",
+            self.address,
+            "--metrics",
+            "127.0.0.1:0",
+        ]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command + self._flags, env=environment(self._env), stderr=log
@@ -151,6 +186,11 @@ class Server:
                 if Path(f"/proc/{pid}/comm").read_text() == "foldry-worker\n":
                     pids.append(pid)
         return pids
+
+    def kill_workers(self) -> None:
+        for pid in self.workers():
+            os.kill(pid, signal.SIGKILL)
+            wait_until(functools.partial(has_ended, pid), "the worker has ended")
 
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])

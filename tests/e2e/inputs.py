@@ -52,6 +52,12 @@ def module(number: int = 0) -> bytes:
     return _module().replace(_SALT.to_bytes(4, "little"), (1000 + number).to_bytes(4, "little"))
 
 
+def padded_module(size: int) -> bytes:
+    """A module of about that size, most of it in OpNoLine instructions."""
+    no_line, function = (1 << 16 | 317).to_bytes(4, "little"), (5 << 16 | 54).to_bytes(4, "little")
+    return module().replace(function, no_line * (size // 4) + function, 1)
+
+
 def write_modules(folder: Path, count: int) -> list[Path]:
     folder.mkdir(exist_ok=True)
     paths = [folder / f"m{number}.spv" for number in range(count)]
@@ -84,14 +90,17 @@ for flag; do
     --crash-once) mkdir "$here/crashed" 2>/dev/null && kill -9 $PPID ;;
     --random) head -c 16 /dev/urandom >"$output" ;;
     --count=*) seq "${flag#*=}" >"$output" ;;
+    --bytes=*) truncate -s "${flag#*=}" "$output" ;;
+    --hog=*) dd if=/dev/zero bs="${flag#*=}M" count=1 status=none | (head -c 1 >/dev/null; sleep 0.5) & ;;
   esac
 done
+wait
 exit 0
 """
 
 
 class StandIn:
-    """Copies its input. Flags make it wait, kill its worker, or write something else."""
+    """Copies its input. Flags make it wait, hold MiB, kill its worker, or write something else."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
@@ -117,8 +126,8 @@ class StandIn:
 # Speaks service/worker/protocol.h, and answers every request with the artifact "ok".
 ACCEPTING_WORKER = f"""#!{sys.executable}
 import os, struct, sys
-while header := sys.stdin.buffer.read(32):
-    magic, _, *sizes = struct.unpack("=IIQQQ", header)
+while header := sys.stdin.buffer.read(40):
+    magic, _, number, *sizes = struct.unpack("=IIQQQQ", header)
     sys.stdin.buffer.read(sum(sizes))
-    os.write(0, struct.pack("=IiQ", magic, 0, 4) + b"\\x1a\\x02ok")
+    os.write(0, struct.pack("=IiQQ", magic, 0, number, 4) + b"\\x1a\\x02ok")
 """

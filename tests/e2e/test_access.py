@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.harness import FOLDRY, PATIENCE, environment, foldry
+from tests.e2e.harness import FOLDRY, PATIENCE, environment, foldry, tiers, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +25,8 @@ def pems(tmp_path_factory):
     by_ca = "-CA", "ca.pem", "-CAkey", "ca.key"
     issue("client", *by_ca)
     issue("server", *by_ca, "-addext", "subjectAltName=DNS:localhost")
+    by_stranger = "-CA", "stranger.pem", "-CAkey", "stranger.key"
+    issue("renewed", *by_stranger, "-addext", "subjectAltName=DNS:localhost")
     return folder
 
 
@@ -46,6 +48,55 @@ def test_tokens(start_server, attempt, tmp_path):
     assert "wants a token" in foldry("stats", *server.flags, status=1).stderr
     assert len(server.events("unauthenticated")) == 4
     assert "secret" not in server.log.read_text() + str(server.metrics())
+
+
+def test_tokens_follow_their_file(start_server, attempt, tmp_path):
+    tokens = tmp_path / "tokens"
+    tokens.write_text("old")
+    server = start_server("--token-file", tokens)
+
+    def accepted():
+        for token in "old", "new":
+            (tmp_path / "mine").write_text(token)
+            if attempt(*server.flags, "--token-file", tmp_path / "mine").returncode == 0:
+                yield token
+
+    for text, event, expected in [
+        ("new", "reloaded", ["new"]),
+        ("old\nnot a token", "reload_failed", ["new"]),
+        (None, "reload_failed", ["new"]),
+        ("# All are revoked.", "reloaded", []),
+        ("old\r\nnew\r\n", "reloaded", ["old", "new"]),
+    ]:
+        before = len(server.events(event))
+        tokens.unlink() if text is None else tokens.write_text(text)
+        wait_until(lambda e=event, n=before: len(server.events(e)) > n, "it has read the file")
+        assert list(accepted()) == expected
+    assert "not a token" not in server.log.read_text()
+
+
+def test_a_token_is_tied_to_its_namespace(start_server, shader, tmp_path):
+    lines = {"red": "r namespace=red", "blue": "b\tnamespace=blue", "free": "f"}
+    (tmp_path / "tokens").write_text("\n".join(lines.values()))
+    server = start_server("--token-file", tmp_path / "tokens")
+
+    def job(name):
+        (tmp_path / name).write_text(lines[name])
+        return *server.flags, "--token-file", tmp_path / name, shader, "-o", tmp_path / "out.spv"
+
+    assert tiers(*job("red")) + tiers(*job("blue")) + tiers(*job("free")) == ["compiled"] * 3
+    for name in "red", "free":
+        assert tiers(*job(name), "--namespace", "red") == ["memory"]
+    run = foldry("compile", *job("blue"), "--namespace", "red", status=1)
+    assert 'only for the namespace "blue"' in run.stderr
+
+
+@pytest.mark.parametrize("text", ["Bearer abc", "abc namespace=", "abc namespace=a\nabc"])
+def test_a_line_that_could_be_misread_is_refused(tmp_path, text):
+    (tmp_path / "tokens").write_text(text)
+    run = foldry("serve", "--listen", "127.0.0.1:0", "--token-file", tmp_path / "tokens", status=1)
+    assert f"tokens:{len(text.splitlines())}: " in run.stderr
+    assert "abc" not in run.stderr
 
 
 def test_an_empty_token_file_does_not_open_the_server(tmp_path):
@@ -76,6 +127,29 @@ def test_mutual_tls(start_server, attempt, pems):
     assert attempt(*flags, *identity("stranger")).returncode == 1
     assert attempt(*flags).returncode == 1
     assert server.metric("foldry_jobs_total") == 1
+
+
+def test_certificates_follow_their_files(start_server, attempt, pems, tmp_path):
+    def install(**files):
+        for name, source in files.items():
+            shutil.copy(pems / source, tmp_path / name)
+
+    def is_accepted(authority, client):
+        identity = "--tls-cert", pems / f"{client}.pem", "--tls-key", pems / f"{client}.key"
+        trust = "--tls-ca", pems / f"{authority}.pem", "--tls-name", "localhost"
+        return attempt(*server.flags, *identity, *trust).returncode == 0
+
+    install(cert="server.pem", key="server.key", ca="ca.pem")
+    files = "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key"
+    server = start_server(*files, "--tls-client-ca", tmp_path / "ca")
+    # The new certificate comes before its key.
+    install(cert="renewed.pem")
+    wait_until(lambda: server.events("reload_failed"), "it has seen that they do not match")
+    assert is_accepted("ca", "client")
+    install(key="renewed.key", ca="stranger.pem")
+    wait_until(lambda: is_accepted("stranger", "stranger"), "it has taken the new ones")
+    assert not is_accepted("stranger", "client")
+    assert not is_accepted("ca", "stranger")
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])

@@ -26,16 +26,25 @@ def read(end, size):
 pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
 pool.setblocking(True)
 subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end)
-while header := read(pool, 32):
-    request = read(pool, sum(struct.unpack("=QQQ", header[8:])))
+while header := read(pool, 40):
+    request = read(pool, sum(struct.unpack("=QQQ", header[16:])))
     await_file("go")
     if request.endswith({marked!r}):
         if select.select([pool], [], [], 0.2)[0]: (folder / "grouped").touch()
         {fault}
     worker.sendall(header + request)
-    reply = read(worker, 16)
-    pool.sendall(reply + read(worker, struct.unpack("=Q", reply[8:])[0]))
+    reply = read(worker, 24)
+    body = read(worker, struct.unpack("=Q", reply[16:])[0])
+    pool.sendall(reply + body)
 """
+
+
+# The first drops the request but has the worker read its source, which later requests may rely on.
+SLIPS = [
+    "worker.sendall(header + request); read(worker, struct.unpack('=16xQ', read(worker, 24))[0])"
+    "; continue",
+    "pool.sendall(reply + body)",
+]
 
 
 @pytest.fixture
@@ -96,6 +105,17 @@ def test_a_fault_fails_only_its_job(queue_jobs, expected, fault, flags, error, r
     assert calls[MARKED].code().value[0] == code(error)
     assert server.metric("foldry_worker_restarts_total") == restarts
     assert server.metric("foldry_worker_restarts_total", reason=reason) == restarts
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["if not (folder / 'once').exists(): (folder / 'once').touch(); " + slip for slip in SLIPS],
+    ids=["a reply too few", "a reply too many"],
+)
+def test_a_reply_out_of_turn_is_no_other_jobs_result(queue_jobs, expected, fault):
+    server, calls = queue_jobs(fault)
+    assert_others_are_right(calls, expected)
+    assert server.metric("foldry_worker_restarts_total", reason="crash") == 1
 
 
 @pytest.mark.parametrize("cancelled", [MARKED, MARKED + 1], ids=["running", "sent ahead"])

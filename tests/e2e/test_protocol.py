@@ -12,6 +12,7 @@ from tests.e2e import inputs
 from tests.e2e.harness import contents, foldry, tiers
 from tests.e2e.inputs import module
 from tests.e2e.rpc import SERVICE, Connection, by_digest, code, tool_job
+from tests.support import commands
 
 
 def failure(call, *arguments, **keywords):
@@ -160,6 +161,27 @@ def test_health_and_reflection(server):
     services, descriptors = reflect(iter([list_services, file_containing]))
     assert b"foldry.v1.CompilerService" in services
     assert b"CompileBatchRequest" in descriptors
+
+
+def test_grpcurl_describes_and_calls_health_through_reflection_v1(server):
+    def grpcurl(*words, flags=()):
+        return commands.run("grpcurl", "-plaintext", *flags, server.address, *words).stdout
+
+    v1 = "grpc.reflection.v1.ServerReflection"
+    assert {"grpc.health.v1.Health", v1} < set(grpcurl("list").split())
+    assert "rpc Watch" in grpcurl("describe")
+    assert "SERVING" in grpcurl("grpc.health.v1.Health/Check")
+    request = (
+        "-d",
+        '{"file_containing_symbol": "grpc.health.v1.Health.Watch"} {"file_by_filename": "x"}',
+    )
+    answers = grpcurl(f"{v1}/ServerReflectionInfo", flags=request)
+    assert ("file_descriptor_proto" in answers, '"error_code": 5' in answers) == (True, True)
+
+
+def test_an_unknown_method_is_unimplemented(server):
+    unknown = Connection(server.address).channel.unary_unary(SERVICE + "Upload")
+    assert failure(unknown, b"")[0] == "UNIMPLEMENTED"
 
 
 def test_a_health_watch_sees_the_server_stop(server):

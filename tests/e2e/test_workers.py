@@ -55,10 +55,11 @@ def test_a_job_past_its_memory_fails_alone(shader, tmp_path):
 @pytest.mark.parametrize(
     "fault",
     [
-        'os.write(0, struct.pack("=IiQ", magic, 0, 4) + b"\\x1a\\x02"); sys.exit()',
+        'os.write(0, struct.pack("=IiQQ", magic, 0, number, 4) + b"\\x1a\\x02"); sys.exit()',
+        'os.write(0, struct.pack("=IiQQ", magic, 0, number + 1, 4) + b"\\x1a\\x02ok")',
         'os.write(0, b"this is not a reply at all")',
     ],
-    ids=["half", "noise"],
+    ids=["half", "another id", "noise"],
 )
 def test_a_broken_reply_is_not_a_result(start_server, tmp_path, fault):
     broken = tmp_path / "broken"

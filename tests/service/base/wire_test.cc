@@ -1,6 +1,7 @@
 #include "service/base/wire.h"
 
 #include <google/protobuf/unknown_field_set.h>
+#include <google/protobuf/wrappers.pb.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -62,6 +63,23 @@ TEST(WireTest, AgreesWithProtobufOnNoise) {
     std::string message(1 + random() % 4, '\0');
     for (char& byte : message) byte = static_cast<char>(random() >> (24 + random() % 8));
     ExpectReadAsProtobufReads(message);
+  }
+}
+
+TEST(WireTest, ValidTextChangesOnlyWhatProtobufRefuses) {
+  const auto is_accepted = [](const std::string& text) {
+    std::string message;
+    AppendBytes(message, google::protobuf::StringValue::kValueFieldNumber, text);
+    return google::protobuf::StringValue().ParseFromString(message);
+  };
+  const std::string edges = absl::HexStringToBytes("007f808f909fa0bfc0c1c2dfe0e1edeff0f1f4f5ff");
+  std::mt19937 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    std::string text(1 + random() % 4, '\0');
+    for (char& byte : text) byte = edges[random() % edges.size()];
+    const std::string valid = ValidText(text, text.size());
+    EXPECT_TRUE(is_accepted(valid)) << absl::BytesToHexString(text);
+    EXPECT_EQ(valid == text, is_accepted(text)) << absl::BytesToHexString(text);
   }
 }
 

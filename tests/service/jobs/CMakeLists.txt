@@ -1,0 +1,1 @@
+foldry_test(budget_test SOURCES budget_test.cc LINKS foldry_jobs)
