@@ -11,20 +11,8 @@ namespace {
 
 using google::protobuf::io::CodedOutputStream;
 
-// The low three bits of a field's tag.
-enum WireType : uint8_t { kVarint, kFixed64, kLengthDelimited, kStartGroup, kEndGroup, kFixed32 };
-constexpr int kTypeBits = 3;
-
 // As deep as protobuf's parser goes.
 constexpr int kMaxGroupDepth = 100;
-
-void AppendTagged(std::string& message, int number, WireType type, uint64_t value) {
-  std::array<uint8_t, 16> buffer{};
-  uint8_t* end = CodedOutputStream::WriteTagToArray(
-      static_cast<uint32_t>(number) << kTypeBits | type, buffer.data());
-  end = CodedOutputStream::WriteVarint64ToArray(value, end);
-  message.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
-}
 
 // A CodedInputStream takes longer to set up than most of our messages take to read.
 bool TakeVarint(const char*& next, const char* end, uint64_t& value) {
@@ -44,11 +32,11 @@ bool TakeBytes(const char*& next, const char* end, uint64_t size) {
 }
 
 // Reads a field's tag and its value. The end of a group counts as a field without a value.
-bool TakeTagged(const char*& next, const char* end, int depth, Field& field, WireType& type) {
+bool TakeTagged(const char*& next, const char* end, int depth, Field& field, Type& type) {
   uint64_t tag = 0;
-  if (!TakeVarint(next, end, tag) || tag > UINT32_MAX || tag >> kTypeBits == 0) return false;
-  field = {.number = static_cast<int>(tag >> kTypeBits)};
-  type = static_cast<WireType>(tag % (1 << kTypeBits));
+  if (!TakeVarint(next, end, tag) || tag > UINT32_MAX || NumberOf(tag) == 0) return false;
+  field = {.number = NumberOf(tag)};
+  type = TypeOf(tag);
   switch (type) {
     case kVarint:
       return TakeVarint(next, end, field.integer);
@@ -64,7 +52,7 @@ bool TakeTagged(const char*& next, const char* end, int depth, Field& field, Wir
       return TakeBytes(next, end, 8);
     case kStartGroup: {
       Field member;
-      for (WireType member_type = kVarint; member_type != kEndGroup;) {
+      for (Type member_type = kVarint; member_type != kEndGroup;) {
         if (depth == kMaxGroupDepth || !TakeTagged(next, end, depth + 1, member, member_type)) {
           return false;
         }
@@ -96,19 +84,29 @@ size_t SequenceLength(absl::string_view text) {
 
 bool TakeField(absl::string_view& message, Field& field) {
   const char* next = message.data();
-  WireType type = kVarint;
+  Type type = kVarint;
   if (!TakeTagged(next, next + message.size(), 0, field, type)) return false;
   field.raw = {message.data(), static_cast<size_t>(next - message.data())};
   message.remove_prefix(field.raw.size());
   return true;
 }
 
+void AppendStart(std::string& message, int number, Type type, uint64_t value) {
+  std::array<uint8_t, 16> buffer{};
+  uint8_t* end = CodedOutputStream::WriteTagToArray(
+      static_cast<uint32_t>(number) << kTypeBits | type, buffer.data());
+  if (type == kVarint || type == kLengthDelimited) {
+    end = CodedOutputStream::WriteVarint64ToArray(value, end);
+  }
+  message.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
+}
+
 void AppendInteger(std::string& message, int number, uint64_t value) {
-  AppendTagged(message, number, kVarint, value);
+  AppendStart(message, number, kVarint, value);
 }
 
 void AppendPrefix(std::string& message, int number, uint64_t size) {
-  AppendTagged(message, number, kLengthDelimited, size);
+  AppendStart(message, number, kLengthDelimited, size);
 }
 
 void AppendBytes(std::string& message, int number, absl::string_view bytes) {

@@ -11,6 +11,13 @@
 
 namespace foldry::wire {
 
+// A field starts with a tag, which holds its number and the way its value is written.
+enum Type : uint8_t { kVarint, kFixed64, kLengthDelimited, kStartGroup, kEndGroup, kFixed32 };
+inline constexpr int kTypeBits = 3;
+
+constexpr int NumberOf(uint32_t tag) { return static_cast<int>(tag >> kTypeBits); }
+constexpr Type TypeOf(uint32_t tag) { return static_cast<Type>(tag % (1U << kTypeBits)); }
+
 struct Field {
   int number = 0;
   // Of a varint field, else 0.
@@ -38,6 +45,8 @@ void AppendInteger(std::string& message, int number, uint64_t value);
 void AppendBytes(std::string& message, int number, absl::string_view bytes);
 // All of a length-delimited field but its `size` bytes.
 void AppendPrefix(std::string& message, int number, uint64_t size);
+// A tag, and `value` if the type is one that a number follows: a varint or a length.
+void AppendStart(std::string& message, int number, Type type, uint64_t value);
 
 // With maps in the order of their keys, so that one build gives equal messages equal bytes.
 std::string SerializeInOrder(const google::protobuf::MessageLite& message);

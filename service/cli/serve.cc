@@ -53,7 +53,7 @@ void RaiseFileLimit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// malloc keeps what was freed in the middle of its heaps, and has a heap for each busy thread.
+// malloc keeps what was freed in the middle of its heap.
 class HeapTrimmer {
  public:
   // Gives that back once the process has grown, and once more when it has become idle.
@@ -131,6 +131,8 @@ class ServeCommand final : public Command {
     const StopSignals stop;
     std::signal(SIGPIPE, SIG_IGN);
     RaiseFileLimit();
+    // With a heap for each thread, what one has freed would be of no use to the others.
+    mallopt(M_ARENA_MAX, 1);
     log::Start(static_cast<log::Level>(
         std::find(log_levels_.begin(), log_levels_.end(), log_level_) - log_levels_.begin()));
 
@@ -193,6 +195,7 @@ class ServeCommand final : public Command {
     config.limits = {local_.job_seconds, sizes.job, server_.memory.pool};
     config.memory_cache_bytes = sizes.memory_cache;
     config.source_cache_bytes = sizes.source_cache;
+    config.uses_huge_pages = true;
     return config;
   }
 

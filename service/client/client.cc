@@ -1,14 +1,22 @@
 #include "service/client/client.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "core/base/status.h"
+#include "service/base/resources.h"
 #include "service/client/feed.h"
 #include "service/client/local.h"
 #include "service/client/remote.h"
 
 namespace foldry::client {
+namespace {
+
+constexpr size_t kJobsWorthCouriers = 64;
+constexpr size_t kMostCouriers = 4;
+
+}  // namespace
 
 v1::Result Reply::Details() const {
   v1::Result result;
@@ -47,7 +55,12 @@ Client::~Client() = default;
 
 absl::Status Client::Run(size_t count, Load load, Done done) {
   const Options& options = state_->options;
-  Feed feed(count, load, done);
+  // On a small machine they would only take the processor from this thread.
+  size_t couriers = 0;
+  if (count >= kJobsWorthCouriers) {
+    couriers = (options.local.workers != 0 ? options.local.workers : AvailableCores()) / 4;
+  }
+  Feed feed(count, load, done, nullptr, std::min(couriers, kMostCouriers));
   if (!options.remote.server.empty()) {
     absl::Status status = state_->remote.Run(feed);
     if (!absl::IsUnavailable(status)) return status;

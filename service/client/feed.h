@@ -8,6 +8,7 @@
 
 #include "service/cache/digest.h"
 #include "service/client/client.h"
+#include "service/client/couriers.h"
 
 namespace foldry::client {
 
@@ -27,8 +28,8 @@ class Feed {
  public:
   // Once `cancelled` is set, from any thread, a Remote gives the batch up. It may be null.
   Feed(size_t count, Client::Load load, Client::Done done,
-       const std::atomic<bool>* cancelled = nullptr)
-      : count_(count), load_(load), done_(done), cancelled_(cancelled) {}
+       const std::atomic<bool>* cancelled = nullptr, size_t couriers = 0)
+      : count_(count), load_(load), done_(done), cancelled_(cancelled), couriers_(done, couriers) {}
 
   bool can_be_cancelled() const { return cancelled_ != nullptr; }
   bool is_cancelled() const { return can_be_cancelled() && *cancelled_; }
@@ -45,12 +46,15 @@ class Feed {
   const Digest& Hash(Item& item);
 
   void Done(size_t index, const Reply& reply) const { done_(index, reply); }
+  // They do the same for a thread that has better things to do.
+  Couriers& couriers() { return couriers_; }
 
  private:
   const size_t count_;
   const Client::Load load_;
   const Client::Done done_;
   const std::atomic<bool>* const cancelled_;
+  Couriers couriers_;
   size_t next_ = 0;
   std::deque<Item> returned_;
 

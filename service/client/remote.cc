@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <random>
 #include <thread>
 #include <utility>
@@ -23,10 +24,10 @@ constexpr size_t kMaxJobsInFlight = 1024;
 constexpr size_t kMaxBytesInFlight = size_t{32} << 20;
 // Past this share for each replica, and this many jobs, more would only wait: sources would then
 // leave the processor's cache between their hash and their upload, and take new pages.
-constexpr size_t kAmpleBytes = size_t{4} << 20;
+constexpr size_t kAmpleBytes = size_t{2} << 20;
 constexpr size_t kAmpleJobs = 128;
 // Jobs loaded between two looks at the network.
-constexpr size_t kJobsPerTurn = 64;
+constexpr size_t kJobsPerTurn = 16;
 // This many variants of a source go to one replica before the next takes over.
 constexpr size_t kVariantsPerReplica = 256;
 
@@ -67,6 +68,7 @@ class Attempt {
       }
       if (!failure_.ok() || is_done()) break;
       Poll(has_room);
+      feed_.couriers().Flush();
       if (feed_.is_cancelled()) failure_ = absl::CancelledError("nobody waits for the job");
       for (Lane& lane : lanes_) {
         if (lane.stream != nullptr && lane.stream->has_ended()) Retire(lane);
@@ -113,9 +115,8 @@ class Attempt {
         return false;
       }
       if (lane->stream == nullptr) {
-        lane->stream = std::make_unique<Stream>(
-            *lane->replica, queue_,
-            [this](Item done, const Reply& reply) { Replied(std::move(done), reply); });
+        lane->stream = std::make_unique<Stream>(*lane->replica, queue_,
+                                                std::bind_front(&Attempt::Replied, this));
       }
       lane->stream->Add(*std::move(item));
     }
@@ -124,6 +125,10 @@ class Attempt {
 
   // By the source's digest, so that every client asks the replica that has it in memory.
   Lane* Route(Item& item) {
+    if (Lane& only = lanes_.front();
+        lanes_.size() == 1 && only.stream != nullptr && only.stream->PrefersSourceOf(item)) {
+      return &only;
+    }
     uint64_t first = 0;
     std::memcpy(&first, feed_.Hash(item).data(), sizeof first);
     first += item.variant / kVariantsPerReplica + item.faults;
@@ -156,7 +161,7 @@ class Attempt {
     rpc::Event::Fire(tag, ok);
   }
 
-  void Replied(Item item, const Reply& reply) {
+  void Replied(Item item, Reply reply, std::shared_ptr<const void> backing) {
     if (absl::IsResourceExhausted(reply.status) ||
         (absl::IsUnavailable(reply.status) && ++item.faults < kMaxJobFaults)) {
       feed_.Return(std::move(item));
@@ -172,7 +177,7 @@ class Attempt {
     refused_since_.reset();
     pause_seconds_ = kFirstPauseSeconds;
     window_ = std::min(window_ + 1, kMaxJobsInFlight);
-    feed_.Done(item.index, reply);
+    feed_.couriers().Add(item.index, std::move(reply), std::move(backing));
   }
 
   // Halves what is in flight and pauses, longer each time, once for a burst of refusals.

@@ -7,10 +7,13 @@
 namespace foldry::client {
 namespace {
 
+constexpr size_t kMissesOfAColdBatch = 32;
+constexpr size_t kLargestUnaskedSource = size_t{256} << 10;
+
 // Calls `visit` with the digest and the bytes of the job's source, and of each of its files.
 template <typename Visit>
 void ForEachUpload(const Item& item, Visit visit) {
-  visit(item.digest.value(), item.request.source);
+  if (item.digest) visit(*item.digest, item.request.source);
   size_t index = 0;
   for (const v1::ToolFile& file : item.request.job->tool().files()) {
     visit(DigestFromBytes(file.digest()).value_or(Digest{}), item.request.files[index++]);
@@ -36,16 +39,27 @@ Stream::Stream(Replica& replica, grpc::CompletionQueue& queue, OnReply on_reply)
   call_->StartCall(nullptr);
 }
 
+bool Stream::PrefersSourceOf(const Item& item) const {
+  return misses_in_a_row_ >= kMissesOfAColdBatch && item.variant == 0 && !item.digest &&
+         !item.request.job->has_tool() && item.request.source->size() <= kLargestUnaskedSource;
+}
+
 void Stream::Add(Item item) {
-  const Digest& digest = item.digest.value();
   const std::shared_ptr<const std::string>& source = item.request.source;
   std::string job = item.request.job->SerializeAsString();
   wire::AppendInteger(job, v1::Job::kIdFieldNumber, item.index);
-  wire::AppendBytes(job, v1::Job::kSourceDigestFieldNumber, AsBytes(digest));
-  wire::AppendInteger(job, v1::Job::kSourceSizeFieldNumber, source->size());
-  std::string field;
-  wire::AppendBytes(field, v1::CompileBatchRequest::kJobsFieldNumber, job);
-  outbox_.Push(std::move(field));
+  absl::string_view body;
+  if (item.digest) {
+    wire::AppendBytes(job, v1::Job::kSourceDigestFieldNumber, AsBytes(*item.digest));
+    wire::AppendInteger(job, v1::Job::kSourceSizeFieldNumber, source->size());
+  } else {
+    body = *source;
+    wire::AppendPrefix(job, v1::Job::kSourceFieldNumber, body.size());
+    source_bytes_ += body.size();
+  }
+  std::string head;
+  wire::AppendPrefix(head, v1::CompileBatchRequest::kJobsFieldNumber, job.size() + body.size());
+  outbox_.Push(head + job, body, source);
 
   ForEachUpload(item, [&](const Digest& name, const std::shared_ptr<const std::string>& bytes) {
     Upload& upload = sources_[name];
@@ -71,8 +85,8 @@ void Stream::Received(bool ok) {
     return;
   }
   connected_ = true;
-  const grpc::Slice slice = rpc::Flatten(response_);
-  const absl::string_view message = rpc::BytesOf(slice);
+  const auto slice = std::make_shared<const grpc::Slice>(rpc::Flatten(response_));
+  const absl::string_view message = rpc::BytesOf(*slice);
   // Uploads first, since the server's workers may be waiting for them.
   const bool well_formed = wire::ForEachField(message, [&](const wire::Field& field) {
     if (field.number == v1::CompileBatchResponse::kMissingSourcesFieldNumber) {
@@ -85,7 +99,7 @@ void Stream::Received(bool ok) {
   Flush();
   wire::ForEachField(message, [&](const wire::Field& field) {
     if (field.number == v1::CompileBatchResponse::kResultsFieldNumber && !garbled_) {
-      garbled_ = !TakeResult(field.bytes);
+      garbled_ = !TakeResult(field.bytes, slice);
     }
   });
   if (garbled_) Cancel();
@@ -99,6 +113,7 @@ bool Stream::SendSource(absl::string_view digest) {
   std::string head;
   wire::AppendPrefix(head, v1::CompileBatchRequest::kSourcesFieldNumber, source->size());
   outbox_.Push(std::move(head), *source, source);
+  ++misses_in_a_row_;
   return true;
 }
 
@@ -112,7 +127,7 @@ bool Stream::TakeChunk(absl::string_view chunk) {
   return true;
 }
 
-bool Stream::TakeResult(absl::string_view result) {
+bool Stream::TakeResult(absl::string_view result, std::shared_ptr<const void> message) {
   Reply reply = ReplyOf(result, v1::TIER_UNSPECIFIED);
   uint64_t id = 0;
   const bool well_formed = wire::ForEachField(result, [&](const wire::Field& field) {
@@ -134,12 +149,19 @@ bool Stream::TakeResult(absl::string_view result) {
     source_bytes_ -= upload->second.source->size();
     sources_.erase(upload);
   });
-  if (!sent.artifact.empty()) {
-    reply.artifact = sent.artifact.append(reply.artifact.data(), reply.artifact.size());
+  if (!sent.item.digest) source_bytes_ -= sent.item.request.source->size();
+  if (reply.tier != v1::TIER_COMPILED) misses_in_a_row_ = 0;
+  if (!sent.artifact.empty() || !sent.signature.empty()) {
+    sent.artifact.append(reply.artifact.data(), reply.artifact.size());
+    if (sent.signature.empty()) sent.signature = std::string(reply.signature);
+    const auto whole = std::make_shared<const std::pair<std::string, std::string>>(
+        std::move(sent.artifact), std::move(sent.signature));
+    reply.artifact = whole->first;
+    reply.signature = whole->second;
+    message = whole;
   }
-  if (!sent.signature.empty()) reply.signature = sent.signature;
   had_results_ = true;
-  on_reply_(std::move(sent.item), reply);
+  on_reply_(std::move(sent.item), std::move(reply), std::move(message));
   return true;
 }
 

@@ -20,11 +20,16 @@ namespace foldry::client {
 // Used by the one thread that drives the queue. It may be destroyed only once it has ended.
 class Stream {
  public:
-  using OnReply = std::function<void(Item item, const Reply& reply)>;
+  // `backing` keeps the reply's views alive.
+  using OnReply = std::function<void(Item item, Reply reply, std::shared_ptr<const void> backing)>;
 
   Stream(Replica& replica, grpc::CompletionQueue& queue, OnReply on_reply);
 
-  // `item` has its digest. Nothing is sent before Flush.
+  // Whether the job is better sent with its source than with a digest. That is so while the server
+  // lacks every source: to hash a small one takes longer than to send it.
+  bool PrefersSourceOf(const Item& item) const;
+
+  // An item without a digest is sent with its source. Nothing is sent before Flush.
   void Add(Item item);
   void Flush();
   void Cancel() { context_.TryCancel(); }
@@ -55,7 +60,7 @@ class Stream {
   // Each returns false if the server's message makes no sense.
   bool SendSource(absl::string_view digest);
   bool TakeChunk(absl::string_view chunk);
-  bool TakeResult(absl::string_view result);
+  bool TakeResult(absl::string_view result, std::shared_ptr<const void> message);
 
   const OnReply on_reply_;
   grpc::ClientContext context_;
@@ -78,6 +83,8 @@ class Stream {
   std::map<uint64_t, Sent> jobs_;
   absl::flat_hash_map<Digest, Upload> sources_;
   size_t source_bytes_ = 0;
+  // The sources that the server has asked for since its last hit.
+  size_t misses_in_a_row_ = 0;
 };
 
 }  // namespace foldry::client

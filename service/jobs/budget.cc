@@ -18,8 +18,8 @@ constexpr uint64_t kTierBytes = 32 * kMebibyte;
 constexpr uint64_t kAmpleBytesPerWorker = 512 * kMebibyte;
 constexpr uint64_t kLeastBytesPerWorker = 16 * kMebibyte;
 
-// A request is held twice: as its message, and as the sources taken from that. Half as much again
-// may be on its way in.
+// A request is held twice while a worker is sent its files in one piece. Half as much again may be
+// on its way in.
 double CostOf(const MemorySizes& sizes) {
   const auto real = [](uint64_t bytes) { return static_cast<double>(bytes); };
   return real(sizes.memory_cache) + real(sizes.source_cache) + real(sizes.unsent) +

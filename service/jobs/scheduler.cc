@@ -7,6 +7,7 @@
 #include "service/base/log.h"
 #include "service/base/result.h"
 #include "service/cache/memory.h"
+#include "service/jobs/huge_pages.h"
 
 namespace foldry::jobs {
 namespace {
@@ -107,6 +108,7 @@ void Scheduler::KeepSources(Job& job) {
       bytes = std::move(kept->value);
     } else if (bytes != nullptr) {
       sources_->Put(key, bytes);
+      if (config_.uses_huge_pages) PreferHugePagesAbove(bytes->data());
     }
   };
   keep(job.digest, job.source);
@@ -189,10 +191,14 @@ std::vector<std::optional<Answer>> Scheduler::AnswerHits(absl::Span<const Job> j
   const Clock::time_point start = Clock::now();
   // A job without a key looks for one of zeros, which no entry has.
   std::vector<Digest> keys(jobs.size());
+  absl::StatusOr<JobTools> tools;
   for (size_t i = 0; i < jobs.size(); ++i) {
     const Task& task = *jobs[i].task;
     if (task.no_cache) continue;
-    const absl::StatusOr<JobTools> tools = ToolsFor(jobs[i]);
+    // All these jobs came before the first look at the tools' files, so one look serves them.
+    if (i == 0 || jobs[i].task != jobs[i - 1].task || jobs[i].toolbox != jobs[i - 1].toolbox) {
+      tools = ToolsFor(jobs[i]);
+    }
     if (tools.ok()) keys[i] = keys_.OfJob(task, *tools, jobs[i].digest);
   }
   std::vector<std::optional<Answer>> answers = caches_.HitsInMemory(keys);
@@ -275,6 +281,7 @@ void Scheduler::Run(Flight& flight, pool::Worker& worker) {
     answer = Verify(flight, *flight.cached, answer);
   } else if (answer.status.ok() && !job.task->no_cache && IsCacheable(*answer.result)) {
     caches_.Put(key, answer.result);
+    if (config_.uses_huge_pages) PreferHugePagesAbove(answer.result->data());
   }
   if (absl::IsInternal(answer.status) || absl::IsDeadlineExceeded(answer.status) ||
       absl::IsUnavailable(answer.status)) {

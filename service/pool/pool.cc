@@ -112,10 +112,8 @@ std::shared_ptr<Work> Pool::Choose(const Seat& seat, const Queue& queue) const {
     return seat.worker.Holds(work->source_) || seat.IsOn(work->source_);
   });
   if (chosen == reach) {
-    chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
-      return std::none_of(seats_.begin(), seats_.end(),
-                          [&](const Seat& other) { return other.IsOn(work->source_); });
-    });
+    chosen = std::find_if(queue.begin(), reach,
+                          [&](const auto& work) { return !claims_.contains(work->source_.get()); });
   }
   return chosen == reach ? queue.front() : *chosen;
 }
@@ -128,6 +126,7 @@ bool Pool::Claim(Seat& seat, bool only_brief) {
   turns_.push_back(client);
   Dequeue(*work);
   work->started_ = true;
+  ++claims_[work->source_.get()];
   seat.group.push_back(std::move(work));
   return true;
 }
@@ -141,14 +140,21 @@ void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
     }
     lock.lock();
   }
+  std::shared_ptr<Work> finished;
   while (!seat.group.empty()) {
     std::shared_ptr<Work> work = seat.group.front();
     lock.unlock();
+    finished = nullptr;
     seat.worker.BeginJob(work->cancelled_);
     work->Run(seat.worker);
     seat.worker.ShedMemory();
     lock.lock();
     seat.group.erase(seat.group.begin());
+    if (const auto claim = claims_.find(work->source_.get()); --claim->second == 0) {
+      claims_.erase(claim);
+    }
+    // To free a job takes longer than all else that is done under the lock.
+    finished = std::move(work);
   }
 }
 

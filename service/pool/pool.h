@@ -110,6 +110,8 @@ class Pool {
   absl::flat_hash_map<ClientId, Queue> queues_;
   // The keys of queues_, in the order of their turns.
   std::deque<ClientId> turns_;
+  // For each source, the number of its jobs in the seats' groups.
+  absl::flat_hash_map<const std::string*, size_t> claims_;
   uint64_t queued_ = 0;
   bool keep_full_ = false;
   bool stopping_ = false;

@@ -30,6 +30,6 @@ foldry_library(foldry_transport SOURCES address.cc outbox.cc tokens.cc
                LINKS foldry_jobs foldry_grpc_stubs)
 
 foldry_library(foldry_rpc
-  SOURCES batch_call.cc call.cc codec.cc listener.cc reflection.cc secrets.cc server.cc
-          standard_call.cc unary_calls.cc upload_turns.cc
+  SOURCES batch_call.cc call.cc codec.cc listener.cc reflection.cc request.cc secrets.cc
+          server.cc standard_call.cc unary_calls.cc upload_turns.cc
   LINKS foldry_transport foldry_standard_protos)

@@ -7,6 +7,7 @@
 #include <grpcpp/alarm.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <string>
 #include <utility>
@@ -43,14 +44,14 @@ class BatchCall final : public Call {
  private:
   // One message's share of the server's queue, which lasts until the last of its jobs ends.
   struct Charge {
-    Charge(jobs::Admission::Grant granted, uint64_t& call_total)
+    Charge(jobs::Admission::Grant granted, std::atomic<uint64_t>& call_total)
         : grant(std::move(granted)), total(call_total) {
       total += grant.bytes();
     }
     ~Charge() { total -= grant.bytes(); }
 
     jobs::Admission::Grant grant;
-    uint64_t& total;
+    std::atomic<uint64_t>& total;
   };
   // Null for a message that was not admitted.
   using ChargePtr = std::shared_ptr<Charge>;
@@ -117,60 +118,59 @@ class BatchCall final : public Call {
     }
   }
 
+  // It takes the lock only once the message has been copied and hashed, so that workers which
+  // bring results do not wait for that.
   void Received(bool ok) {
+    absl::StatusOr<ReceivedRequest> request;
+    if (ok) request = Unpack();
+    const std::lock_guard lock(mutex_);
     reading_ = false;
     last_active_ = Clock::now();
-    if (!ok) {
-      Close(grpc::Status::OK);
+    if (!ok || !request.ok()) {
+      Close(ok ? ToGrpc(request.status()) : grpc::Status::OK);
     } else if (!closed_) {
-      if (const absl::Status status = Unpack(); !status.ok()) Close(ToGrpc(status));
+      Take(*std::move(request));
     }
     Advance();
   }
 
-  absl::Status Unpack() {
-    // To name the jobs of a message that is refused would take a copy of it.
+  absl::StatusOr<ReceivedRequest> Unpack() {
+    // To name the jobs of a large message that is refused would take a copy of it.
     if (request_.Length() > jobs::kMessageSlack &&
         host_.admission.used() >= std::max(host_.admission.limit(), held_bytes_ + 1)) {
       request_.Clear();
       host_.metrics.Add(metrics::Counter::kCallsOverloaded);
       return QueueIsFull(host_);
     }
-    message_ = Flatten(request_);
     const uint32_t max_jobs = host_.options.max_jobs;
-    std::vector<absl::string_view> sources;
-    std::deque<absl::string_view> jobs;
-    const bool well_formed = wire::ForEachField(BytesOf(message_), [&](const wire::Field& field) {
-      if (field.number == v1::CompileBatchRequest::kJobsFieldNumber) {
-        if (++job_count_ <= max_jobs) jobs.push_back(field.bytes);
-      } else if (field.number == v1::CompileBatchRequest::kSourcesFieldNumber) {
-        if (sources.size() <= max_jobs) sources.push_back(field.bytes);
-      }
-    });
-    if (!well_formed) return Invalid("a message is not a valid foldry.v1.CompileBatchRequest");
-    if (job_count_ > max_jobs || sources.size() > max_jobs) {
+    std::optional<ReceivedRequest> request = ReadBatchRequest(request_, max_jobs);
+    if (!request) return Invalid("a message is not a valid foldry.v1.CompileBatchRequest");
+    if ((job_count_ += request->jobs.size()) > max_jobs || request->has_too_many) {
       return absl::OutOfRangeError(absl::StrCat("the call has more than the server's limit of ",
                                                 max_jobs, " jobs (--max-jobs); split it"));
     }
-
-    if (!sources.empty()) ForgetOffered();
-    const bool is_busy = !running_.empty() || (!parked_.empty() && sources.empty());
-    jobs::Admission::Grant grant = host_.admission.Admit(
-        message_.size() + (jobs.size() + sources.size()) * kBytesPerJob, held_bytes_, is_busy);
-    charge_ = grant ? std::make_shared<Charge>(std::move(grant), held_bytes_) : nullptr;
-    unstarted_ = std::move(jobs);
-    for (const absl::string_view source : sources) TakeSource(source);
-    return absl::OkStatus();
+    return *std::move(request);
   }
 
-  void TakeSource(absl::string_view bytes) {
-    host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
-    const Digest digest = Sha256(bytes);
-    absl::Status status = CheckSourceSize(bytes.size(), host_.options.memory.sizes.max_source);
+  void Take(ReceivedRequest request) {
+    if (!request.uploads.empty()) ForgetOffered();
+    const bool is_busy = !running_.empty() || (!parked_.empty() && request.uploads.empty());
+    jobs::Admission::Grant grant = host_.admission.Admit(
+        request.bytes + (request.jobs.size() + request.uploads.size()) * kBytesPerJob, held_bytes_,
+        is_busy);
+    charge_ = grant ? std::make_shared<Charge>(std::move(grant), held_bytes_) : nullptr;
+    unstarted_ = std::move(request.jobs);
+    for (const Upload& upload : request.uploads) TakeSource(upload);
+  }
+
+  void TakeSource(const Upload& upload) {
+    const Digest& digest = upload.digest;
+    const size_t size = upload.bytes->size();
+    host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(size));
+    absl::Status status = CheckSourceSize(size, host_.options.memory.sizes.max_source);
     if (status.ok() && charge_ == nullptr) status = QueueIsFull(host_);
-    const jobs::SourcePtr source = status.ok() ? std::make_shared<std::string>(bytes) : nullptr;
-    if (source != nullptr) {
-      offered_[digest] = source;
+    if (status.ok()) {
+      offered_[digest] = upload.bytes;
       offered_charge_ = charge_;
     }
     turns_.Arrived(digest);
@@ -178,7 +178,7 @@ class BatchCall final : public Call {
     if (parked.empty()) return;
     for (const Parked& entry : parked.mapped()) {
       if (!*entry) continue;
-      if (source == nullptr) {
+      if (!status.ok()) {
         Refuse(std::exchange(*entry, std::nullopt)->id, status);
       } else if (UseOffered(**entry)) {
         ready_.push_back(*std::exchange(*entry, std::nullopt));
@@ -207,7 +207,7 @@ class BatchCall final : public Call {
     entries.reserve(count);
     jobs.reserve(count);
     for (; count > 0; --count, unstarted_.pop_front()) {
-      DecodedJob decoded = decoder_.Decode(unstarted_.front());
+      DecodedJob decoded = decoder_.Decode(std::move(unstarted_.front()));
       if (decoded.status.ok() && charge_ == nullptr) decoded.status = QueueIsFull(host_);
       if (!decoded.status.ok()) {
         Refuse(decoded.id, decoded.status);
@@ -333,10 +333,7 @@ class BatchCall final : public Call {
         Submit(std::move(entry));
       }
     }
-    if (unstarted_.empty()) {
-      message_ = {};
-      charge_ = nullptr;
-    }
+    if (unstarted_.empty()) charge_ = nullptr;
   }
 
   void WriteOrLinger() {
@@ -378,7 +375,7 @@ class BatchCall final : public Call {
       if (log::Enabled(log::Level::kDebug)) {
         log::Write(log::Level::kDebug, "batch_ended",
                    {{"peer", context_.peer()},
-                    {"jobs", absl::StrCat(job_count_)},
+                    {"jobs", absl::StrCat(job_count_.load())},
                     {"error", status_.error_message()}});
       }
     }
@@ -387,7 +384,7 @@ class BatchCall final : public Call {
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   grpc::ByteBuffer request_;
   grpc::Alarm alarm_;
-  Event read_ = LockedEvent([this](bool ok) { Received(ok); });
+  Event read_{[this](bool ok) { Received(ok); }};
   Event written_ = LockedEvent([this](bool ok) {
     writing_ = false;
     writing_since_.reset();
@@ -412,15 +409,14 @@ class BatchCall final : public Call {
   size_t result_bytes_ = 0;
   grpc::Status status_;
   Clock::time_point last_active_;
-  uint64_t job_count_ = 0;
+  std::atomic<uint64_t> job_count_ = 0;
   uint64_t next_serial_ = 0;
   // Before every member that holds a Charge.
-  uint64_t held_bytes_ = 0;
+  std::atomic<uint64_t> held_bytes_ = 0;
 
-  // The message being read, and its jobs that are still serialized.
-  grpc::Slice message_;
+  // Of the latest message.
   ChargePtr charge_;
-  std::deque<absl::string_view> unstarted_;
+  std::deque<ReceivedJob> unstarted_;
   JobDecoder decoder_{host_.options.memory.sizes.max_source, token_namespace_};
   // The sources of the latest message that had any.
   absl::flat_hash_map<Digest, jobs::SourcePtr> offered_;

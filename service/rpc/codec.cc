@@ -64,41 +64,28 @@ absl::Status JobDecoder::SetTask(std::string fields) {
   return absl::OkStatus();
 }
 
-DecodedJob JobDecoder::Decode(absl::string_view message) {
-  DecodedJob decoded;
-  wire::Field input;
-  std::string other_fields;
-  const bool well_formed = wire::ForEachField(message, [&](const wire::Field& field) {
-    if (field.number == v1::Job::kIdFieldNumber) {
-      decoded.id = field.integer;
-    } else if (field.number == v1::Job::kSourceFieldNumber ||
-               field.number == v1::Job::kSourceDigestFieldNumber) {
-      input = field;
-    } else if (field.number == v1::Job::kSourceSizeFieldNumber) {
-      decoded.announced_size = field.integer;
-    } else {
-      absl::StrAppend(&other_fields, field.raw);
-    }
-  });
-
+DecodedJob JobDecoder::Decode(ReceivedJob received) {
+  DecodedJob decoded{.id = received.id, .announced_size = received.source_size};
   jobs::Job& job = decoded.job;
   decoded.status = [&]() -> absl::Status {
-    if (!well_formed) return MalformedJob();
-    FOLDRY_RETURN_IF_ERROR(SetTask(std::move(other_fields)));
+    if (!received.is_well_formed) return MalformedJob();
+    FOLDRY_RETURN_IF_ERROR(SetTask(std::move(received.task)));
     job.task = last_task_;
-    if (input.number == v1::Job::kSourceDigestFieldNumber) {
-      const std::optional<Digest> digest = DigestFromBytes(input.bytes);
+    if (received.source_digest) {
+      const std::optional<Digest> digest = DigestFromBytes(*received.source_digest);
       if (!digest) return Invalid("source_digest must be the 32 bytes of a SHA-256, not its text");
       job.digest = *digest;
-      return CheckSourceSize(decoded.announced_size, max_source_bytes_);
+      return CheckSourceSize(received.source_size, max_source_bytes_);
     }
-    if (input.number == 0 && !job.task->is_tool_run) {
-      return Invalid("the job has no source; set source or source_digest");
+    if (received.source.bytes == nullptr) {
+      if (!job.task->is_tool_run) {
+        return Invalid("the job has no source; set source or source_digest");
+      }
+      received.source = {std::make_shared<const std::string>(), Sha256("")};
     }
-    FOLDRY_RETURN_IF_ERROR(CheckSourceSize(input.bytes.size(), max_source_bytes_));
-    job.digest = Sha256(input.bytes);
-    job.source = std::make_shared<const std::string>(input.bytes);
-    return absl::OkStatus();
+    job.digest = received.source.digest;
+    job.source = std::move(received.source.bytes);
+    return CheckSourceSize(job.source->size(), max_source_bytes_);
   }();
   return decoded;
 }

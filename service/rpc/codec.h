@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "service/jobs/job.h"
 #include "service/rpc/outbox.h"
+#include "service/rpc/request.h"
 
 namespace foldry::rpc {
 
@@ -30,8 +30,7 @@ class JobDecoder {
   JobDecoder(uint64_t max_source_bytes, const std::string& token_namespace)
       : max_source_bytes_(max_source_bytes), token_namespace_(token_namespace) {}
 
-  // Takes a serialized v1::Job, and hashes its source.
-  DecodedJob Decode(absl::string_view message);
+  DecodedJob Decode(ReceivedJob received);
 
  private:
   absl::Status SetTask(std::string fields);

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "service/base/wire.h"
 #include "service/rpc/call.h"
 #include "service/rpc/codec.h"
 
@@ -64,26 +63,21 @@ class CompileCall final : public UnaryCall {
   absl::Status Submit() {
     grant_ = host_.admission.Admit(request_.Length() + kBytesPerJob, 0, false);
     if (!grant_) return QueueIsFull(host_);
-    const grpc::Slice request = Flatten(request_);
-    absl::string_view job;
-    std::vector<absl::string_view> files;
-    const bool well_formed = wire::ForEachField(BytesOf(request), [&](const wire::Field& field) {
-      if (field.number == v1::CompileRequest::kJobFieldNumber) job = field.bytes;
-      if (field.number == v1::CompileRequest::kFilesFieldNumber) files.push_back(field.bytes);
-      if (field.number == v1::CompileRequest::kMaxResponseBytesFieldNumber && field.integer > 0) {
-        max_response_bytes_ = field.integer;
-      }
-    });
-    if (!well_formed) return Invalid("the request is not a valid foldry.v1.CompileRequest");
+    std::optional<ReceivedRequest> request = ReadCompileRequest(request_, jobs::kMaxToolFiles);
+    if (!request) return Invalid("the request is not a valid foldry.v1.CompileRequest");
+    if (request->has_too_many) return Invalid("the request has more files than a job may");
+    if (request->max_response_bytes > 0) max_response_bytes_ = request->max_response_bytes;
+    if (request->jobs.empty()) request->jobs.push_back({.is_well_formed = true});
 
     const uint64_t max_source_bytes = host_.options.memory.sizes.max_source;
-    DecodedJob decoded = JobDecoder(max_source_bytes, token_namespace_).Decode(job);
+    DecodedJob decoded =
+        JobDecoder(max_source_bytes, token_namespace_).Decode(std::move(request->jobs.back()));
     FOLDRY_RETURN_IF_ERROR(decoded.status);
     id_ = decoded.id;
     if (const jobs::SourcePtr& source = decoded.job.source) {
       host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(source->size()));
     }
-    FOLDRY_RETURN_IF_ERROR(TakeFiles(files, decoded.job));
+    FOLDRY_RETURN_IF_ERROR(TakeFiles(request->uploads, decoded.job));
     // All the unary calls of one connection take their turns as one client.
     decoded.job.client = std::hash<std::string>()(context_.peer());
     const auto done = [this, self = shared_from_this()](const jobs::Answer& answer) {
@@ -94,15 +88,14 @@ class CompileCall final : public UnaryCall {
     return absl::OkStatus();
   }
 
-  absl::Status TakeFiles(const std::vector<absl::string_view>& files, jobs::Job& job) {
+  absl::Status TakeFiles(const std::vector<Upload>& files, jobs::Job& job) {
     if (files.empty()) return absl::OkStatus();
-    if (files.size() > jobs::kMaxToolFiles)
-      return Invalid("the request has more files than a job may");
     absl::flat_hash_map<Digest, jobs::SourcePtr> sent;
-    for (const absl::string_view bytes : files) {
-      FOLDRY_RETURN_IF_ERROR(CheckSourceSize(bytes.size(), host_.options.memory.sizes.max_source));
-      host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(bytes.size()));
-      sent[Sha256(bytes)] = std::make_shared<const std::string>(bytes);
+    for (const Upload& file : files) {
+      const size_t size = file.bytes->size();
+      FOLDRY_RETURN_IF_ERROR(CheckSourceSize(size, host_.options.memory.sizes.max_source));
+      host_.metrics.Add(metrics::Counter::kSourceBytes, static_cast<double>(size));
+      sent[file.digest] = file.bytes;
     }
     job.Fill([&](const Digest& digest) { return sent[digest]; });
     return absl::OkStatus();

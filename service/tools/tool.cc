@@ -203,7 +203,13 @@ Digest Tool::MemoKey() const {
 }
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> Tool::Current() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  // Every job asks, so the files are looked at without the lock.
+  if (const std::shared_ptr<const Snapshot> known = snapshot_) {
+    lock.unlock();
+    if (known->IsCurrent()) return known;
+    lock.lock();
+  }
   if (snapshot_ == nullptr && memo_ != nullptr) {
     if (const std::optional<cache::Hit> hit = memo_->Get(MemoKey())) {
       if (absl::StatusOr<Snapshot> kept = Snapshot::Parse(*hit->value); kept.ok()) {

@@ -5,7 +5,7 @@ import re
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tests.bench import corpus, shapes
@@ -19,8 +19,10 @@ ROUNDS = 9
 
 
 @contextlib.contextmanager
-def serving(scratch: Path, *flags: harness.Argument) -> Iterator[harness.Server]:
-    server = harness.Server(scratch / "server.log", *flags)
+def serving(
+    scratch: Path, *flags: harness.Argument, env: Mapping[str, str] | None = None
+) -> Iterator[harness.Server]:
+    server = harness.Server(scratch / "server.log", *flags, env=env)
     try:
         yield server
     finally:

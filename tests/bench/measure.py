@@ -42,10 +42,12 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def thread_seconds(pid: int) -> list[float]:
-    """The processor time of each of a process's threads so far."""
-    threads = sorted(Path(f"/proc/{pid}/task").iterdir())
-    return [int((thread / "schedstat").read_text().split()[0]) / 1e9 for thread in threads]
+def thread_seconds(pid: int) -> dict[int, float]:
+    """The processor time of each of a process's threads so far, by its id."""
+    return {
+        int(thread.name): int((thread / "schedstat").read_text().split()[0]) / 1e9
+        for thread in Path(f"/proc/{pid}/task").iterdir()
+    }
 
 
 def duration(seconds: float) -> str:

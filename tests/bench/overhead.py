@@ -15,21 +15,25 @@ from tests.bench.measure import duration, thread_seconds
 from tests.e2e import harness
 
 
+def _seconds_of(pid: int) -> float:
+    return sum(thread_seconds(pid).values())
+
+
 def cold_batch(program: Path) -> tuple[float, float, float]:
     """The seconds a job of the server, the client and the workers, for the whole corpus."""
     modules = corpus.modules()
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         server = harness.Server(Path(scratch, "log"), "--workers", 2, program=program)
         try:
-            before = sum(thread_seconds(server.process.pid))
+            before = _seconds_of(server.process.pid)
             command = [program, "compile", "-o", scratch, *server.flags, *modules]
             client = subprocess.Popen(list(map(str, command)), env=harness.environment())
             _, status, usage = os.wait4(client.pid, 0)
             assert status == 0
             seconds = (
-                sum(thread_seconds(server.process.pid)) - before,
+                _seconds_of(server.process.pid) - before,
                 usage.ru_utime + usage.ru_stime,
-                sum(sum(thread_seconds(worker)) for worker in server.workers()),
+                sum(map(_seconds_of, server.workers())),
             )
         finally:
             server.stop()
