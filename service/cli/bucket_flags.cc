@@ -5,9 +5,9 @@
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/base/pem.h"
 #include "service/cache/bucket_url.h"
 #include "service/cli/flags.h"
-#include "service/cli/shared_flags.h"
 
 namespace foldry::cli {
 

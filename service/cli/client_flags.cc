@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/config_file.h"
+#include "service/base/pem.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
 #include "service/cli/shared_flags.h"

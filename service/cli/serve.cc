@@ -189,7 +189,7 @@ class ServeCommand final : public Command {
     }
     FOLDRY_ASSIGN_OR_RETURN(config.shared, tiers_.Open(LogCacheWarning));
 
-    FOLDRY_RETURN_IF_ERROR(PlanMemory(config.shared.size() + (config.disk != nullptr ? 1 : 0)));
+    FOLDRY_RETURN_IF_ERROR(PlanMemory({config.disk != nullptr ? 1U : 0U, config.shared.size()}));
     const jobs::MemorySizes& sizes = server_.memory.sizes;
     config.workers = sizes.workers;
     config.limits = {local_.job_seconds, sizes.job, server_.memory.pool};
@@ -199,10 +199,10 @@ class ServeCommand final : public Command {
     return config;
   }
 
-  absl::Status PlanMemory(uint32_t slow_tiers) {
+  absl::Status PlanMemory(jobs::TierCount tiers) {
     sizes_.workers = local_.workers;
     sizes_.job = local_.job_memory_bytes;
-    server_.memory = jobs::PlanMemory(memory_bytes_, sizes_, AvailableCores(), slow_tiers);
+    server_.memory = jobs::PlanMemory(memory_bytes_, sizes_, AvailableCores(), tiers);
     const jobs::MemoryPlan& plan = server_.memory;
     const bool fits = plan.total <= memory_bytes_;
     if (!fits && memory_bytes_ != available_bytes_) {

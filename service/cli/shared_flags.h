@@ -1,10 +1,7 @@
 // Flags that mean the same to a server and to a client that compiles for itself.
 #pragma once
 
-#include <string>
-
-#include "absl/status/statusor.h"
-#include "service/base/pem.h"
+#include "absl/status/status.h"
 #include "service/cli/flags.h"
 #include "service/client/options.h"
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "service/cache/read_budget.h"
+#include "service/cache/write_behind.h"
 #include "service/pool/allowance.h"
 
 namespace foldry::jobs {
@@ -13,7 +15,8 @@ constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 constexpr uint64_t kProgramBytes = 32 * kMebibyte;
 constexpr uint64_t kSmallMessageBytes = 16 * kMebibyte;
 // A tier's queue of writes and its reads in flight.
-constexpr uint64_t kTierBytes = 32 * kMebibyte;
+constexpr uint64_t kDiskTierBytes = cache::WriteBehind::kQueueBytes + 8 * kMebibyte;
+constexpr uint64_t kSharedTierBytes = cache::WriteBehind::kQueueBytes + cache::ReadBudget::kBytes;
 // With this much of the budget, a worker can keep a shader compiler loaded.
 constexpr uint64_t kAmpleBytesPerWorker = 512 * kMebibyte;
 constexpr uint64_t kLeastBytesPerWorker = 16 * kMebibyte;
@@ -30,17 +33,19 @@ uint64_t Less(uint64_t bytes, uint64_t taken) { return bytes - std::min(bytes, t
 
 }  // namespace
 
-MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, uint32_t slow_tiers) {
+MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, TierCount tiers) {
   MemoryPlan plan{wanted};
   MemorySizes& sizes = plan.sizes;
   if (sizes.workers == 0) {
     sizes.workers = std::clamp<uint64_t>(budget / kAmpleBytesPerWorker, 1, cores);
   }
-  sizes.max_source = std::min(sizes.max_source, budget / 8);
+  const uint64_t idle = kProgramBytes + kSmallMessageBytes + tiers.disk * kDiskTierBytes +
+                        tiers.shared * kSharedTierBytes;
+  sizes.max_source = std::min(sizes.max_source, std::max(Less(budget, idle) / 7, kMebibyte));
   const uint64_t message = sizes.max_source + kMessageSlack;
   // The uploads, the queue and the unsent results may each pass their limit by one message, or
   // none that large could ever get in.
-  const uint64_t fixed = kProgramBytes + kSmallMessageBytes + slow_tiers * kTierBytes + 4 * message;
+  const uint64_t fixed = idle + 4 * message;
 
   const uint64_t for_workers =
       std::min(budget / 2, sizes.workers * kAmpleBytesPerWorker + std::min(sizes.job, budget));

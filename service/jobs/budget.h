@@ -1,6 +1,7 @@
 // Divides one amount of memory among a server's caches, its queues and its workers.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace foldry::jobs {
@@ -34,7 +35,13 @@ struct MemoryPlan {
   uint64_t total = 0;
 };
 
-// Sizes that do not fit shrink in proportion. `slow_tiers` counts the caches behind memory.
-MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, uint32_t slow_tiers);
+// The number of caches behind memory.
+struct TierCount {
+  size_t disk = 0;
+  size_t shared = 0;
+};
+
+// Sizes that do not fit shrink in proportion.
+MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, TierCount tiers);
 
 }  // namespace foldry::jobs

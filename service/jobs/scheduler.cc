@@ -242,27 +242,28 @@ void Scheduler::LookUp() {
       group.push_back(std::move(lookups_.front()));
     }
     lock.unlock();
-    std::vector<std::optional<Answer>> hits = caches_.FromSlowTiers(keys);
-
-    std::vector<std::pair<std::vector<Waiter>, Answer>> answered;
-    lock.lock();
-    for (size_t i = 0; i < group.size(); ++i) {
-      Flight& flight = *group[i];
-      std::optional<Answer>& hit = hits[i];
-      if (flight.waiters.empty()) continue;
-      if (hit && !MustVerify(flight.key)) {
-        answered.emplace_back(Retire(flight), *std::move(hit));
-        continue;
-      }
-      flight.cached = std::move(hit);
-      if (!StartCompile(group[i])) answered.emplace_back(Retire(flight), SourceMissing());
+    // Each hit leaves as it arrives, so that a group of large ones is never held whole.
+    caches_.EachFromSlowTiers(keys, [&](size_t index, Answer hit) {
+      LookedUp(std::exchange(group[index], nullptr), std::move(hit));
+    });
+    for (FlightPtr& missed : group) {
+      if (missed != nullptr) LookedUp(std::exchange(missed, nullptr), std::nullopt);
     }
-    lock.unlock();
-    for (const auto& [waiters, answer] : answered) Deliver(waiters, answer);
-    answered.clear();
-    group.clear();
     lock.lock();
   }
+}
+
+void Scheduler::LookedUp(const FlightPtr& flight, std::optional<Answer> hit) {
+  std::unique_lock lock(mutex_);
+  if (flight->waiters.empty()) return;
+  if (!hit || MustVerify(flight->key)) {
+    flight->cached = std::move(hit);
+    if (StartCompile(flight)) return;
+    hit = SourceMissing();
+  }
+  const std::vector<Waiter> waiters = Retire(*flight);
+  lock.unlock();
+  Deliver(waiters, *hit);
 }
 
 void Scheduler::Run(Flight& flight, pool::Worker& worker) {

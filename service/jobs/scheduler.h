@@ -113,6 +113,7 @@ class Scheduler {
   void KeepSources(Job& job);
   void Count(const Answer& answer, double seconds);
   void LookUp();
+  void LookedUp(const FlightPtr& flight, std::optional<Answer> hit);
   void Run(Flight& flight, pool::Worker& worker);
   Answer Verify(const Flight& flight, const Answer& cached, const Answer& fresh);
   void Land(Flight& flight, const Answer& answer);

@@ -108,10 +108,10 @@ class Server:
         log: Path,
         *flags: Argument,
         env: Mapping[str, str] | None = None,
-        program: Path = FOLDRY,
+        program: Path | None = None,
     ) -> None:
         self.log = log
-        self._program = program
+        self._program = program or FOLDRY
         self._flags = [str(flag) for flag in flags]
         self._env = env
         self.address = "127.0.0.1:0"

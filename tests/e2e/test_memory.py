@@ -93,6 +93,20 @@ def test_a_paused_client_pins_few_results_and_gets_them_all(small_server):
     wait_until(lambda: small_server.metric("foldry_unsent_bytes") == 0, "nothing is held")
 
 
+def test_large_results_come_from_the_disk_a_few_at_a_time(start_server, stand_in, tmp_path):
+    flags = "--memory", "512MiB", "--spirv-opt", stand_in.path, "--cache-dir", tmp_path / "cache"
+    server = start_server(*flags)
+    jobs = [tool_job(f"--bytes={20 * MIB + n}") for n in range(32)]
+    for job in jobs:
+        Connection(server.address).run([job])
+    server.restart()
+    with held_within_budget(server):
+        batch = Connection(server.address).batch()
+        batch.send(jobs=jobs)
+        assert sum(len(result.artifact) >= 20 * MIB for result in batch.finish()) == len(jobs)
+    assert server.metric("foldry_cache_lookups_total", tier="disk", result="hit") > 16
+
+
 def test_paused_clients_that_fill_the_room_are_cut_off(small_server, shader, tmp_path):
     readers = [Connection(small_server.address, ("grpc.http2.bdp_probe", 0)) for _ in range(40)]
     with held_within_budget(small_server):

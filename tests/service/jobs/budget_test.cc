@@ -14,7 +14,7 @@ constexpr uint64_t kGiB = uint64_t{1} << 30;
 
 TEST(BudgetTest, AnAmpleBudgetChangesNoSize) {
   const MemorySizes wanted{.memory_cache = 40 * kGiB};
-  const MemorySizes sizes = PlanMemory(64 * kGiB, wanted, 16, 3).sizes;
+  const MemorySizes sizes = PlanMemory(64 * kGiB, wanted, 16, {1, 2}).sizes;
   EXPECT_EQ(sizes.workers, 16);
   EXPECT_EQ(sizes.memory_cache, wanted.memory_cache);
   EXPECT_EQ(sizes.source_cache, wanted.source_cache);
@@ -24,8 +24,8 @@ TEST(BudgetTest, AnAmpleBudgetChangesNoSize) {
 }
 
 TEST(BudgetTest, ASmallPodOnALargeMachineHasFewWorkers) {
-  EXPECT_EQ(PlanMemory(2 * kGiB, {}, 64, 1).sizes.workers, 4);
-  EXPECT_EQ(PlanMemory(2 * kGiB, {.workers = 8}, 64, 1).sizes.workers, 8);
+  EXPECT_EQ(PlanMemory(2 * kGiB, {}, 64, {}).sizes.workers, 4);
+  EXPECT_EQ(PlanMemory(2 * kGiB, {.workers = 8}, 64, {}).sizes.workers, 8);
 }
 
 TEST(BudgetTest, ThePartsStayWithinTheBudget) {
@@ -35,7 +35,7 @@ TEST(BudgetTest, ThePartsStayWithinTheBudget) {
     const auto size = [&] { return random() % (kMiB << random() % 40); };
     const MemoryPlan plan = PlanMemory(
         budget, {.memory_cache = size(), .queue = size(), .max_source = size(), .job = size()},
-        1 + random() % 256, random() % 4);
+        1 + random() % 256, {random() % 2, random() % 3});
     const MemorySizes& sizes = plan.sizes;
     ASSERT_EQ(plan.total, budget);
     ASSERT_LE(sizes.memory_cache + sizes.source_cache + sizes.unsent + 2 * sizes.queue +
