@@ -11,7 +11,10 @@
 #include "core/graph/verifier.h"
 #include "foldry/v1/graph.pb.h"
 #include "google/protobuf/arena.h"
+
+#if GOOGLE_PROTOBUF_VERSION < 4022000
 #include "google/protobuf/stubs/logging.h"
+#endif
 
 namespace foldry::graph {
 namespace {
@@ -172,9 +175,11 @@ bool IsWireGraph(absl::string_view bytes) { return absl::StartsWith(bytes, "\rFK
 
 absl::StatusOr<Program> ReadWire(absl::string_view bytes) {
   google::protobuf::Arena arena(GraphArenaOptions());
-  auto& message = *google::protobuf::Arena::CreateMessage<v1::Graph>(&arena);
-  // Protobuf would log a name that is not UTF-8, besides failing.
+  auto& message = *v1::Graph::default_instance().New(&arena);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  // Protobuf would log a name that is not UTF-8, besides failing. Later ones log through Abseil.
   const google::protobuf::LogSilencer silencer;
+#endif
   if (bytes.size() > std::numeric_limits<int>::max() ||
       !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       message.magic() != kWireMagic || message.version() == 0) {
@@ -247,7 +252,7 @@ void ToMessage(const Node& node, v1::GraphNode& message) {
 
 std::string WriteWire(const Program& program) {
   google::protobuf::Arena arena(GraphArenaOptions());
-  auto& message = *google::protobuf::Arena::CreateMessage<v1::Graph>(&arena);
+  auto& message = *v1::Graph::default_instance().New(&arena);
   message.set_magic(kWireMagic);
   message.set_version(kWireVersion);
   message.set_name(program.name);

@@ -14,8 +14,12 @@ std::string ToJson(const google::protobuf::Message& message, JsonStyle style) {
   util::JsonPrintOptions options;
   options.add_whitespace =
       style == JsonStyle::kIndented || style == JsonStyle::kIndentedWithoutDefaults;
-  options.always_print_primitive_fields =
-      style == JsonStyle::kIndented || style == JsonStyle::kOneLine;
+  const bool prints_defaults = style == JsonStyle::kIndented || style == JsonStyle::kOneLine;
+#if GOOGLE_PROTOBUF_VERSION < 5026000
+  options.always_print_primitive_fields = prints_defaults;
+#else
+  options.always_print_fields_with_no_presence = prints_defaults;
+#endif
   options.preserve_proto_field_names = true;
   std::string json;
   // MessageToJsonString would give a map's keys in another order each time.

@@ -12,9 +12,13 @@ set_target_properties(foldry_batch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
 
 add_executable(foldry-service
   bucket_flags.cc cache.cc client_flags.cc command.cc compile.cc daemon.cc drop_in.cc inspect.cc
-  local_cache.cc main.cc pack.cc serve.cc shared_flags.cc stats.cc tier_flags.cc unpack.cc why.cc)
+  library_logs.cc local_cache.cc main.cc pack.cc serve.cc shared_flags.cc stats.cc tier_flags.cc
+  unpack.cc why.cc)
 target_link_libraries(foldry-service PRIVATE foldry_batch foldry_daemon foldry_exposer
                       foldry_landlock foldry_rpc absl::synchronization foldry_quick_start)
+if(TARGET absl::log_initialize)
+  target_link_libraries(foldry-service PRIVATE absl::log_initialize absl::log_sink_registry)
+endif()
 
 add_dependencies(foldry foldry-service)
 option(FOLDRY_WORKER "Build foldry-worker whenever foldry is built" ON)

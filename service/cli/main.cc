@@ -1,7 +1,5 @@
 // The foldry-service program: all of `foldry` that is not in service/shim.
 
-#include <google/protobuf/stubs/logging.h>
-#include <grpc/support/log.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -16,10 +14,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "service/base/files.h"
-#include "service/base/log.h"
 #include "service/cli/command.h"
 #include "service/cli/console.h"
 #include "service/cli/drop_in.h"
+#include "service/cli/library_logs.h"
 
 namespace foldry::cli {
 namespace {
@@ -39,15 +37,6 @@ std::string Usage() {
   return text +
          "\nA link to foldry that has a tool's name does the same as that tool's command.\n"
          "foldry COMMAND --help lists a command's flags; foldry --version prints the release.\n";
-}
-
-// What matters reaches us as a status. The rest belongs in the server's log, not in a build's.
-void RedirectLibraryLogs() {
-  google::protobuf::SetLogHandler(nullptr);
-  if (std::getenv("GRPC_VERBOSITY") != nullptr) return;
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    log::Write(log::Level::kWarning, "grpc", {{"message", entry->message}});
-  });
 }
 
 void TuneLibraries() {

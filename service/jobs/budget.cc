@@ -15,7 +15,7 @@ constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 constexpr uint64_t kProgramBytes = 32 * kMebibyte;
 constexpr uint64_t kSmallMessageBytes = 16 * kMebibyte;
 // A tier's queue of writes and its reads in flight.
-constexpr uint64_t kDiskTierBytes = cache::WriteBehind::kQueueBytes + 8 * kMebibyte;
+constexpr uint64_t kDiskTierBytes = cache::WriteBehind::kQueueBytes + 24 * kMebibyte;
 constexpr uint64_t kSharedTierBytes = cache::WriteBehind::kQueueBytes + cache::ReadBudget::kBytes;
 // With this much of the budget, a worker can keep a shader compiler loaded.
 constexpr uint64_t kAmpleBytesPerWorker = 512 * kMebibyte;

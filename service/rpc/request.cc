@@ -3,6 +3,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include <tuple>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -44,7 +45,7 @@ bool ReadStart(CodedInputStream& input, FieldStart& field) {
 // ReadStart has made sure that the bytes are there.
 std::string ReadBytes(CodedInputStream& input, int size) {
   std::string bytes;
-  input.ReadString(&bytes, size);
+  if (!input.ReadString(&bytes, size)) bytes.clear();
   return bytes;
 }
 
@@ -83,7 +84,7 @@ ReceivedJob ReadJob(CodedInputStream& input, int size) {
   while (job.is_well_formed && input.BytesUntilLimit() > 0) {
     job.is_well_formed = ReadJobField(input, job);
   }
-  input.Skip(input.BytesUntilLimit());
+  job.is_well_formed &= input.Skip(input.BytesUntilLimit());
   input.PopLimit(outer);
   return job;
 }
@@ -101,7 +102,7 @@ std::optional<ReceivedRequest> ReadRequest(grpc::ByteBuffer& buffer, FieldNumber
   if (request.bytes == 0) return request;
   grpc::ProtoBufferReader reader(&buffer);
   CodedInputStream input(&reader);
-  input.PushLimit(static_cast<int>(request.bytes));
+  std::ignore = input.PushLimit(static_cast<int>(request.bytes));
   for (FieldStart field; input.BytesUntilLimit() > 0 && !request.has_too_many;) {
     if (!ReadStart(input, field)) return std::nullopt;
     if (field.Is(numbers.jobs, wire::kLengthDelimited)) {
@@ -110,8 +111,8 @@ std::optional<ReceivedRequest> ReadRequest(grpc::ByteBuffer& buffer, FieldNumber
       request.uploads.push_back(ReadUpload(input, field.size));
     } else if (field.Is(numbers.max_response_bytes, wire::kVarint)) {
       request.max_response_bytes = field.integer;
-    } else {
-      input.Skip(field.size);
+    } else if (!input.Skip(field.size)) {
+      return std::nullopt;
     }
     request.has_too_many = request.jobs.size() > most || request.uploads.size() > most;
   }

@@ -22,7 +22,7 @@ namespace foldry::rpc {
 namespace {
 
 // Descriptors that connections leave to the caches and the metrics page, and to each worker.
-constexpr uint64_t kSpareFiles = 192;
+constexpr uint64_t kSpareFiles = 384;
 constexpr uint64_t kSpareFilesPerWorker = 4;
 
 absl::Status CheckAccess(const ServerOptions& options, bool is_local) {

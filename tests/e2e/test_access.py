@@ -7,27 +7,12 @@ import subprocess
 import pytest
 
 from tests.e2e.harness import FOLDRY, PATIENCE, environment, foldry, tiers, wait_until
+from tests.support import certificates
 
 
 @pytest.fixture(scope="module")
 def pems(tmp_path_factory):
-    """Two authorities, and keys with certificates: NAME.key and NAME.pem."""
-    folder = tmp_path_factory.mktemp("pems")
-
-    def issue(name, *more):
-        key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"
-        files = "-keyout", f"{name}.key", "-out", f"{name}.pem"
-        command = "openssl", "req", "-x509", *key, *files, "-subj", f"/CN={name}", *more
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    issue("ca")
-    issue("stranger")
-    by_ca = "-CA", "ca.pem", "-CAkey", "ca.key"
-    issue("client", *by_ca)
-    issue("server", *by_ca, "-addext", "subjectAltName=DNS:localhost")
-    by_stranger = "-CA", "stranger.pem", "-CAkey", "stranger.key"
-    issue("renewed", *by_stranger, "-addext", "subjectAltName=DNS:localhost")
-    return folder
+    return certificates.make(tmp_path_factory.mktemp("pems"))
 
 
 @pytest.fixture

@@ -94,9 +94,9 @@ def test_a_paused_client_pins_few_results_and_gets_them_all(small_server):
 
 
 def test_large_results_come_from_the_disk_a_few_at_a_time(start_server, stand_in, tmp_path):
-    flags = "--memory", "512MiB", "--spirv-opt", stand_in.path, "--cache-dir", tmp_path / "cache"
+    flags = "--memory", "640MiB", "--spirv-opt", stand_in.path, "--cache-dir", tmp_path / "cache"
     server = start_server(*flags)
-    jobs = [tool_job(f"--bytes={20 * MIB + n}") for n in range(32)]
+    jobs = [tool_job(f"--bytes={20 * MIB + n}") for n in range(40)]
     for job in jobs:
         Connection(server.address).run([job])
     server.restart()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 def make(folder: Path) -> Path:
     """Writes NAME.pem and NAME.key for "ca" and "stranger", which are authorities, and for "client"
-    and "server", which the first has signed. The server's is for localhost. Returns `folder`.
+    and "server", which the first has signed. The server's is for localhost, and so is
+    "renewed", which the stranger has signed. Returns `folder`.
     """
 
     def issue(name: str, *more: str) -> None:
@@ -20,4 +21,6 @@ def make(folder: Path) -> Path:
     by_ca = "-CA", "ca.pem", "-CAkey", "ca.key"
     issue("client", *by_ca)
     issue("server", *by_ca, "-addext", "subjectAltName=DNS:localhost")
+    by_stranger = "-CA", "stranger.pem", "-CAkey", "stranger.key"
+    issue("renewed", *by_stranger, "-addext", "subjectAltName=DNS:localhost")
     return folder

@@ -24,8 +24,9 @@ from tests.e2e.soak import load
 from tests.e2e.soak.farm import Farm
 
 # The caches are full after the first quarter. From the second to the last, the median may grow by
-# this much. A shorter run than the last figure says nothing about leaks.
-MOST_GROWTH = {"bytes": 4 << 20, "descriptors": 16}
+# this much. Each thread that asks the bucket keeps up to 16 connections. A shorter run than the
+# last figure says nothing about leaks.
+MOST_GROWTH = {"bytes": 4 << 20, "descriptors": 32}
 FAULTS_THAT_SHOW_LEAKS = 2000
 
 
