@@ -218,6 +218,12 @@ class Attempt {
         failure_ = {status.code(), described};
         break;
       default:
+        // A server that is short of memory, or that retires an old connection, is still there.
+        if (absl::StrContains(status.message(), "GOAWAY")) {
+          lane.replica->Disconnect();
+          BackOff(status);
+          break;
+        }
         // A connection that worked gets a second try, and one that never did gets none.
         lane.failures += lane.stream->was_connected() ? 1 : 2;
         if (lane.failures > 1) lane.resting_until = Clock::now() + FromSeconds(kRestSeconds);

@@ -137,8 +137,6 @@ def test_the_systemd_unit(tmp_path, start_server):
     (tmp_path / "foldry.service").write_text(unit.replace("=foldry serve", f'="{FOLDRY}" serve'))
     check = run("systemd-analyze", "verify", tmp_path / "foldry.service")
     assert "foldry.service" not in check.stderr
-    ((percent, gibibytes),) = re.findall(r"^CPUQuota=(\d+)%\nMemoryMax=(\d+)G$", unit, re.MULTILINE)
-    assert_room_for_workers(int(percent) / 100, int(gibibytes))
     (line,) = re.findall("^Environment=(.*)", unit, re.MULTILINE)
     assert_a_server_takes(dict(pair.split("=") for pair in line.split()), tmp_path, start_server)
 

@@ -43,12 +43,12 @@ def small_server(start_server, stand_in):
 
 
 @pytest.mark.parametrize("call", ["unary", "batch"])
-def test_large_uploads_that_come_unasked(small_server, call):
+def test_large_uploads_that_come_unasked(small_server, call, shader, tmp_path):
     job = pb.Job(source=bytes(60 * MIB))
     requests = {"unary": pb.CompileRequest(job=job), "batch": pb.CompileBatchRequest(jobs=[job])}
     request = requests[call].SerializeToString()
 
-    def upload(_):
+    def upload():
         channel = Connection(small_server.address).channel
         try:
             if call == "unary":
@@ -60,9 +60,13 @@ def test_large_uploads_that_come_unasked(small_server, call):
             return error.code().value[0]
 
     with held_within_budget(small_server), ThreadPoolExecutor(12) as clients:
-        codes = set(clients.map(upload, range(12)))
+        uploads = [clients.submit(upload) for _ in range(12)]
+        # The flood may end a small job's call too, and our client rides that out.
+        while not all(one.done() for one in uploads):
+            foldry("compile", *small_server.flags, shader, "-o", tmp_path / "out.spv")
+    codes = {one.result() for one in uploads}
     # The bytes are no module, and to hear that shows that an upload got through.
-    assert codes - {code("RESOURCE_EXHAUSTED")} == {code("INVALID_ARGUMENT")}
+    assert codes - {code("RESOURCE_EXHAUSTED"), code("UNAVAILABLE")} == {code("INVALID_ARGUMENT")}
 
 
 def test_our_clients_take_turns_with_large_uploads(small_server, tmp_path):

@@ -31,7 +31,8 @@ def setting(name: str) -> str | None:
 def _first_token(path: str) -> str:
     for line in Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines():
         if line.strip() and not line.lstrip().startswith("#"):
-            return line
+            # The server's own file may have a namespace after it.
+            return re.sub(r"\s+namespace=\S+\s*$", "", line)
     raise ValueError(f"{path} holds no token; write one a line")
 
 
