@@ -170,6 +170,7 @@ def test_it_shares_no_file_with_the_pure_client_and_works_beside_it(wheel, venv,
 def test_a_build_names_the_system_packages_that_it_lacks(tmp_path):
     """CMake is shown a copy of the system's headers that lacks two."""
     (tmp_path / "usr/include").mkdir(parents=True)
+    (tmp_path / "usr/share").symlink_to("/usr/share")
     for name in set(os.listdir("/usr/include")) - {"zstd.h", "grpcpp"}:
         (tmp_path / "usr/include" / name).symlink_to(f"/usr/include/{name}")
     options = [
