@@ -209,7 +209,14 @@ class ServeCommand final : public Command {
       return Invalid("--memory of ", memory_bytes_, " bytes is too little for ", plan.sizes.workers,
                      " workers and these caches; give more, as in 2GiB, or fewer --workers");
     }
-    log::Write(fits ? log::Level::kInfo : log::Level::kWarning, fits ? "memory" : "memory_short",
+    bool is_as_asked = fits;
+    for (const auto size :
+         {&jobs::MemorySizes::memory_cache, &jobs::MemorySizes::source_cache,
+          &jobs::MemorySizes::queue, &jobs::MemorySizes::max_source, &jobs::MemorySizes::job}) {
+      is_as_asked &= sizes_.*size == plan.sizes.*size || sizes_.*size == jobs::MemorySizes().*size;
+    }
+    log::Write(is_as_asked ? log::Level::kInfo : log::Level::kWarning,
+               fits ? "memory" : "memory_short",
                {{"total", absl::StrCat(plan.total)},
                 {"memory_cache_size", absl::StrCat(plan.sizes.memory_cache)},
                 {"source_cache_size", absl::StrCat(plan.sizes.source_cache)},

@@ -21,11 +21,11 @@ constexpr uint64_t kSharedTierBytes = cache::WriteBehind::kQueueBytes + cache::R
 constexpr uint64_t kAmpleBytesPerWorker = 512 * kMebibyte;
 constexpr uint64_t kLeastBytesPerWorker = 16 * kMebibyte;
 
-// A request is held twice while a worker is sent its files in one piece. Half as much again may be
-// on its way in.
+// Jobs may keep as much again as the source cache holds. A request is held twice while it is taken
+// apart, and half as much again may be on its way in.
 double CostOf(const MemorySizes& sizes) {
   const auto real = [](uint64_t bytes) { return static_cast<double>(bytes); };
-  return real(sizes.memory_cache) + real(sizes.source_cache) + real(sizes.unsent) +
+  return real(sizes.memory_cache) + 2 * real(sizes.source_cache) + real(sizes.unsent) +
          2.5 * real(sizes.queue);
 }
 

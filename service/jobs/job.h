@@ -37,6 +37,8 @@ struct Job {
   std::vector<SourcePtr> files;
   // Null for the scheduler's own. A daemon's commands each name their tools.
   std::shared_ptr<Toolbox> toolbox;
+  // They account for the sources that came from the SourceCache.
+  std::vector<std::shared_ptr<const void>> loans;
 };
 
 struct Answer {

@@ -19,16 +19,16 @@ constexpr size_t kBriefSourceBytes = size_t{128} << 10;
 // One upload can serve any number of paths, so the limit on a source does not bound this.
 constexpr size_t kMaxToolJobBytes = size_t{256} << 20;
 
-absl::StatusOr<SourcePtr> WithFiles(const Job& job) {
+// A compiler's standard input, and then its files.
+absl::StatusOr<std::vector<SourcePtr>> PartsOf(const Job& job) {
   size_t bytes = 0;
   for (const SourcePtr& file : job.files) bytes += file->size();
   if (bytes > kMaxToolJobBytes) {
     return absl::OutOfRangeError("the job's files together are larger than the limit of 256 MiB");
   }
-  FieldWriter parts;
-  parts.Text(*job.source);
-  for (const SourcePtr& file : job.files) parts.Text(*file);
-  return std::make_shared<const std::string>(parts.Finish());
+  std::vector<SourcePtr> parts = {job.source};
+  parts.insert(parts.end(), job.files.begin(), job.files.end());
+  return parts;
 }
 
 Answer Compiled(absl::StatusOr<std::string> result) {
@@ -41,10 +41,11 @@ Answer Compiled(absl::StatusOr<std::string> result) {
 
 struct Producer::Context {
   absl::StatusOr<std::string> Call(worker::Step step, absl::string_view task,
-                                   const SourcePtr& source) const {
+                                   const SourcePtr& source,
+                                   absl::Span<const SourcePtr> parts = {}) const {
     FieldWriter snapshots;
     for (const auto& tool : tools) snapshots.Text(tool->Serialize());
-    return worker.Call({step, task, snapshots.Finish(), source});
+    return worker.Call({step, task, snapshots.Finish(), source, parts});
   }
 
   pool::Worker& worker;
@@ -81,14 +82,16 @@ Answer Producer::Compile(const Context& context) {
   const Task& task = *context.job.task;
   const Clock::time_point start = Clock::now();
   metrics_.Add(metrics::Counter::kCompiles);
-  absl::StatusOr<SourcePtr> source = context.job.source;
+  SourcePtr source = context.job.source;
+  absl::StatusOr<std::vector<SourcePtr>> parts = std::vector<SourcePtr>();
   if (task.is_tool_run && task.tools.front()->adapter != nullptr) {
-    source = WithFiles(context.job);
+    source = std::make_shared<const std::string>();
+    parts = PartsOf(context.job);
   } else if (task.is_tool_run) {
     metrics_.Add(metrics::Counter::kToolRuns);
   }
-  if (!source.ok()) return {source.status()};
-  Answer answer = Compiled(context.Call(worker::Step::kRun, task.canonical, *source));
+  if (!parts.ok()) return {parts.status()};
+  Answer answer = Compiled(context.Call(worker::Step::kRun, task.canonical, source, *parts));
   if (answer.status.ok() && !task.then.empty()) answer = Then(context, answer.result);
   metrics_.Compiled(SecondsSince(start));
   return answer;

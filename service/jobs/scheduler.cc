@@ -6,7 +6,6 @@
 #include "core/base/status.h"
 #include "service/base/log.h"
 #include "service/base/result.h"
-#include "service/cache/memory.h"
 #include "service/jobs/huge_pages.h"
 
 namespace foldry::jobs {
@@ -65,7 +64,7 @@ Scheduler::Scheduler(Config config, pool::Program program, const Digest& build_i
       keys_(build_id, config_.cache_namespace),
       metrics_(metrics),
       caches_(config_.memory_cache_bytes, SlowTiers(config_), metrics),
-      sources_(cache::NewMemoryStore(config_.source_cache_bytes)),
+      sources_(keys_, config_.source_cache_bytes),
       toolbox_(config_.tools, config_.disk),
       producer_(keys_, caches_, metrics),
       pool_(std::make_unique<pool::Pool>(std::move(program), config_.workers, config_.limits,
@@ -92,29 +91,6 @@ absl::StatusOr<JobTools> Scheduler::ToolsFor(const Job& job) {
   return (job.toolbox != nullptr ? *job.toolbox : toolbox_).For(*job.task);
 }
 
-bool Scheduler::FindSources(Job& job) {
-  return job.Fill([&](const Digest& digest) {
-    const auto hit = sources_->Get(keys_.OfSource(*job.task, digest));
-    return hit ? hit->value : nullptr;
-  });
-}
-
-// Equal sources become one pointer, by which the pool knows a worker's sources.
-void Scheduler::KeepSources(Job& job) {
-  if (config_.source_cache_bytes == 0) return;
-  const auto keep = [&](const Digest& digest, SourcePtr& bytes) {
-    const Digest key = keys_.OfSource(*job.task, digest);
-    if (auto kept = sources_->Get(key)) {
-      bytes = std::move(kept->value);
-    } else if (bytes != nullptr) {
-      sources_->Put(key, bytes);
-      if (config_.uses_huge_pages) PreferHugePagesAbove(bytes->data());
-    }
-  };
-  keep(job.digest, job.source);
-  for (size_t i = 0; i < job.files.size(); ++i) keep(job.task->files[i], job.files[i]);
-}
-
 std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
                                        absl::FunctionRef<Callback()> make_callback) {
   const Clock::time_point start = Clock::now();
@@ -134,7 +110,10 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
     if (hit && config_.verify_share == 0) return at_once(*std::move(hit));
   }
   Job job = given;
-  KeepSources(job);
+  sources_.Keep(job);
+  sources_.Fill(job);
+  if (config_.uses_huge_pages && given.source != nullptr)
+    PreferHugePagesAbove(given.source->data());
   Callback done = make_callback();
 
   std::unique_lock lock(mutex_);
@@ -152,6 +131,7 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
     if (!flight->compiling && job.Lacking().empty()) {
       flight->job.source = std::move(job.source);
       flight->job.files = std::move(job.files);
+      flight->job.loans = std::move(job.loans);
     }
     return std::nullopt;
   }

@@ -21,6 +21,7 @@
 #include "service/jobs/job.h"
 #include "service/jobs/key.h"
 #include "service/jobs/producer.h"
+#include "service/jobs/source_cache.h"
 #include "service/jobs/toolbox.h"
 
 namespace foldry::jobs {
@@ -87,7 +88,7 @@ class Scheduler {
   void CountFailure(absl::StatusCode code);
 
   // Fills in what the job lacks from earlier jobs of its namespace. Returns whether it is whole.
-  bool FindSources(Job& job);
+  bool FindSources(Job& job) { return sources_.Fill(job); }
 
   uint32_t workers() const { return pool_->size(); }
   v1::GetStatsResponse Stats() const;
@@ -110,7 +111,6 @@ class Scheduler {
   std::optional<Answer> Start(const Job& given, Ticket& ticket,
                               absl::FunctionRef<Callback()> make_callback);
   absl::StatusOr<JobTools> ToolsFor(const Job& job);
-  void KeepSources(Job& job);
   void Count(const Answer& answer, double seconds);
   void LookUp();
   void LookedUp(const FlightPtr& flight, std::optional<Answer> hit);
@@ -129,7 +129,7 @@ class Scheduler {
   const Clock::time_point started_ = Clock::now();
   metrics::Metrics& metrics_;
   Caches caches_;
-  const std::shared_ptr<cache::Store> sources_;
+  SourceCache sources_;
   Toolbox toolbox_;
   Producer producer_;
 

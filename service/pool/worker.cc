@@ -35,6 +35,7 @@ constexpr size_t kBytesPerRequest = 2048;
 constexpr uint64_t kIdleWorkerBytes = uint64_t{48} << 20;
 constexpr uint64_t kIdleFamilyBytes = uint64_t{192} << 20;
 
+constexpr uint64_t kLargeReplyBytes = uint64_t{1} << 20;
 constexpr uint64_t kMaxReplyBytes = uint64_t{1} << 30;
 
 bool SameSource(const std::weak_ptr<const std::string>& held, const SourcePtr& source) {
@@ -100,7 +101,7 @@ uint64_t Worker::Weigh() {
 }
 
 bool Worker::KeepWithinAllowance() {
-  const uint64_t bytes = Weigh();
+  const uint64_t bytes = Weigh() + replied_bytes_;
   has_outgrown_loan_ = bytes > allowance_.with_loan();
   if (has_outgrown_loan_) return false;
   if (has_loan_ || bytes <= allowance_.without_loan()) return true;
@@ -144,6 +145,7 @@ void Worker::Report(metrics::Counter counter, absl::string_view reason) {
 
 void Worker::BeginJob(const std::atomic<bool>& cancelled) {
   cancelled_ = &cancelled;
+  replied_bytes_ = 0;
   deadline_ = Clock::now() + FromSeconds(limits_.job_seconds);
 }
 
@@ -168,7 +170,10 @@ bool Worker::Holds(const SourcePtr& source) const {
   });
 }
 
-void Worker::PlaceSource(const SourcePtr& source, bool under_load, worker::RequestHeader& header) {
+void Worker::PlaceSource(const Request& request, bool under_load, worker::RequestHeader& header) {
+  const SourcePtr& source = request.source;
+  size_t size = source->size();
+  for (const SourcePtr& part : request.parts) size += sizeof(uint64_t) + part->size();
   // A source that nobody refers to any more can have no further variant.
   for (Slot& slot : slots_) {
     if (slot.source.expired()) slot = {};
@@ -181,8 +186,8 @@ void Worker::PlaceSource(const SourcePtr& source, bool under_load, worker::Reque
     place = std::min_element(slots_.begin(), slots_.end(),
                              [](const Slot& a, const Slot& b) { return a.last_use < b.last_use; });
   }
-  if (!held) header.source_size = source->size();
-  *place = {source, source->size(), ++uses_, true, came_again};
+  if (!held) header.source_size = size;
+  *place = {source, size, ++uses_, true, came_again};
   header.slot = static_cast<uint8_t>(place - slots_.begin());
   if (held) header.kept_slots = 1U << header.slot;
 
@@ -204,11 +209,14 @@ std::optional<uint64_t> Worker::Send(const Request& request, bool ahead) {
                                .id = ++last_id_,
                                .task_size = request.task.size(),
                                .tools_size = request.tools.size()};
-  PlaceSource(request.source, ahead, header);
+  PlaceSource(request, ahead, header);
   const auto wait = [&](short events) { return !ahead && Await(events); };
-  const absl::string_view source(request.source->data(), header.source_size);
-  const bool is_sent =
+  const auto source = absl::string_view(*request.source).substr(0, header.source_size);
+  bool is_sent =
       SendAll(socket_.get(), {worker::BytesOf(header), request.task, request.tools, source}, wait);
+  for (const SourcePtr& part : request.parts) {
+    is_sent = is_sent && SendMessage(socket_.get(), *part, wait);
+  }
   return is_sent ? std::optional(header.id) : std::nullopt;
 }
 
@@ -255,6 +263,8 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive(uint64_t id) {
     Stop();
     return absl::OutOfRangeError("the result is larger than the limit of 1 GiB");
   }
+  replied_bytes_ += reply.size;
+  if (reply.size >= kLargeReplyBytes && !KeepWithinAllowance()) return std::nullopt;
   std::string body(reply.size, '\0');
   if (!ReceiveAll(socket_.get(), {body}, wait)) return std::nullopt;
   if (reply.code != 0) return absl::Status(static_cast<absl::StatusCode>(reply.code), body);

@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "service/base/clock.h"
 #include "service/base/files.h"
 #include "service/metrics/metrics.h"
@@ -37,6 +38,9 @@ struct Request {
   absl::string_view task;
   absl::string_view tools;
   SourcePtr source;
+  // If there are any, the worker's source is the list of these, and `source` is an empty one of its
+  // own. To join them here would take memory that nothing accounts for.
+  absl::Span<const SourcePtr> parts;
 };
 
 // Not thread-safe, and the process dies with the thread that started it.
@@ -90,7 +94,7 @@ class Worker {
   };
 
   // Chooses the source's slot and what else the process keeps.
-  void PlaceSource(const SourcePtr& source, bool under_load, worker::RequestHeader& header);
+  void PlaceSource(const Request& request, bool under_load, worker::RequestHeader& header);
   // Returns the request's id, or nothing if it could not be sent.
   std::optional<uint64_t> Send(const Request& request, bool ahead);
   // The id under which the request was sent ahead, if it is the next.
@@ -122,6 +126,8 @@ class Worker {
   uint64_t last_id_ = 0;
 
   Clock::time_point weighed_at_;
+  // The replies to this job, which the server now holds for it.
+  uint64_t replied_bytes_ = 0;
   bool has_loan_ = false;
   bool has_outgrown_loan_ = false;
   bool has_worked_ = false;

@@ -173,7 +173,7 @@ class BatchCall final : public Call {
       offered_[digest] = upload.bytes;
       offered_charge_ = charge_;
     }
-    turns_.Arrived(digest);
+    turns_.Forget(digest);
     auto parked = parked_.extract(digest);
     if (parked.empty()) return;
     for (const Parked& entry : parked.mapped()) {
@@ -235,7 +235,7 @@ class BatchCall final : public Call {
   }
 
   uint64_t MaxUnsent() const {
-    return std::max(kMessageBytes, std::min(kMaxBytesUnsent, host_.unsent->limit() / 8));
+    return std::max(kMessageBytes, std::min(kMaxBytesUnsent, host_.unsent->limit() / 4));
   }
 
   void Send(Entry entry, jobs::Answer answer) {
@@ -248,6 +248,7 @@ class BatchCall final : public Call {
       PushBatchResult(outbox_, entry.id, answer);
     } else if (has_others) {
       entry.job.has_missed = false;
+      has_lost_work_ |= entry.job.task->no_cache;
       ready_.push_back(std::move(entry));
       is_out_of_room_ = true;
       result_bytes_ = std::max(result_bytes_, MaxUnsent());
@@ -305,6 +306,19 @@ class BatchCall final : public Call {
     }
   }
 
+  void AskInTurn() {
+    while (const std::optional<Digest> source = turns_.Next()) {
+      // Its jobs may have been refused meanwhile, for another of their files.
+      if (std::ranges::any_of(parked_[*source],
+                              [](const Parked& job) { return job->has_value(); })) {
+        AskFor(*source);
+      } else {
+        parked_.erase(*source);
+        turns_.Forget(*source);
+      }
+    }
+  }
+
   void AskFor(const Digest& source) {
     std::string field;
     wire::AppendBytes(field, v1::CompileBatchResponse::kMissingSourcesFieldNumber, AsBytes(source));
@@ -317,8 +331,9 @@ class BatchCall final : public Call {
   size_t RoomForJobs() const {
     if (is_out_of_room_ || outbox_.bytes() >= kMessageBytes) return 0;
     const size_t workers = host_.scheduler.workers();
-    const size_t window = std::clamp(MaxUnsent() / (result_bytes_ + 1), workers,
-                                     std::max(kMinRunningJobs, 4 * workers));
+    const size_t window =
+        std::clamp(MaxUnsent() / (result_bytes_ + 1), has_lost_work_ ? 1 : workers,
+                   std::max(kMinRunningJobs, 4 * workers));
     return window - std::min(window, running_.size());
   }
 
@@ -362,7 +377,7 @@ class BatchCall final : public Call {
   void Advance() {
     if (finished_) return;
     StartJobs();
-    while (const std::optional<Digest> source = turns_.Next()) AskFor(*source);
+    AskInTurn();
     WriteOrLinger();
     StartJobs();
     if (!closed_ && !reading_ && WantsMessage()) {
@@ -405,6 +420,8 @@ class BatchCall final : public Call {
   bool finished_ = false;
   // A result has been dropped, and no job starts until those before it have been sent.
   bool is_out_of_room_ = false;
+  // One of those was in no cache, so to leave workers idle costs less than to drop more.
+  bool has_lost_work_ = false;
   // The size of the largest recent result.
   size_t result_bytes_ = 0;
   grpc::Status status_;
@@ -425,7 +442,7 @@ class BatchCall final : public Call {
   std::deque<Entry> ready_;
   absl::flat_hash_map<uint64_t, Entry> running_;
   absl::flat_hash_map<Digest, std::vector<Parked>> parked_;
-  UploadTurns turns_{host_.uploads, host_.admission, host_.options.stall_seconds};
+  UploadTurns turns_{host_.uploads, host_.options.stall_seconds};
   Outbox outbox_;
 };
 

@@ -23,7 +23,7 @@ Host::Host(ServerOptions server_options, jobs::Scheduler& job_scheduler,
       metrics(all_metrics),
       secrets(options.secrets),
       admission(options.memory.sizes.queue),
-      uploads(options.memory.uploads),
+      uploads(options.memory.uploads, admission),
       unsent(std::make_shared<jobs::Admission>(options.memory.sizes.unsent)) {}
 
 void Host::Listen(std::unique_ptr<Call> call) {

@@ -19,6 +19,7 @@
 #include "service/rpc/event.h"
 #include "service/rpc/secrets.h"
 #include "service/rpc/server.h"
+#include "service/rpc/upload_turns.h"
 
 namespace foldry::rpc {
 
@@ -57,7 +58,7 @@ class Host {
   Secrets secrets;
   // Requests whose jobs have not ended, and large sources that have been asked for.
   jobs::Admission admission;
-  jobs::Admission uploads;
+  UploadRoom uploads;
   // Results that clients have yet to take. gRPC may hold one for longer than the server lives.
   const std::shared_ptr<jobs::Admission> unsent;
   RawService service;

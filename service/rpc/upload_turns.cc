@@ -2,38 +2,80 @@
 
 #include <utility>
 
+#include "absl/algorithm/container.h"
+
 namespace foldry::rpc {
+namespace {
+
+// Enough to keep a connection busy. More would only keep room from other calls.
+constexpr size_t kTurnsOfOneCall = 4;
+
+}  // namespace
+
+jobs::Admission::Grant UploadRoom::Take(const void* call, uint64_t bytes, bool minds_queue) {
+  const std::lock_guard lock(mutex_);
+  // The first in line asks only a few times a second, so others may pass it while that leaves room.
+  const bool may_ask =
+      (line_.empty() || line_.front() == call || room_.used() + bytes < room_.limit() / 2) &&
+      (!minds_queue || queue_.used() + room_.used() < queue_.limit());
+  jobs::Admission::Grant grant;
+  if (may_ask) grant = room_.AdmitBelow(room_.limit(), bytes);
+  if (grant) {
+    std::erase(line_, call);
+  } else if (!absl::c_linear_search(line_, call)) {
+    line_.push_back(call);
+  }
+  return grant;
+}
+
+void UploadRoom::Leave(const void* call) {
+  const std::lock_guard lock(mutex_);
+  std::erase(line_, call);
+}
 
 void UploadTurns::Want(const Digest& source, uint64_t size) {
   wanted_.push_back({source, size, Clock::now()});
 }
 
 std::optional<Digest> UploadTurns::Next() {
-  if (wanted_.empty()) return std::nullopt;
+  if (wanted_.empty() || is_overdue_ || turns_.size() >= kTurnsOfOneCall) {
+    LeaveLine();
+    return std::nullopt;
+  }
   const Wanted next = wanted_.front();
-  const bool would_be_refused = queue_.used() + uploads_.used() >= queue_.limit();
-  if (would_be_refused && SecondsSince(next.since) < patience_seconds_) return std::nullopt;
-  jobs::Admission::Grant grant = uploads_.AdmitBelow(uploads_.limit(), next.size);
+  jobs::Admission::Grant grant =
+      room_.Take(this, next.size, /*minds_queue=*/SecondsSince(next.since) < patience_seconds_);
+  is_in_line_ = !grant;
   if (!grant) return std::nullopt;
-  turns_[next.source] = {std::move(grant), Clock::now()};
+  if (turns_.empty()) awaited_since_ = Clock::now();
+  turns_[next.source] = std::move(grant);
   wanted_.pop_front();
   return next.source;
 }
 
-void UploadTurns::Arrived(const Digest& source) {
-  if (turns_.erase(source) != 0) return;
-  std::erase_if(wanted_, [&](const Wanted& wanted) { return wanted.source == source; });
+void UploadTurns::Forget(const Digest& source) {
+  is_overdue_ = false;
+  if (turns_.erase(source) != 0) {
+    awaited_since_ = Clock::now();
+  } else {
+    std::erase_if(wanted_, [&](const Wanted& wanted) { return wanted.source == source; });
+  }
 }
 
 void UploadTurns::EndOverdueTurns() {
-  absl::erase_if(turns_, [&](const auto& turn) {
-    return SecondsSince(turn.second.since) > patience_seconds_;
-  });
+  if (turns_.empty() || SecondsSince(awaited_since_) <= patience_seconds_) return;
+  turns_.clear();
+  is_overdue_ = true;
 }
 
 void UploadTurns::Clear() {
   wanted_.clear();
   turns_.clear();
+  LeaveLine();
+}
+
+void UploadTurns::LeaveLine() {
+  if (std::exchange(is_in_line_, false)) room_.Leave(this);
 }
 
 }  // namespace foldry::rpc

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <mutex>
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
@@ -13,25 +14,46 @@
 
 namespace foldry::rpc {
 
+// The room for the large sources that a server has asked for, and the calls that wait for some.
+// Thread-safe.
+class UploadRoom {
+ public:
+  UploadRoom(uint64_t bytes, const jobs::Admission& queue) : room_(bytes), queue_(queue) {}
+
+  // If there is none, the call joins the line and must ask again. `minds_queue` also waits while
+  // the source would find the queue full.
+  jobs::Admission::Grant Take(const void* call, uint64_t bytes, bool minds_queue);
+  void Leave(const void* call);
+
+ private:
+  jobs::Admission room_;
+  const jobs::Admission& queue_;
+  std::mutex mutex_;
+  std::deque<const void*> line_;
+};
+
 // The large sources that one call lacks. Not thread-safe.
 class UploadTurns {
  public:
   // A source up to this size needs no turn: it fits in what gRPC buffers for any call.
   static constexpr uint64_t kSmallBytes = uint64_t{1} << 20;
 
-  // `uploads` and `queue` are the server's. Neither a full queue nor a client that does not send
-  // holds things up for longer than `patience_seconds`.
-  UploadTurns(jobs::Admission& uploads, const jobs::Admission& queue, double patience_seconds)
-      : uploads_(uploads), queue_(queue), patience_seconds_(patience_seconds) {}
+  // Neither a full queue nor a client that does not send holds others up for longer than
+  // `patience_seconds`.
+  UploadTurns(UploadRoom& room, double patience_seconds)
+      : room_(room), patience_seconds_(patience_seconds) {}
+  ~UploadTurns() { Clear(); }
 
   void Want(const Digest& source, uint64_t size);
 
   // A source to ask for now, if it is this call's turn.
   std::optional<Digest> Next();
 
-  // Ends the turn of a source that has come, asked for or not.
-  void Arrived(const Digest& source);
+  // For a source that has come, asked for or not, or that no job needs any more.
+  void Forget(const Digest& source);
 
+  // Takes the turns back from a client that has sent nothing for too long. It gets no more until
+  // it does.
   void EndOverdueTurns();
   void Clear();
 
@@ -41,16 +63,16 @@ class UploadTurns {
     uint64_t size;
     Clock::time_point since;
   };
-  struct Turn {
-    jobs::Admission::Grant grant;
-    Clock::time_point since;
-  };
 
-  jobs::Admission& uploads_;
-  const jobs::Admission& queue_;
+  void LeaveLine();
+
+  UploadRoom& room_;
   const double patience_seconds_;
   std::deque<Wanted> wanted_;
-  absl::flat_hash_map<Digest, Turn> turns_;
+  absl::flat_hash_map<Digest, jobs::Admission::Grant> turns_;
+  Clock::time_point awaited_since_;
+  bool is_in_line_ = false;
+  bool is_overdue_ = false;
 };
 
 }  // namespace foldry::rpc

@@ -1,6 +1,7 @@
 """The bound of --memory: the server, its workers and their tools together."""
 
 import contextlib
+import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from foldry.v1 import service_pb2 as pb
 
 from tests.e2e.harness import begin, family_bytes, foldry, private_bytes, wait_until
 from tests.e2e.inputs import module, padded_module
-from tests.e2e.rpc import Connection, code, tool_job
+from tests.e2e.rpc import Connection, by_digest, code, tool_job
 
 MIB = 1 << 20
 
@@ -82,6 +83,50 @@ def test_our_clients_take_turns_with_large_uploads(small_server, tmp_path):
     sent = small_server.metric("foldry_source_bytes_total")
     assert sent == sum(path.stat().st_size for path in paths)
     wait_until(lambda: small_server.resident_bytes() < 96 * MIB, "the server has given it all back")
+
+
+def test_a_client_that_does_not_send_loses_its_turns(start_server):
+    server = start_server("--memory", "512MiB", "--stall-timeout", 0.5)
+    silent = Connection(server.address).batch()
+    silent.send(jobs=[by_digest(bytes([n]), source_size=10 * MIB) for n in range(200)])
+    assert len(silent.receive().missing_sources) == 1
+    other, source = Connection(server.address).batch(), padded_module(2 * MIB)
+    other.send(jobs=[by_digest(source, source_size=len(source))])
+    assert other.receive().missing_sources
+    other.send(sources=[source])
+    assert next(other.finish()).artifact
+    silent.close()
+    assert not any(response.missing_sources for response in silent.call)
+
+
+def test_one_upload_under_many_paths(start_server):
+    server, header = start_server("--memory", "512MiB", "-j", 4), b" " * (2 * MIB)
+    digest = hashlib.sha256(header).digest()
+    files = [pb.ToolFile(path=b"%d.h" % n, digest=digest) for n in range(100)]
+    tasks = [pb.ToolTask(tool="glslc", arguments=[b"%d.comp" % n], files=files) for n in range(4)]
+    with held_within_budget(server):
+        batch = Connection(server.address).batch()
+        batch.send(sources=[header], jobs=[pb.Job(tool=task) for task in tasks])
+        assert [result.error.code for result in batch.finish()] == [code("OUT_OF_RANGE")] * 4
+
+
+def test_waiting_jobs_keep_few_evicted_sources(start_server, stand_in):
+    flags = "--memory", "512MiB", "--max-source-size", "8MiB", "--spirv-opt", stand_in.path
+    server = start_server(*flags, "-j", 1)
+    connection, waiting = Connection(server.address), Connection(server.address).batch()
+    held = connection.begin(tool_job("--hold"))
+    stand_in.await_run()
+    with held_within_budget(server):
+        for number in range(100):
+            source = bytes([number]) * (6 * MIB)
+            upload = connection.begin(pb.Job(source=source))
+            wait_until(lambda: server.metric("foldry_queue_bytes") > 6 * MIB, "it has come")
+            waiting.send(jobs=[by_digest(source, options={"strip_debug": True})])
+            upload.cancel()
+            wait_until(lambda: server.metric("foldry_queue_bytes") < 6 * MIB, "it has left")
+    assert waiting.receive().missing_sources
+    waiting.cancel()
+    held.cancel()
 
 
 def test_a_paused_client_pins_few_results_and_gets_them_all(small_server):
