@@ -195,7 +195,6 @@ class ServeCommand final : public Command {
     config.limits = {local_.job_seconds, sizes.job, server_.memory.pool};
     config.memory_cache_bytes = sizes.memory_cache;
     config.source_cache_bytes = sizes.source_cache;
-    config.uses_huge_pages = true;
     return config;
   }
 

@@ -6,7 +6,6 @@
 #include "core/base/status.h"
 #include "service/base/log.h"
 #include "service/base/result.h"
-#include "service/jobs/huge_pages.h"
 
 namespace foldry::jobs {
 namespace {
@@ -112,8 +111,6 @@ std::optional<Answer> Scheduler::Start(const Job& given, Ticket& ticket,
   Job job = given;
   sources_.Keep(job);
   sources_.Fill(job);
-  if (config_.uses_huge_pages && given.source != nullptr)
-    PreferHugePagesAbove(given.source->data());
   Callback done = make_callback();
 
   std::unique_lock lock(mutex_);
@@ -262,7 +259,6 @@ void Scheduler::Run(Flight& flight, pool::Worker& worker) {
     answer = Verify(flight, *flight.cached, answer);
   } else if (answer.status.ok() && !job.task->no_cache && IsCacheable(*answer.result)) {
     caches_.Put(key, answer.result);
-    if (config_.uses_huge_pages) PreferHugePagesAbove(answer.result->data());
   }
   if (absl::IsInternal(answer.status) || absl::IsDeadlineExceeded(answer.status) ||
       absl::IsUnavailable(answer.status)) {

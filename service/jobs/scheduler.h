@@ -44,8 +44,6 @@ struct Config {
   double verify_share = 0;
   // If every job will be no_cache, the worker program need not be hashed.
   bool uses_keys = true;
-  // It pays in a process that fills large caches.
-  bool uses_huge_pages = false;
 };
 
 // Thread-safe.
