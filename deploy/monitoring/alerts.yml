@@ -108,6 +108,14 @@ groups:
           summary: "Requests and unsent results keep a tenth of the memory of {{ $labels.instance }}."
           description: Unsent results mean clients that read slowly, and requests too few workers.
 
+      - alert: FoldryReloadFailing
+        expr: foldry_reload_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its token file or its certificate."
+          description: It keeps the old ones, so a revoked token still works. Its log says why.
+
       - alert: FoldryMixedBuilds
         expr: count(count by (build_id) (foldry_build_info)) > 1
         for: 1h

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "absl/strings/match.h"
 #include "service/base/log.h"
 
 // Both libraries have since moved to Abseil's logging, which Debian 12's Abseil does not have.
@@ -23,6 +24,15 @@
 #endif
 
 namespace foldry::cli {
+namespace {
+
+void Write(absl::string_view message) {
+  // gRPC says so for each client that names an address. It then uses our one certificate.
+  const bool is_noise = absl::StartsWith(message, "No match found for server name");
+  log::Write(is_noise ? log::Level::kDebug : log::Level::kWarning, "grpc", {{"message", message}});
+}
+
+}  // namespace
 
 void RedirectLibraryLogs() {
 #if FOLDRY_PROTOBUF_HAS_OWN_LOG
@@ -30,15 +40,11 @@ void RedirectLibraryLogs() {
 #endif
   if (std::getenv("GRPC_VERBOSITY") != nullptr) return;
 #if FOLDRY_GRPC_HAS_OWN_LOG
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    log::Write(log::Level::kWarning, "grpc", {{"message", entry->message}});
-  });
+  gpr_set_log_function([](gpr_log_func_args* entry) { Write(entry->message); });
 #endif
 #if !FOLDRY_PROTOBUF_HAS_OWN_LOG
   class Sink final : public absl::LogSink {
-    void Send(const absl::LogEntry& entry) override {
-      log::Write(log::Level::kWarning, "grpc", {{"message", entry.text_message()}});
-    }
+    void Send(const absl::LogEntry& entry) override { Write(entry.text_message()); }
   };
   absl::InitializeLog();
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kError);

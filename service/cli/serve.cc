@@ -205,8 +205,8 @@ class ServeCommand final : public Command {
     const jobs::MemoryPlan& plan = server_.memory;
     const bool fits = plan.total <= memory_bytes_;
     if (!fits && memory_bytes_ != available_bytes_) {
-      return Invalid("--memory of ", memory_bytes_, " bytes is too little for ", plan.sizes.workers,
-                     " workers and these caches; give more, as in 2GiB, or fewer --workers");
+      return Invalid("--memory of ", memory_bytes_, " bytes is too little for these workers and ",
+                     "tiers; give more, as in 2GiB");
     }
     bool is_as_asked = fits;
     for (const auto size :

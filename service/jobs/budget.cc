@@ -20,6 +20,8 @@ constexpr uint64_t kSharedTierBytes = cache::WriteBehind::kQueueBytes + cache::R
 // With this much of the budget, a worker can keep a shader compiler loaded.
 constexpr uint64_t kAmpleBytesPerWorker = 512 * kMebibyte;
 constexpr uint64_t kLeastBytesPerWorker = 16 * kMebibyte;
+// Enough for one glslc job.
+constexpr uint64_t kLeastPoolBytes = 96 * kMebibyte;
 
 // Jobs may keep as much again as the source cache holds. A request is held twice while it is taken
 // apart, and half as much again may be on its way in.
@@ -41,7 +43,8 @@ MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, TierC
   }
   const uint64_t idle = kProgramBytes + kSmallMessageBytes + tiers.disk * kDiskTierBytes +
                         tiers.shared * kSharedTierBytes;
-  sizes.max_source = std::min(sizes.max_source, std::max(Less(budget, idle) / 7, kMebibyte));
+  // A job needs many times its source, so a larger one could not be compiled anyway.
+  sizes.max_source = std::min(sizes.max_source, std::max(Less(budget, idle) / 15, kMebibyte));
   const uint64_t message = sizes.max_source + kMessageSlack;
   // The uploads, the queue and the unsent results may each pass their limit by one message, or
   // none that large could ever get in.
@@ -59,7 +62,8 @@ MemoryPlan PlanMemory(uint64_t budget, MemorySizes wanted, uint32_t cores, TierC
 
   plan.uploads = std::max<uint64_t>(sizes.queue / 2, 1);
   plan.network = plan.uploads + message + kSmallMessageBytes;
-  plan.pool = std::max(Less(budget, for_server), sizes.workers * kLeastBytesPerWorker);
+  plan.pool = std::max(Less(budget, for_server),
+                       std::max(sizes.workers * kLeastBytesPerWorker, kLeastPoolBytes));
   plan.total = for_server + plan.pool;
   sizes.job = std::min(sizes.job, pool::Allowance::LargestJob(plan.pool, sizes.workers));
   return plan;

@@ -54,6 +54,7 @@ constexpr std::array<SeriesName, static_cast<size_t>(Gauge::kCount)> kGauges = {
     {"foldry_resident_bytes", "The memory that the server, its workers and their tools hold."},
     {"foldry_open_files", "Open file descriptors."},
     {"foldry_max_files", "The limit on open file descriptors."},
+    {"foldry_reload_failing", "1 while a token file or a certificate cannot be used."},
 }};
 
 // The last stands for every other code too.

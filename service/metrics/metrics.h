@@ -47,6 +47,7 @@ enum class Gauge : uint8_t {
   kResidentBytes,
   kOpenFiles,
   kMaxFiles,
+  kReloadFailing,
   kCount,
 };
 

@@ -92,7 +92,11 @@ class BatchCall final : public Call {
   }
 
   void Swept() override {
-    turns_.EndOverdueTurns();
+    if (turns_.EndOverdueTurns()) {
+      log::Write(log::Level::kWarning, "upload_overdue", {{"peer", context_.peer()}});
+    }
+    // Clients that have stopped reading may be what keeps the queue full.
+    if (turns_.is_in_line()) host_.NoteShortage();
     if (!closed_ && !writing_ && running_.empty() && SecondsSince(last_active_) >= kIdleSeconds) {
       if (host_.admission.used() >= host_.admission.limit() / 2) ForgetOffered();
       if (host_.draining) Close({grpc::StatusCode::UNAVAILABLE, "the server is stopping"});

@@ -11,7 +11,7 @@
 namespace foldry::rpc {
 namespace {
 
-// How long a client may leave a response untaken while others are refused for lack of room.
+// How long a client may leave a response untaken while others lack room.
 constexpr double kStallSecondsWhenShort = 5;
 
 }  // namespace
@@ -93,13 +93,20 @@ bool Host::Charge(jobs::Answer& answer, bool has_other_results) {
   jobs::Admission::Grant grant =
       unsent->AdmitBelow(ceiling / (has_other_results ? 2 : 1), size + kBytesPerJob);
   if (!grant) {
-    if (!has_other_results) short_until = Clock::now() + FromSeconds(kStallSecondsWhenShort);
+    if (!has_other_results) NoteShortage();
     return false;
   }
   const auto charged =
       std::make_shared<Charged>(Charged{unsent, std::move(grant), std::move(answer.result)});
   answer.result = {charged, charged->result.get()};
   return true;
+}
+
+void Host::NoteShortage() { short_until_ = Clock::now() + FromSeconds(kStallSecondsWhenShort); }
+
+double Host::StallSeconds() const {
+  const bool is_short = Clock::now() < short_until_.load();
+  return is_short ? std::min(options.stall_seconds, kStallSecondsWhenShort) : options.stall_seconds;
 }
 
 std::vector<std::shared_ptr<Call>> Host::OpenCalls() const {
@@ -153,11 +160,7 @@ void Call::Accepted(bool ok) {
 
 void Call::Sweep() {
   const std::lock_guard lock(mutex_);
-  double patience = host_.options.stall_seconds;
-  if (Clock::now() < host_.short_until.load()) {
-    patience = std::min(patience, kStallSecondsWhenShort);
-  }
-  if (writing_since_ && SecondsSince(*writing_since_) > patience) {
+  if (writing_since_ && SecondsSince(*writing_since_) > host_.StallSeconds()) {
     writing_since_.reset();
     host_.metrics.Add(metrics::Counter::kCallsStalled);
     log::Write(log::Level::kWarning, "client_stalled", {{"peer", context_.peer()}});

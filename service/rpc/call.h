@@ -45,6 +45,10 @@ class Host {
   // nothing, if there is no room. A call that has other results to send gets only the first half.
   bool Charge(jobs::Answer& answer, bool has_other_results);
 
+  // For a while after a client has gone without room, others have less time to take a response.
+  void NoteShortage();
+  double StallSeconds() const;
+
   std::vector<std::shared_ptr<Call>> OpenCalls() const;
   // Without health checks and reflection.
   size_t CountOpenCalls() const;
@@ -65,12 +69,11 @@ class Host {
   grpc::AsyncGenericService other_methods;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<bool> draining = false;
-  // Until then, a result has lately been refused for lack of room.
-  std::atomic<Clock::time_point> short_until;
 
  private:
   grpc::Status CheckToken(Call& call);
 
+  std::atomic<Clock::time_point> short_until_;
   mutable std::mutex mutex_;
   std::condition_variable call_destroyed_;
   size_t calls_ = 0;

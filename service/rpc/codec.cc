@@ -42,7 +42,7 @@ absl::Status CheckSourceSize(uint64_t size, uint64_t max_source_bytes) {
   if (size <= max_source_bytes) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrCat("the source has ", size,
                                             " bytes, past the server's limit of ", max_source_bytes,
-                                            "; see its --max-source-size"));
+                                            "; see its --max-source-size and --memory"));
 }
 
 absl::Status JobDecoder::SetTask(std::string fields) {

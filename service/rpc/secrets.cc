@@ -67,13 +67,15 @@ std::string PathOf(const UniqueFd& file) {
   return file.valid() ? absl::StrCat("/proc/self/fd/", file.get()) : "";
 }
 
-void Report(absl::string_view what, const absl::Status& status) {
+// Returns whether the change was refused.
+bool Report(absl::string_view what, const absl::Status& status) {
   if (status.ok()) {
     log::Write(log::Level::kInfo, "reloaded", {{"what", what}});
   } else {
     log::Write(log::Level::kError, "reload_failed",
                {{"what", what}, {"error", status.message()}, {"effect", "the old ones stay"}});
   }
+  return !status.ok();
 }
 
 }  // namespace
@@ -125,6 +127,13 @@ absl::Status Secrets::TakeCertificates(const Texts& texts) {
     return Invalid(files_.tls_key, ": it is not the TLS key of ", files_.tls_cert,
                    "; give that key, without a passphrase");
   }
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
+    const std::string cause = files_.tls_cert + ": the certificate has expired; renew it";
+    if (identity_.valid()) return Invalid(cause);
+    // The server starts all the same, and takes the new one when it comes.
+    log::Write(log::Level::kError, "certificate_expired", {{"error", cause}});
+    certificate_watch_.is_stale = true;
+  }
   if (!client_ca.empty()) FOLDRY_RETURN_IF_ERROR(Publish(client_ca, client_ca_));
   return Publish(absl::StrCat(chain, "\n", key), identity_);
 }
@@ -147,13 +156,14 @@ void Secrets::Reload() {
   };
   if (!files_.tokens.empty() && can_be_read_again(files_.tokens) &&
       token_watch_.HasSettledOn(ReadTokens())) {
-    Report("tokens", TakeTokens(token_watch_.taken));
+    token_watch_.is_stale = Report("tokens", TakeTokens(token_watch_.taken));
   }
   if (!files_.tls_cert.empty() &&
       std::ranges::all_of(std::array{files_.tls_cert, files_.tls_key, files_.tls_client_ca},
                           can_be_read_again) &&
       certificate_watch_.HasSettledOn(ReadCertificates())) {
-    Report("certificates", TakeCertificates(certificate_watch_.taken));
+    certificate_watch_.is_stale =
+        Report("certificates", TakeCertificates(certificate_watch_.taken));
   }
 }
 

@@ -1,6 +1,7 @@
 // A server's tokens and certificates, which follow their files while it runs.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -35,6 +36,9 @@ class Secrets {
   // the next, so that a file is not taken half-written. One that is faulty is logged and ignored.
   void Reload();
 
+  // Whether a file has a change that was ignored. Thread-safe.
+  bool is_stale() const { return token_watch_.is_stale || certificate_watch_.is_stale; }
+
   // Null if no token is asked for. Thread-safe.
   std::shared_ptr<const Tokens> tokens() const;
 
@@ -51,6 +55,7 @@ class Secrets {
 
     Texts taken;
     Texts seen;
+    std::atomic<bool> is_stale = false;
   };
 
   Texts ReadTokens() const;

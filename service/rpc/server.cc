@@ -162,6 +162,7 @@ void Server::RefreshMetrics() const {
   const Host& host = state_->host;
   host.metrics.Set(metrics::Gauge::kQueueBytes, static_cast<double>(host.admission.used()));
   host.metrics.Set(metrics::Gauge::kCalls, static_cast<double>(host.CountOpenCalls()));
+  host.metrics.Set(metrics::Gauge::kReloadFailing, host.secrets.is_stale() ? 1 : 0);
   host.metrics.Set(metrics::Gauge::kUnsentBytes, static_cast<double>(host.unsent->used()));
 }
 

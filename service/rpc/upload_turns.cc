@@ -1,5 +1,6 @@
 #include "service/rpc/upload_turns.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -9,6 +10,8 @@ namespace {
 
 // Enough to keep a connection busy. More would only keep room from other calls.
 constexpr size_t kTurnsOfOneCall = 4;
+// A client that is slower than this loses its turn while others wait. Its upload may go on.
+constexpr double kLeastBytesPerSecond = 8 << 20;
 
 }  // namespace
 
@@ -31,6 +34,11 @@ jobs::Admission::Grant UploadRoom::Take(const void* call, uint64_t bytes, bool m
 void UploadRoom::Leave(const void* call) {
   const std::lock_guard lock(mutex_);
   std::erase(line_, call);
+}
+
+bool UploadRoom::IsWanted() {
+  const std::lock_guard lock(mutex_);
+  return !line_.empty();
 }
 
 void UploadTurns::Want(const Digest& source, uint64_t size) {
@@ -62,10 +70,18 @@ void UploadTurns::Forget(const Digest& source) {
   }
 }
 
-void UploadTurns::EndOverdueTurns() {
-  if (turns_.empty() || SecondsSince(awaited_since_) <= patience_seconds_) return;
+bool UploadTurns::EndOverdueTurns() {
+  if (turns_.empty()) return false;
+  double patience = patience_seconds_;
+  if (room_.IsWanted()) {
+    uint64_t largest = 0;
+    for (const auto& turn : turns_) largest = std::max(largest, turn.second.bytes());
+    patience = std::min(patience, 1 + static_cast<double>(largest) / kLeastBytesPerSecond);
+  }
+  if (SecondsSince(awaited_since_) <= patience) return false;
   turns_.clear();
   is_overdue_ = true;
+  return true;
 }
 
 void UploadTurns::Clear() {

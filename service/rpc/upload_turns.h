@@ -24,6 +24,7 @@ class UploadRoom {
   // the source would find the queue full.
   jobs::Admission::Grant Take(const void* call, uint64_t bytes, bool minds_queue);
   void Leave(const void* call);
+  bool IsWanted();
 
  private:
   jobs::Admission room_;
@@ -52,9 +53,10 @@ class UploadTurns {
   // For a source that has come, asked for or not, or that no job needs any more.
   void Forget(const Digest& source);
 
-  // Takes the turns back from a client that has sent nothing for too long. It gets no more until
-  // it does.
-  void EndOverdueTurns();
+  // Takes the turns back from a client that has sent nothing for too long, and returns whether it
+  // did. That client gets no more until it does send.
+  bool EndOverdueTurns();
+  bool is_in_line() const { return is_in_line_; }
   void Clear();
 
  private:

@@ -11,6 +11,8 @@ tests:
       - {series: 'foldry_jobs_total{instance="good",outcome="overloaded"}', values: 0x70}
       - {series: 'foldry_worker_restarts_total{instance="good",reason="cancelled"}', values: 0+9x70}
       - {series: 'foldry_verify_mismatches_total{instance="good"}', values: 0x70}
+      - {series: 'foldry_reload_failing{instance="good"}', values: 0x70}
+      - {series: 'foldry_reload_failing{instance="bad"}', values: 1x70}
       - {series: 'foldry_cache_healthy{instance="good",tier="disk"}', values: 1x70}
       - {series: 'foldry_cache_damaged_total{instance="good",tier="disk"}', values: 0x70}
       - {series: 'foldry_build_info{instance="good",build_id="a"}', values: 1x70}
@@ -59,6 +61,7 @@ tests:
           - {labels: '{alertname="FoldryConnectionsWaiting",instance="bad"}', value: 1}
           - {labels: '{alertname="FoldryMemoryHigh",instance="bad"}', value: 1}
           - {labels: '{alertname="FoldryMemoryHeldForClients",instance="bad"}', value: 1}
+          - {labels: '{alertname="FoldryReloadFailing",instance="bad"}', value: 1}
           - {labels: '{alertname="FoldryMixedBuilds"}', value: 1}
       - expr: count(ALERTS{alertname="FoldryDown",alertstate="firing"})
         eval_time: 78m

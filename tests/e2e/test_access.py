@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.e2e.harness import FOLDRY, PATIENCE, environment, foldry, tiers, wait_until
-from tests.support import certificates
+from tests.support import certificates, commands
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,7 @@ def test_tokens_follow_their_file(start_server, attempt, tmp_path):
         tokens.unlink() if text is None else tokens.write_text(text)
         wait_until(lambda e=event, n=before: len(server.events(e)) > n, "it has read the file")
         assert list(accepted()) == expected
+        assert server.metric("foldry_reload_failing") == (event == "reload_failed")
     assert "not a token" not in server.log.read_text()
 
 
@@ -135,6 +136,11 @@ def test_certificates_follow_their_files(start_server, attempt, pems, tmp_path):
     wait_until(lambda: is_accepted("stranger", "stranger"), "it has taken the new ones")
     assert not is_accepted("stranger", "client")
     assert not is_accepted("ca", "stranger")
+
+    expired = "-in", "renewed.pem", "-key", "renewed.key", "-days", -1, "-out", tmp_path / "cert"
+    commands.run("openssl", "x509", *expired, cwd=pems)
+    wait_until(lambda: "expired" in server.events("reload_failed")[-1]["error"], "it has refused")
+    assert is_accepted("stranger", "stranger")
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])

@@ -9,7 +9,7 @@ import grpc
 import pytest
 from foldry.v1 import service_pb2 as pb
 
-from tests.e2e.harness import begin, family_bytes, foldry, private_bytes, wait_until
+from tests.e2e.harness import ROOT, begin, family_bytes, foldry, private_bytes, wait_until
 from tests.e2e.inputs import module, padded_module
 from tests.e2e.rpc import Connection, by_digest, code, tool_job
 
@@ -45,7 +45,7 @@ def small_server(start_server, stand_in):
 
 @pytest.mark.parametrize("call", ["unary", "batch"])
 def test_large_uploads_that_come_unasked(small_server, call, shader, tmp_path):
-    job = pb.Job(source=bytes(60 * MIB))
+    job = pb.Job(source=bytes(30 * MIB))
     requests = {"unary": pb.CompileRequest(job=job), "batch": pb.CompileBatchRequest(jobs=[job])}
     request = requests[call].SerializeToString()
 
@@ -60,8 +60,8 @@ def test_large_uploads_that_come_unasked(small_server, call, shader, tmp_path):
         except grpc.RpcError as error:
             return error.code().value[0]
 
-    with held_within_budget(small_server), ThreadPoolExecutor(12) as clients:
-        uploads = [clients.submit(upload) for _ in range(12)]
+    with held_within_budget(small_server), ThreadPoolExecutor(24) as clients:
+        uploads = [clients.submit(upload) for _ in range(24)]
         # The flood may end a small job's call too, and our client rides that out.
         while not all(one.done() for one in uploads):
             foldry("compile", *small_server.flags, shader, "-o", tmp_path / "out.spv")
@@ -71,10 +71,10 @@ def test_large_uploads_that_come_unasked(small_server, call, shader, tmp_path):
 
 
 def test_our_clients_take_turns_with_large_uploads(small_server, tmp_path):
-    paths = [tmp_path / f"{number}.spv" for number in range(8)]
+    paths = [tmp_path / f"{number}.spv" for number in range(16)]
     for number, path in enumerate(paths):
         with path.open("wb") as file:
-            file.truncate(60 * MIB - number)
+            file.truncate(30 * MIB - number)
     with held_within_budget(small_server):
         clients = [begin("compile", *small_server.flags, p, "-o", f"{p}.out") for p in paths]
         for client in clients:
@@ -86,15 +86,16 @@ def test_our_clients_take_turns_with_large_uploads(small_server, tmp_path):
 
 
 def test_a_client_that_does_not_send_loses_its_turns(start_server):
-    server = start_server("--memory", "512MiB", "--stall-timeout", 0.5)
+    server = start_server("--memory", "512MiB")
     silent = Connection(server.address).batch()
     silent.send(jobs=[by_digest(bytes([n]), source_size=10 * MIB) for n in range(200)])
-    assert len(silent.receive().missing_sources) == 1
+    assert silent.receive().missing_sources
     other, source = Connection(server.address).batch(), padded_module(2 * MIB)
     other.send(jobs=[by_digest(source, source_size=len(source))])
     assert other.receive().missing_sources
     other.send(sources=[source])
     assert next(other.finish()).artifact
+    assert server.events("upload_overdue")
     silent.close()
     assert not any(response.missing_sources for response in silent.call)
 
@@ -195,6 +196,13 @@ def test_an_idle_worker_keeps_at_most_64_mib(start_server, tmp_path):
         lambda: (pids := server.workers()) and private_bytes(pids[0]) <= 64 * MIB, "it has shrunk"
     )
     assert server.metric("foldry_worker_restarts_total") == 0
+
+
+def test_the_least_budget_runs_a_shader_compiler(start_server, tmp_path):
+    server = start_server("--memory", "240MiB", "-j", 1)
+    env = {"FOLDRY_SERVER": server.address, "FOLDRY_NO_FALLBACK": "1"}
+    foldry("glslc", "-O", ROOT / "examples/reduce.comp", "-o", tmp_path / "out.spv", env=env)
+    assert server.metric("foldry_jobs_total", outcome="ok") == 1
 
 
 def test_a_budget_that_cannot_be_kept_is_refused():
