@@ -91,7 +91,8 @@ for flag; do
     --random) head -c 16 /dev/urandom >"$output" ;;
     --count=*) seq "${flag#*=}" >"$output" ;;
     --bytes=*) truncate -s "${flag#*=}" "$output" ;;
-    --hog=*) dd if=/dev/zero bs="${flag#*=}M" count=1 status=none | (head -c 1 >/dev/null; sleep 0.5) & ;;
+    --hog=*) dd if=/dev/zero bs="${flag#*=}M" count=1 status=none |
+      (head -c 1 >/dev/null; sleep 0.5) & ;;
   esac
 done
 wait

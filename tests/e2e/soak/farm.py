@@ -73,7 +73,7 @@ class Daemon:
 class Farm:
     """Two servers over one Redis and one bucket, and two daemons, all on one small disk.
 
-    The first server and the first daemon suffer all but a kill, so that their memory can be watched.
+    The first server and the first daemon are never killed, so that their memory can be watched.
     """
 
     def __init__(self, folder: Path, cleanup: contextlib.ExitStack) -> None:
@@ -81,7 +81,7 @@ class Farm:
         self._disk.mkdir()
         mount = "mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "tmpfs", self._disk
         subprocess.run(mount, check=True)
-        cleanup.callback(subprocess.run, ["umount", "--lazy", self._disk], check=True)
+        cleanup.callback(subprocess.check_call, ["umount", "--lazy", str(self._disk)])
         self._redis = Redis(folder)
         cleanup.callback(self._redis.kill)
         self._s3 = cleanup.enter_context(SeaweedFS(folder / "s3"))
