@@ -143,6 +143,10 @@ class ControlFlowAnalysis {
       block.rank = rank;
       marks_[module_.layout[rank]] = block.reachable ? 1 : 0;
       if (!block.reachable) continue;
+      // A header dominates its construct, so only a branch from outside can get past it.
+      if (block.parent != 0 && !blocks_[block.parent].reachable) {
+        return Malformed("the branch to block %", block.label, " is not structured");
+      }
       for (const uint32_t i : block.successors) {
         Block& target = blocks_[targets_[i]];
         if (target.rank <= block.rank) {

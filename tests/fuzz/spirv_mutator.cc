@@ -44,11 +44,12 @@ class Mutator {
 
   Words Run() {
     // clang-format off
-    switch (random_() % 16) {
+    switch (random_() % 18) {
       case 0: case 1: case 2: Decorate(); break;
       case 3: case 4: ChangeConstant(); break;
       case 5: OpenConstant(); break;
       case 6: case 7: case 8: ReplaceOperand(); break;
+      case 9: case 10: ReplaceLabel(); break;
       default: Damage();
     }
     // clang-format on
@@ -157,6 +158,27 @@ class Mutator {
              (ResultTypeOf(it) != 0 || OpOf(it) == OpOf(*old));
     });
     if (other != nullptr) operand = ResultOf(*other);
+  }
+
+  // By another of its function, in a branch, a merge instruction or a phi.
+  void ReplaceLabel() {
+    const Words* label = AnyThat([](const Words& it) { return OpOf(it) == Op::OpLabel; });
+    if (label == nullptr) return;
+    auto first = code_.begin() + (label - code_.data());
+    while (first != code_.begin() && OpOf(*first) != Op::OpFunction) --first;
+    const auto last = std::find_if(first + 1, code_.end(),
+                                   [](const Words& it) { return OpOf(it) == Op::OpFunction; });
+    Words labels;
+    for (auto it = first; it != last; ++it) {
+      if (OpOf(*it) == Op::OpLabel) labels.push_back(ResultOf(*it));
+    }
+    std::vector<uint32_t*> uses;
+    for (auto it = first; it != last; ++it) {
+      for (size_t at = InfoOf(*it).fixed_words; at < it->size(); ++at) {
+        if (std::ranges::count(labels, (*it)[at]) != 0) uses.push_back(&(*it)[at]);
+      }
+    }
+    if (!uses.empty()) **Any(uses) = *Any(labels);
   }
 
   void Damage() {

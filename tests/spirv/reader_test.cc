@@ -112,6 +112,12 @@ TEST(Reader, NamesTheRuleThatAModuleBreaks) {
       {"OpReturn", "OpBranch %one", "block"},
       {"OpReturn", "OpBranch %entry", "block"},
       {"OpReturn", "OpBranch %spin\n%spin = OpLabel\nOpBranch %spin", "not structured"},
+      // Into a construct whose header nothing reaches.
+      {"OpReturn",
+       "OpSelectionMerge %dead None\nOpSwitch %one %inner\n%dead = OpLabel\n"
+       "OpSelectionMerge %end None\nOpSwitch %one %inner\n%inner = OpLabel\nOpBranch %end\n"
+       "%end = OpLabel\nOpReturn",
+       "not structured"},
       {"%bool = OpTypeBool", "%bool = OpTypeArray %bool %one", "declared before"},
   };
   for (const auto& [from, to, message] : cases) {
