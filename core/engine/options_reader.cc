@@ -48,22 +48,27 @@ absl::StatusOr<spirv::Level> LevelOf(const FoldryLevel& given) {
 
 absl::Status OptionsReader::ReadSpecialization(const VkSpecializationInfo* given) {
   const auto info = Load<Specialization>(given);
-  if (info.entry_count != 0 && (info.entries == nullptr || info.data == nullptr))
+  if (info.entry_count != 0 &&
+      (info.entries == nullptr || (info.data == nullptr && info.data_size != 0)))
     return Invalid("the VkSpecializationInfo has map entries, so give pMapEntries and pData");
   for (uint32_t i = 0; i < info.entry_count; ++i) {
     const auto entry = Load<MapEntry>(info.entries + i);
-    if (!IsScalarSize(entry.size) || entry.offset + entry.size > info.data_size) {
+    if (entry.size > info.data_size || entry.offset > info.data_size - entry.size) {
       return Invalid("specialisation constant ", entry.constant_id, " is given ", entry.size,
-                     " bytes at offset ", entry.offset, "; give 1, 2, 4 or 8 within the ",
-                     info.data_size, " of pData");
+                     " bytes at offset ", entry.offset, "; keep them within the ", info.data_size,
+                     " of pData");
     }
-    spec_bits_.push_back({entry.constant_id, static_cast<uint32_t>(entry.size),
-                          Load<uint64_t>(info.data + entry.offset, entry.size)});
+    // Another size fits no constant, which matters only if the module has this id.
+    const uint64_t bits =
+        IsScalarSize(entry.size) ? Load<uint64_t>(info.data + entry.offset, entry.size) : 0;
+    spec_bits_.push_back({entry.constant_id, bits, entry.size});
   }
   std::ranges::sort(spec_bits_, {}, &spirv::SpecBits::spec_id);
+  spec_bits_.erase(std::unique(spec_bits_.begin(), spec_bits_.end()), spec_bits_.end());
   const auto twice = std::ranges::adjacent_find(spec_bits_, {}, &spirv::SpecBits::spec_id);
   if (twice == spec_bits_.end()) return absl::OkStatus();
-  return Invalid("specialisation constant ", twice->spec_id, " has two map entries; keep one");
+  return Invalid("specialisation constant ", twice->spec_id,
+                 " has two map entries that differ; keep one");
 }
 
 absl::Status OptionsReader::ReadBoundField(const FoldryBoundField& given) {

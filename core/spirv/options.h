@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "absl/strings/string_view.h"
@@ -17,8 +18,10 @@ struct SpecText {
 
 struct SpecBits {
   uint32_t spec_id = 0;
-  uint32_t size = 0;  // in bytes, which the constant must have too; 0 fits any
   uint64_t bits = 0;
+  std::optional<size_t> size;  // in bytes, which the constant must have too
+
+  bool operator==(const SpecBits&) const = default;
 };
 
 struct BoundField {

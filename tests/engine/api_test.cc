@@ -221,17 +221,36 @@ TEST(Engine, TakesNullEverywhere) {
   EXPECT_EQ(CodeOf({variant, foldry_variant_destroy}), AsTheService(Reduce(), {}).artifact);
 }
 
+TEST(Engine, IgnoresEntriesOfOtherModulesAndRepeats) {
+  const auto code = [](std::vector<VkSpecializationMapEntry> entries) {
+    const uint32_t data[] = {32, 32, 7, 7};
+    const VkSpecializationInfo info{static_cast<uint32_t>(entries.size()), entries.data(),
+                                    sizeof data, data};
+    const FoldryOptions options{.specialization = &info};
+    FoldryVariant* variant = nullptr;
+    EXPECT_EQ(foldry_variant_create(ReadModule(Reduce()).get(), &options, &variant, nullptr),
+              FOLDRY_OK);
+    return CodeOf({variant, foldry_variant_destroy});
+  };
+  const auto expected = code({{0, 0, 4}});
+  EXPECT_NE(code({}), expected);
+  EXPECT_EQ(code({{90, 16, 0}, {91, 4, 12}, {0, 0, 4}, {92, 0, 16}}), expected);
+  EXPECT_EQ(code({{0, 0, 4}, {90, 8, 4}, {0, 4, 4}, {0, 0, 4}}), expected);
+}
+
 TEST(Engine, RefusesBadConstants) {
   const auto refusal = [](std::vector<VkSpecializationMapEntry> entries, bool has_data = true) {
-    const uint64_t zero = 0;
+    const uint32_t data[] = {0, 1};
     const VkSpecializationInfo info{static_cast<uint32_t>(entries.size()), entries.data(),
-                                    sizeof zero, has_data ? &zero : nullptr};
+                                    sizeof data, has_data ? data : nullptr};
     return Refusal({.specialization = &info});
   };
   EXPECT_THAT(refusal({{1, 0, 4}}, false), HasSubstr("pData"));
   EXPECT_THAT(refusal({{1, 5, 4}}), HasSubstr("4 bytes at offset 5"));
   EXPECT_THAT(refusal({{1, 0xFFFFFFFF, 4}}), HasSubstr("within the 8"));
-  EXPECT_THAT(refusal({{1, 0, 3}}), HasSubstr("1, 2, 4 or 8"));
+  EXPECT_THAT(refusal({{1, 0, 3}}), HasSubstr("has 4 bytes, and is given 3"));
+  EXPECT_THAT(refusal({{1, 0, 0}}), HasSubstr("has 4 bytes, and is given 0"));
+  EXPECT_THAT(refusal({{1, 4, SIZE_MAX}}), HasSubstr("within the 8"));
   EXPECT_THAT(refusal({{1, 0, 8}}), HasSubstr("constant 1 has 4 bytes, and is given 8"));
   EXPECT_THAT(refusal({{1, 0, 4}, {2, 0, 4}, {1, 4, 4}}), HasSubstr("two map entries"));
   EXPECT_THAT(refusal({{0, 0, 4}}), HasSubstr("the workgroup size is 0x1x1"));

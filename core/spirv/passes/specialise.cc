@@ -109,9 +109,9 @@ class ValueChooser {
 
   absl::Status SetBits(SpecValue& value, const SpecBits& given) const {
     const Type& type = module_.TypeOf(value.id);
-    if (given.size != 0 && given.size != type.size) {
+    if (given.size && *given.size != type.size) {
       return Invalid("specialisation constant ", value.spec_id, " has ", type.size,
-                     " bytes, and is given ", given.size, "; correct the size of its map entry");
+                     " bytes, and is given ", *given.size, "; correct the size of its map entry");
     }
     // A boolean travels as a VkBool32.
     const bool truth = static_cast<uint32_t>(given.bits) != 0;

@@ -105,6 +105,8 @@ typedef struct FoldryEntryPoint {
   bool untraced_access;
 } FoldryEntryPoint;
 
+/* Several may have one id, as a named constant and the unnamed one of local_size_x_id do. Vulkan
+ * wants one map entry for an id. The engine also takes repeats that have the same bytes. */
 typedef struct FoldrySpecConstant {
   uint32_t id;
   uint32_t size; /* of its VkSpecializationMapEntry */
