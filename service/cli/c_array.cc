@@ -46,8 +46,12 @@ const $1 $0_data[] = {$2
 const size_t $0_size = sizeof $0_data;
 )";
 
+bool IsHeaderPath(absl::string_view path) {
+  return absl::EndsWith(path, ".h") || absl::EndsWith(path, ".hh") || absl::EndsWith(path, ".hpp");
+}
+
 absl::string_view WithoutCExtension(absl::string_view path) {
-  return IsCArrayPath(path) ? path.substr(0, path.size() - 2) : path;
+  return IsCArrayPath(path) ? path.substr(0, path.rfind('.')) : path;
 }
 
 // cmake/package/FoldryKernels.cmake has the same rule.
@@ -60,7 +64,8 @@ std::string ArrayName(absl::string_view path) {
 }  // namespace
 
 bool IsCArrayPath(absl::string_view path) {
-  return absl::EndsWith(path, ".h") || absl::EndsWith(path, ".c");
+  return IsHeaderPath(path) || absl::EndsWith(path, ".c") || absl::EndsWith(path, ".cc") ||
+         absl::EndsWith(path, ".cpp");
 }
 
 bool IsPackPath(absl::string_view path) { return absl::EndsWith(WithoutCExtension(path), ".fpk"); }
@@ -77,7 +82,7 @@ std::string CArray(absl::string_view path, absl::string_view bytes) {
       absl::StrAppend(&elements, int{data[at]}, ",");
     }
   }
-  return absl::Substitute(absl::EndsWith(path, ".h") ? kHeaderForm : kSourceForm, ArrayName(path),
+  return absl::Substitute(IsHeaderPath(path) ? kHeaderForm : kSourceForm, ArrayName(path),
                           is_words ? "uint32_t" : "uint8_t", elements);
 }
 

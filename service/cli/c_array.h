@@ -7,10 +7,10 @@
 
 namespace foldry::cli {
 
-// It ends in .h or .c.
+// It ends in .h, .hh, .hpp, .c, .cc or .cpp.
 bool IsCArrayPath(absl::string_view path);
 
-// It ends in .fpk, .fpk.h or .fpk.c.
+// It ends in .fpk, with or without one of those after it.
 bool IsPackPath(absl::string_view path);
 
 // Defines NAME_data and NAME_size, which are static in a header. NAME comes from the file's name.

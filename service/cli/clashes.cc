@@ -33,6 +33,7 @@ bool StartsInput(const Plan& plan, size_t index) {
 Clashes::Clashes(const Plan& plan) : plan_(plan) {
   if (plan.pack().empty()) FindReplacedInputs();
   FindSharedOutputs();
+  if (!plan.pack().empty()) FindSharedSources();
 }
 
 // `-o .` is too easy a way to lose the modules that still have their constants.
@@ -44,8 +45,11 @@ void Clashes::FindReplacedInputs() {
       inputs[FindRegularFile(plan_.Outline(index).input).value_or(FileId())].push_back(index);
     }
   };
+  std::error_code error;
+  const bool is_folder_empty = std::filesystem::is_empty(plan_.folder(), error);
   for (size_t index = 0; index < plan_.size(); ++index) {
     const PlannedJob& job = plan_.Outline(index);
+    if (job.is_named_by_folder && is_folder_empty) continue;
     // A module may be specialised in place on request. Nobody means that for a source.
     if (!job.fault.ok() || (!job.is_named_by_folder && job.compiler == nullptr)) continue;
     const std::string output = plan_.OutputOf(index);
@@ -85,6 +89,18 @@ void Clashes::FindSharedOutputs() {
   }
 }
 
+// A search by values would take either file's entry for the other's.
+void Clashes::FindSharedSources() {
+  absl::flat_hash_map<std::string, uint32_t> firsts;
+  for (size_t index = 0; index < plan_.size(); ++index) {
+    const PlannedJob& job = plan_.Outline(index);
+    if (!job.fault.ok()) continue;
+    const uint32_t first = firsts.emplace(SourceInPack(job), index).first->second;
+    const std::string& other = plan_.Outline(first).input;
+    if (other != job.input && RealPlace(other) != RealPlace(job.input)) namesakes_[index] = first;
+  }
+}
+
 absl::Status Clashes::Of(size_t index) const {
   if (const auto found = readers_.find(index); found != readers_.end()) {
     const PlannedJob& writer = plan_.Outline(index);
@@ -96,11 +112,45 @@ absl::Status Clashes::Of(size_t index) const {
   }
   if (const auto found = first_writers_.find(index); found != first_writers_.end()) {
     const PlannedJob first = plan_.Job(found->second);
+    // Variants share an outline, and the lines of a jobs file have labels.
+    const PlannedJob& job = plan_.Outline(index);
+    const bool is_repeat = &job != &plan_.Outline(found->second) && job.label.empty() &&
+                           RealPlace(job.input) == RealPlace(first.input);
     return Invalid("its output ", plan_.OutputOf(index), " is also that of ", first.input,
                    first.label.empty() ? "" : " (" + first.label + ")",
-                   "; give each job an output of its own, as a --jobs file can");
+                   is_repeat ? "; the file is given twice, so remove one"
+                             : "; give each job an output of its own, as a --jobs file can");
+  }
+  if (const auto found = namesakes_.find(index); found != namesakes_.end()) {
+    return Invalid("its source in the pack, ", SourceInPack(plan_.Outline(index)),
+                   ", is also that of ", plan_.Outline(found->second).input,
+                   "; put their outputs in different folders, or rename one file");
   }
   return absl::OkStatus();
+}
+
+void Dependencies::Add(const std::vector<std::string>& paths) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& path : paths) {
+    if (paths_.insert(path).second) unidentified_.push_back(path);
+  }
+}
+
+absl::Status Dependencies::Check(const std::string& output) {
+  const std::lock_guard lock(mutex_);
+  if (paths_.empty() || output == "-") return absl::OkStatus();
+  const absl::StatusOr<FileId> id = FindRegularFile(output);
+  if (!id.ok()) return absl::OkStatus();
+  for (const std::string& path : std::exchange(unidentified_, {})) {
+    identified_[FindRegularFile(path).value_or(FileId())].push_back(path);
+  }
+  const auto same = identified_.find(*id);
+  // To replace another hard link to a file leaves the file as it is.
+  if (same == identified_.end() ||
+      std::ranges::count(same->second, RealPlace(output), RealPlace) == 0) {
+    return absl::OkStatus();
+  }
+  return Invalid("not written, since it is an input or an include; give the output another name");
 }
 
 absl::Status CheckSideFiles(const Plan& plan, const std::string& jobs_file,

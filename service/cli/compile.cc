@@ -10,7 +10,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
+#include "service/base/files.h"
 #include "service/base/interrupts.h"
+#include "service/base/paths.h"
 #include "service/base/result.h"
 #include "service/cli/clashes.h"
 #include "service/cli/client_flags.h"
@@ -120,16 +122,21 @@ class CompileCommand final : public Command {
     Report report(*plan, json_, manifest ? &*manifest : nullptr);
     settings.options.warn = [&report](const std::string& message) { report.Warn(message); };
     DeferInterrupts();
-    Outputs outputs(*plan, writer_, output_settings_);
+    Dependencies read;
+    read.Add(plan->lists());
+    if (!request_.jobs_file.empty()) read.Add({request_.jobs_file});
+    Outputs outputs(*plan, read, writer_, output_settings_);
     FrozenConstants frozen;
-    const absl::Status status = RunJobs(*plan, settings, outputs, report, frozen);
+    const absl::Status status = RunJobs(*plan, settings, read, outputs, report, frozen);
     report.Finish(frozen.Notes(settings));
     FOLDRY_RETURN_IF_ERROR(status);
     const absl::Status finished = outputs.Finish(report.has_failures());
     if (manifest) {
-      const absl::Status written = writer_.WriteInPieces(
-          manifest_file_, [&](FileWriter::Sink sink) { manifest->Produce(sink); },
-          /*makes_folder=*/false);
+      const auto produce = [&](FileWriter::Sink sink) { manifest->Produce(sink); };
+      absl::Status written = read.Check(manifest_file_);
+      if (written.ok()) {
+        written = writer_.WriteInPieces(manifest_file_, produce, /*makes_folder=*/false);
+      }
       if (!written.ok()) return Invalid(manifest_file_, ": ", written.message());
     }
     FOLDRY_RETURN_IF_ERROR(finished);
@@ -184,13 +191,33 @@ class CompileCommand final : public Command {
     return plan;
   }
 
-  static absl::Status RunJobs(const Plan& plan, const builds::Settings& settings, Outputs& outputs,
-                              Report& report, FrozenConstants& frozen) {
+  // A job could replace a header before a later one is known to include it. Only a batch that may
+  // do so pays for this pass, and the cache then answers for its sources.
+  static void FindIncludesFirst(const Plan& plan, const builds::Settings& settings,
+                                Dependencies& read) {
+    bool may_replace = false;
+    for (size_t turn = 0; turn < plan.size() && plan.pack().empty() && !may_replace; ++turn) {
+      const PlannedJob& job = plan.Outline(plan.IndexAt(turn));
+      may_replace = !job.is_named_by_folder && ExtensionOf(job.output) != ".spv" &&
+                    FindRegularFile(job.output).ok() && plan.NextInputAfter(turn) < plan.size();
+    }
+    if (!may_replace) return;
+    Inputs inputs(settings, plan);
+    for (size_t turn = 0; turn < plan.size(); turn = plan.NextInputAfter(turn)) {
+      if (plan.Outline(plan.IndexAt(turn)).compiler == nullptr) continue;
+      if (const auto input = inputs.Get(turn); input.ok()) read.Add((*input)->dependencies);
+    }
+  }
+
+  static absl::Status RunJobs(const Plan& plan, const builds::Settings& settings,
+                              Dependencies& read, Outputs& outputs, Report& report,
+                              FrozenConstants& frozen) {
     struct Running {
       PlannedJob job;
       std::shared_ptr<const Input> input;
     };
     const Clashes clashes(plan);
+    FindIncludesFirst(plan, settings, read);
     Inputs inputs(settings, plan);
     // Only the jobs between their turn and their end exist.
     std::mutex mutex;
@@ -205,6 +232,8 @@ class CompileCommand final : public Command {
       FOLDRY_RETURN_IF_ERROR(job.fault);
       FOLDRY_RETURN_IF_ERROR(clashes.Of(plan.IndexAt(turn)));
       FOLDRY_ASSIGN_OR_RETURN(input, loaded);
+      // A module may be specialised in place.
+      if (job.compiler != nullptr || !plan.pack().empty()) read.Add(input->dependencies);
       FOLDRY_RETURN_IF_ERROR(EmitByExtension(job, StartsAsModule(*input->bytes)));
       if (!input->fallback.empty()) report.Warn(input->fallback + "; compiling locally");
       if (!input->warnings.empty()) report.Warn(InFile(job.input, input->warnings));

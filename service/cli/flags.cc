@@ -76,6 +76,16 @@ std::vector<std::string> ForParser(const std::vector<std::string>& arguments) {
   return reversed;
 }
 
+// CLI11 takes the letters that it knows off the front of a word, and leaves "-2" of "-O2".
+std::string AsTyped(const std::string& left, const std::vector<std::string>& arguments) {
+  if (std::ranges::count(arguments, left) > 0) return left;
+  const auto whole = std::ranges::find_if(arguments, [&](const std::string& word) {
+    return absl::StartsWith(word, "-") && !absl::StartsWith(word, "--") &&
+           absl::EndsWith(word, left.substr(1));
+  });
+  return whole == arguments.end() ? left : *whole;
+}
+
 }  // namespace
 
 Flags::Flags(const char* command, const char* summary, const char* examples,
@@ -207,7 +217,7 @@ absl::Status Flags::ReadArguments(const std::vector<std::string>& arguments, boo
     if (!flags_ended && word == "--") {
       flags_ended = true;
     } else if (!flags_ended && word.size() > 1 && word[0] == '-') {
-      return UnknownFlag(word);
+      return UnknownFlag(AsTyped(word, arguments));
     } else if (operands_ == nullptr) {
       return Invalid("'", word, "' is neither a flag nor a flag's value");
     } else {

@@ -15,7 +15,7 @@ namespace {
 
 // `folder` and `below` end in a slash, unless `below` is empty.
 absl::Status AddFolder(const std::string& folder, const std::string& below,
-                       const FolderSearch& search, std::vector<InputFile>& files) {
+                       const FolderSearch& search, InputFiles& inputs) {
   std::error_code error;
   std::vector<std::filesystem::directory_entry> entries;
   for (std::filesystem::directory_iterator next(folder + below, error), end; !error && next != end;
@@ -24,27 +24,38 @@ absl::Status AddFolder(const std::string& folder, const std::string& below,
   }
   if (error) return Invalid(folder, below, ": cannot list it: ", error.message());
   std::sort(entries.begin(), entries.end());
+  inputs.folders.push_back(std::filesystem::path(folder + below).parent_path());
+  std::erase_if(entries,
+                [](const auto& entry) { return FileName(entry.path().native())[0] == '.'; });
+  absl::flat_hash_set<std::string> taken;
   for (const std::filesystem::directory_entry& entry : entries) {
-    const std::string name = below + entry.path().filename().string();
-    if (name[below.size()] == '.') continue;
+    if (!entry.is_directory(error) && search.takes(entry.path()))
+      taken.insert(entry.path().string());
+  }
+  for (const std::filesystem::directory_entry& entry : entries) {
+    const std::string& path = entry.path().native();
+    const std::string name = absl::StrCat(below, FileName(path));
     if (!entry.is_directory(error)) {
-      if (search.takes(folder + name)) files.push_back({folder + name, name});
+      if (taken.contains(path) && (search.drops == nullptr || !search.drops(path, taken))) {
+        inputs.files.push_back({path, name});
+      }
     } else if (!entry.is_symlink(error) && !equivalent(entry, search.output_folder, error)) {
-      FOLDRY_RETURN_IF_ERROR(AddFolder(folder, name + "/", search, files));
+      FOLDRY_RETURN_IF_ERROR(AddFolder(folder, name + "/", search, inputs));
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status AddPath(const std::string& path, const FolderSearch& search, InputFiles& inputs) {
-  if (std::error_code error; path == "-" || !std::filesystem::is_directory(path, error)) {
+  // To ask about each of a batch's modules would cost a system call a job.
+  const bool is_file = path == "-" || (inputs.is_batch && absl::EndsWith(path, ".spv"));
+  if (std::error_code error; is_file || !std::filesystem::is_directory(path, error)) {
     inputs.files.push_back({path, std::string(FileName(path))});
     return absl::OkStatus();
   }
   inputs.is_batch = true;
   const size_t before = inputs.files.size();
-  FOLDRY_RETURN_IF_ERROR(
-      AddFolder(path.back() == '/' ? path : path + "/", "", search, inputs.files));
+  FOLDRY_RETURN_IF_ERROR(AddFolder(path.back() == '/' ? path : path + "/", "", search, inputs));
   if (inputs.files.size() > before) return absl::OkStatus();
   return Invalid(path, ": the folder holds no ", search.kinds, "; give another, or name the files");
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 
 namespace foldry::cli {
@@ -18,6 +19,8 @@ struct InputFiles {
   std::vector<InputFile> files;
   // The paths of the @LIST files.
   std::vector<std::string> lists;
+  // Those that were searched, at every depth.
+  std::vector<std::string> folders;
   // There could have been several files, so what a command gives does not depend on their number.
   bool is_batch = false;
 };
@@ -29,6 +32,8 @@ struct FolderSearch {
   const char* kinds;
   // A folder below it that is passed over, since the command writes there.
   std::string output_folder;
+  // Passes over a file after all, given those that were taken beside it. May be null.
+  bool (*drops)(const std::string& path, const absl::flat_hash_set<std::string>& taken) = nullptr;
 };
 
 // A folder's files come in the order of their names, without hidden ones. A file that is missing is

@@ -21,6 +21,10 @@ std::string Escaped(const std::string& path) {
 
 absl::Status Outputs::Add(size_t index, const PlannedJob& job, const client::Reply& reply,
                           const std::vector<std::string>& dependencies) {
+  // A folder's modules are many, and no shader includes one.
+  if (plan_.pack().empty() && !(job.is_named_by_folder && ExtensionOf(job.output) == ".spv")) {
+    FOLDRY_RETURN_IF_ERROR(read_.Check(job.output));
+  }
   absl::Status status;
   if (!plan_.pack().empty()) {
     status = AddToPack(job, reply);
@@ -40,9 +44,8 @@ absl::Status Outputs::Add(size_t index, const PlannedJob& job, const client::Rep
 }
 
 absl::Status Outputs::AddToPack(const PlannedJob& job, const client::Reply& reply) {
-  // The input's whole path would make the pack differ between checkouts.
   pack::Entry entry{.name = job.output,
-                    .source = absl::StrCat(FolderPart(job.output), FileName(job.input)),
+                    .source = SourceInPack(job),
                     .content = reply.artifact,
                     .signature = settings_.signatures ? reply.signature : absl::string_view()};
   const auto add_values = [&](const auto& values) {
@@ -60,6 +63,8 @@ absl::Status Outputs::AddToPack(const PlannedJob& job, const client::Reply& repl
 absl::Status Outputs::Finish(bool has_failures) {
   if (!plan_.pack().empty()) {
     if (has_failures) return Invalid(plan_.pack(), ": not written, since it would lack entries");
+    const absl::Status is_free = read_.Check(plan_.pack());
+    if (!is_free.ok()) return Invalid(plan_.pack(), ": ", is_free.message());
     FOLDRY_RETURN_IF_ERROR(WritePack(pack_, plan_.pack(), writer_));
   }
   for (auto& [file, rule] : rules_) {
@@ -70,10 +75,13 @@ absl::Status Outputs::Finish(bool has_failures) {
 }
 
 absl::Status Outputs::WriteRule(const std::string& file, Rule& rule) const {
+  FOLDRY_RETURN_IF_ERROR(read_.Check(file));
   // Ninja wants a command's first output first.
   std::sort(rule.targets.begin(), rule.targets.end());
   rule.targets.erase(std::unique(rule.targets.begin(), rule.targets.end()), rule.targets.end());
   rule.dependencies.insert(plan_.lists().begin(), plan_.lists().end());
+  // A folder's time changes when a file is added to it.
+  rule.dependencies.insert(plan_.searched_folders().begin(), plan_.searched_folders().end());
   const auto produce = [&](FileWriter::Sink sink) {
     if (plan_.pack().empty()) {
       for (const uint32_t index : rule.targets) {

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "pack/writer.h"
+#include "service/cli/clashes.h"
 #include "service/cli/file_writer.h"
 #include "service/cli/plan.h"
 #include "service/client/client.h"
@@ -24,9 +25,9 @@ class Outputs {
     bool signatures = false;
   };
 
-  // `plan` must outlive it.
-  Outputs(const Plan& plan, FileWriter writer, Settings settings)
-      : plan_(plan), writer_(writer), settings_(std::move(settings)) {}
+  // `plan` and `read`, of which it replaces none, must outlive it.
+  Outputs(const Plan& plan, Dependencies& read, FileWriter writer, Settings settings)
+      : plan_(plan), read_(read), writer_(writer), settings_(std::move(settings)) {}
 
   // Writes a job's result, or keeps it for the pack. The caller adds the output's name to an error.
   // Thread-safe.
@@ -47,6 +48,7 @@ class Outputs {
   absl::Status WriteRule(const std::string& file, Rule& rule) const;
 
   const Plan& plan_;
+  Dependencies& read_;
   const FileWriter writer_;
   const Settings settings_;
   pack::Writer pack_;

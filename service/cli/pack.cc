@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "service/base/files.h"
 #include "service/base/interrupts.h"
 #include "service/base/paths.h"
+#include "service/base/result.h"
 #include "service/cli/c_array.h"
 #include "service/cli/client_flags.h"
 #include "service/cli/command.h"
@@ -51,6 +53,11 @@ class PackCommand final : public Command {
           module.ok() ? pack.Add({file.name, file.name, {}, module->source, module->signature})
                       : module.status();
       if (!status.ok()) PrintError(InFile(file.path, status.message()));
+      if (status.ok() && !StartsAsModule(module->source)) {
+        PrintMessage("warning", InFile(file.path,
+                                       "it lacks SPIR-V's magic number, and is packed as it is; "
+                                       "leave it out unless you mean that"));
+      }
       has_failures |= !status.ok();
     };
     if (signatures_) {
@@ -88,8 +95,11 @@ class PackCommand final : public Command {
         return Invalid(file.path, ": the pack would replace it; give -o another file");
       }
       if (const auto [first, is_new] = paths.emplace(file.name, file.path); !is_new) {
+        std::error_code error;
+        const bool is_repeat = std::filesystem::equivalent(first->second, file.path, error);
         return Invalid(first->second, " and ", file.path, " would both be the entry ", file.name,
-                       "; give a folder that holds both");
+                       is_repeat ? "; the file is given twice, so remove one"
+                                 : "; give a folder that holds both");
       }
     }
     return inputs;

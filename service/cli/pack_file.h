@@ -36,7 +36,7 @@ class PackFile {
 // Whether a file is named as a pack, or starts as one.
 bool IsPackFile(const std::string& path);
 
-// As a C array if the path ends in .h or .c.
+// As a C array if the path is named as one.
 absl::Status WritePack(const pack::Writer& pack, const std::string& path, const FileWriter& writer);
 
 }  // namespace foldry::cli

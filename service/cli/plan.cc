@@ -46,12 +46,13 @@ absl::StatusOr<Plan> Plan::Make(const PlanRequest& request) {
   if (!request.inputs.empty() && request.output.empty()) {
     return Invalid("give an output file or folder with -o");
   }
-  FOLDRY_ASSIGN_OR_RETURN(
-      InputFiles inputs,
-      FindInputs(request.inputs, {IsKernelFile, "shader, module or graph", request.output}));
+  FOLDRY_ASSIGN_OR_RETURN(InputFiles inputs,
+                          FindInputs(request.inputs, {IsKernelFile, "shader, module or graph",
+                                                      request.output, IsOutputOfNeighbour}));
 
   Plan plan;
   plan.lists_ = std::move(inputs.lists);
+  plan.searched_folders_ = std::move(inputs.folders);
   PlannedJob shared{.job = std::make_shared<const v1::Job>(request.job),
                     .search_folders = request.search_folders};
   FOLDRY_ASSIGN_OR_RETURN(plan.variants_,

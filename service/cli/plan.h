@@ -45,6 +45,7 @@ class Plan {
   bool has_variants() const { return variants_.has_lists(); }
   // The @LIST files that were read.
   const std::vector<std::string>& lists() const { return lists_; }
+  const std::vector<std::string>& searched_folders() const { return searched_folders_; }
 
  private:
   size_t variant_jobs() const { return inputs_.size() * variants_.size(); }
@@ -61,6 +62,7 @@ class Plan {
   std::string folder_;
   std::string pack_;
   std::vector<std::string> lists_;
+  std::vector<std::string> searched_folders_;
 };
 
 }  // namespace foldry::cli

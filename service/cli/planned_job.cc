@@ -74,6 +74,29 @@ std::string OutputName(const PlannedJob& job, absl::string_view input_name) {
   return absl::StrCat(stem, extension);
 }
 
+bool IsOutputOfNeighbour(const std::string& path,
+                         const absl::flat_hash_set<std::string>& neighbours) {
+  absl::string_view rest = path;
+  if (!absl::ConsumeSuffix(&rest, ".spv")) return false;
+  const auto is_input = [&](const std::string& stem) {
+    return neighbours.contains(stem + ".kg") || neighbours.contains(stem + ".kgb") ||
+           (neighbours.contains(stem) && CompilerOf(stem) != nullptr);
+  };
+  if (is_input(std::string(rest))) return true;
+  // A variant adds .NAME-VALUE, in which both may have dots.
+  const size_t dash = rest.rfind('-');
+  if (dash == rest.npos) return false;
+  for (size_t dot = rest.find('.', FolderPart(rest).size()); dot < dash;
+       dot = rest.find('.', dot + 1)) {
+    if (is_input(path.substr(0, dot))) return true;
+  }
+  return false;
+}
+
+std::string SourceInPack(const PlannedJob& job) {
+  return absl::StrCat(FolderPart(job.output), FileName(job.input));
+}
+
 absl::Status EmitByExtension(PlannedJob& job, bool input_is_module) {
   const absl::string_view extension = ExtensionOf(job.output);
   const v1::Emit given = job.job->options().emit();

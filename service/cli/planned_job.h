@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "foldry/v1/service.pb.h"
 #include "service/tools/table.h"
@@ -54,6 +55,13 @@ bool IsKernelFile(const std::string& path);
 // A module keeps its name, and a source gains ".spv". A graph takes the extension of what it
 // becomes.
 std::string OutputName(const PlannedJob& job, absl::string_view input_name);
+
+// Whether a file is named as the output of a source or a graph in `neighbours`, or of a variant.
+bool IsOutputOfNeighbour(const std::string& path,
+                         const absl::flat_hash_set<std::string>& neighbours);
+
+// What a search by values calls its input. The whole path would differ between checkouts.
+std::string SourceInPack(const PlannedJob& job);
 
 // Lets the output's extension say what --emit leaves open.
 absl::Status EmitByExtension(PlannedJob& job, bool input_is_module);

@@ -68,7 +68,10 @@ def test_signatures_are_stored_on_request(shader, tmp_path):
         ("pack shader.spv -o old.spv", 2, "ends in .fpk"),
         ("pack a.comp -o old.fpk", 2, "use foldry compile"),
         ("pack old.fpk -o old.fpk", 2, "would replace it"),
-        ("pack shader.spv ./shader.spv -o old.fpk", 2, "both be the entry shader.spv"),
+        ("pack shader.spv ./shader.spv -o old.fpk", 2, "the file is given twice"),
+        ("compile shader.spv ./shader.spv -o old.fpk", 1, "the file is given twice"),
+        ("compile shader.spv -O2 -o old.fpk", 2, "there is no flag -O2"),
+        ("compile shader.spv -strip-debug", 2, "-strip-debug; the nearest is --strip-debug"),
         ("pack shader.spv none.spv -o old.fpk", 1, "none.spv: cannot read"),
         ("pack shader.spv jobs -o old.fpk --signatures", 1, "jobs: this is neither"),
         ("compile shader.spv --spec TILE=1,x -o old.fpk", 1, "old.fpk: not written"),
@@ -118,6 +121,8 @@ def test_no_entry_leads_out_of_the_folder(tmp_path, name):
         (["compile"], "a.fpk", "one.fpk.h", "one"),
         (["compile", *VARIANTS], "a.fpk", "many.c", "many"),
         (["pack"], "a.fpk", "my.shaders.h", "my_shaders"),
+        (["compile"], "a.spv", "x.hpp", "x"),
+        (["pack"], "a.fpk", "x.fpk.cc", "x"),
     ],
 )
 def test_a_c_array_holds_the_binary_output(shader, tmp_path, command, binary, array, symbol):
@@ -133,6 +138,67 @@ def test_a_c_array_holds_the_binary_output(shader, tmp_path, command, binary, ar
         run("sh", "-c", "./a.out > printed", cwd=tmp_path)
         assert (tmp_path / "printed").read_bytes() == (tmp_path / binary).read_bytes()
     assert ("uint32_t" in (tmp_path / array).read_text()) == (binary == "a.spv")
+
+
+def test_a_file_that_is_no_module_is_packed_with_a_warning(shader, tmp_path):
+    (tmp_path / "empty.spv").touch()
+    (tmp_path / "text.spv").write_text("some text")
+    warned = foldry("pack", ".", "-o", "a.fpk", cwd=tmp_path).stderr.splitlines()
+    assert ["magic number" in line for line in warned] == [True, True]
+    assert len(entries(tmp_path / "a.fpk")) == 3
+
+
+def test_two_files_may_not_share_a_source(tmp_path):
+    inputs.write_modules(tmp_path / "x", 1)
+    inputs.write_modules(tmp_path / "y", 1)
+
+    def compile_with(second, output, status):
+        jobs = {"input": "x/m0.spv", "output": "a.spv"}, {"input": second, "output": output}
+        (tmp_path / "jobs").write_text("\n".join(map(json.dumps, jobs)))
+        return foldry("compile", "--jobs", "jobs", "-o", "a.fpk", cwd=tmp_path, status=status)
+
+    assert "m0.spv, is also that of x/m0.spv; put" in compile_with("y/m0.spv", "b.spv", 1).stderr
+    compile_with("./x/m0.spv", "b.spv", 0)
+    compile_with("y/m0.spv", "y/b.spv", 0)
+    assert [entry["source"] for entry in entries(tmp_path / "a.fpk")] == ["m0.spv", "y/m0.spv"]
+
+
+@pytest.fixture
+def sources(tmp_path):
+    (tmp_path / "s/deep").mkdir(parents=True)
+    (tmp_path / "s/a.h").write_text("void main() {}\n")
+    (tmp_path / "s/a.comp").write_text('#version 450\n#include "a.h"\n')
+    (tmp_path / "s/deep/b.comp").write_text("#version 450\nvoid main() {}\n")
+    return tmp_path / "s"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "s/a.comp -o s/deep/../a.h",
+        "s -o s/a.h",
+        "s/a.comp -o a.spv --depfile s/a.h",
+        "s/a.comp -o a.spv --manifest s/a.h",
+        "--jobs jobs -j1",
+    ],
+)
+def test_no_output_replaces_an_include(sources, tmp_path, arguments):
+    jobs = {"input": "s/deep/b.comp", "output": "s/a.h"}, {"input": "s/a.comp", "output": "a.spv"}
+    (tmp_path / "jobs").write_text("\n".join(map(json.dumps, jobs)))
+    errors = foldry("compile", *arguments.split(), cwd=tmp_path, status=1).stderr
+    assert "a.h: not written, since it is an input or an include" in errors
+    assert (sources / "a.h").read_text() == "void main() {}\n"
+
+
+def test_a_folder_may_hold_its_own_outputs(sources, graph, tmp_path):
+    (sources / "g.kg").write_bytes(graph.read_bytes())
+    for flags in [], ["-DN=1,2.5"], []:
+        foldry("compile", "s", "-o", "s", *flags, cwd=tmp_path)
+    (sources / "a.comp.other.spv").write_bytes(inputs.module())
+    foldry("compile", "s", "-o", "out", "--depfile", "d", cwd=tmp_path)
+    made = {"a.comp.spv", "a.comp.other.spv", "deep/b.comp.spv", "g.spv"}
+    assert tree(tmp_path / "out").keys() == made
+    assert {"s", "s/deep"} <= set((tmp_path / "d").read_text().split())
 
 
 def test_a_graph_still_becomes_c_code(graph, tmp_path):
