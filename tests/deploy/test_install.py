@@ -1,5 +1,6 @@
 """`cmake --install`, the .deb and find_package(Foldry), each used from outside the checkout."""
 
+import json
 import os
 import shlex
 import shutil
@@ -224,7 +225,12 @@ def test_the_pack_reader_links_through_pkg_config(prefix, tmp_path, linking):
         ("KERNEL . OUTPUT o", "holds no GLSL"),
         ("PACK a.spv KERNEL a.spv", "ends in .fpk"),
         ("EMBED KERNEL a.spv", "the language C or CXX"),
-        ("KERNEL a.spv OUTPUT o KERNEL b.spv OUTPUT ./o", "two kernels write"),
+        ("KERNEL a.spv OUTPUT o KERNEL b.spv OUTPUT ./o", "Give one an OUTPUT"),
+        ("KERNEL a.spv OUTPUT o SPEC A=1;2", "Several values take commas"),
+        ("KERNEL a.comp OUTPUT o DEFINE A=1;2", "Several values take commas"),
+        ("KERNEL a.comp OUTPUT o DEFINE A OPTIONS -O", "put OPTIONS before the first KERNEL"),
+        ("KERNEL a.comp OUTPUT o DEFINE A INCLUDES inc", "write INCLUDE."),
+        ("KERNEL a.comp OUTPUT o DEFINE -DA", "'-DA' is a flag"),
     ],
 )
 def test_foldry_add_kernels_names_a_mistake(prefix, tmp_path, arguments, message):
@@ -234,3 +240,36 @@ def test_foldry_add_kernels_names_a_mistake(prefix, tmp_path, arguments, message
     )
     command = "cmake", "-S", tmp_path, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}"
     assert message in " ".join(run(*command, status=1).stderr.split())
+
+
+def test_an_embedded_tree_keeps_its_places_and_its_header(prefix, tmp_path):
+    (tmp_path / "glsl/post").mkdir(parents=True)
+    (tmp_path / "glsl/post/a.comp").write_text(
+        """#version 450
+        layout(constant_id = 0) const int N = 1;
+        layout(binding = 0) buffer B { int v; };
+        void main() { v = N; }"""
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        """cmake_minimum_required(VERSION 3.22)
+        project(P C)
+        find_package(Foldry REQUIRED)
+        foldry_add_kernels(k EMBED
+          KERNEL glsl/post/a.comp DEFINE A=1,2
+          KERNEL glsl/ OUTPUT all SPEC "N=$<IF:$<CONFIG:Debug>,1,$<IF:1,2,3>>"
+          KERNEL glsl/post SPEC N=4,5)"""
+    )
+    build = tmp_path / "build"
+    run("cmake", "-GNinja", "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    jobs = map(json.loads, (build / "k.jsonl").read_text().splitlines())
+    assert {job["output"]: job.get("spec") for job in jobs} == {
+        "all/post/a.comp.A-1.spv": None,
+        "all/post/a.comp.A-2.spv": None,
+        "all/post/a.comp.spv": {"N": "2"},
+        "all/post/a.comp.N-4.spv": {"N": "4"},
+        "all/post/a.comp.N-5.spv": {"N": "5"},
+    }
+    run("cmake", "--build", build)
+    (build / "k/k.h").unlink()
+    run("cmake", "--build", build)
+    assert "k_data" in (build / "k/k.h").read_text()
