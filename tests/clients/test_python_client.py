@@ -214,3 +214,9 @@ def test_tls_and_tokens(guarded, module):
     for changes in (no_certificate, {"ca": None}, {**no_certificate, "ca": None}):
         with pytest.raises(foldry.UnavailableError, match="TLS"):
             compile(**changes)
+
+
+@pytest.mark.parametrize("job", ["r.spv", b"bytes", foldry.Job("r.spv")])
+def test_compile_many_refuses_a_lone_job(client, job):
+    with pytest.raises(TypeError, match="put this one in a list"):
+        client.compile_many(job)

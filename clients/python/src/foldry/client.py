@@ -125,6 +125,12 @@ class Client:
         A job's failure is its result's `error`; only a failure of the connection is raised here.
         Closing the generator cancels the jobs that are left.
         """
+        # Each letter of a path would otherwise be a job.
+        if isinstance(jobs, (str, bytes, bytearray, memoryview, os.PathLike, Job)):
+            raise TypeError("compile_many takes several jobs; put this one in a list")
+        return self._compile_each(jobs)
+
+    def _compile_each(self, jobs: Iterable[Job | Source]) -> Generator[Result, None, None]:
         deadline = None if self._timeout is None else time.monotonic() + self._timeout
         batch = Batch(self._namespace)
         for index, item in enumerate(jobs):
