@@ -30,7 +30,7 @@ namespace {
 // As in "512MiB", "1.5G" or "4096". Every unit is a power of 1,024.
 bool ParseSize(const std::string& text, uint64_t& bytes) {
   const std::string lower = absl::AsciiStrToLower(text);
-  absl::string_view number = absl::StripSuffix(absl::StripSuffix(lower, "ib"), "b");
+  absl::string_view number = absl::StripSuffix(absl::StripSuffix(lower, "b"), "i");
   const size_t unit = number.empty() ? lower.npos : absl::string_view("kmgtp").find(number.back());
   if (unit != lower.npos) number.remove_suffix(1);
   double amount = 0;

@@ -62,9 +62,9 @@ def test_large_uploads_that_come_unasked(small_server, call, shader, tmp_path):
 
     with held_within_budget(small_server), ThreadPoolExecutor(24) as clients:
         uploads = [clients.submit(upload) for _ in range(24)]
-        # The flood may end a small job's call too, and our client rides that out.
+        # The flood may end a small job's call too, and a newer gRPC refuses its connection.
         while not all(one.done() for one in uploads):
-            foldry("compile", *small_server.flags, shader, "-o", tmp_path / "out.spv")
+            foldry("compile", *small_server.flags, "--wait", 60, shader, "-o", tmp_path / "out.spv")
     codes = {one.result() for one in uploads}
     # The bytes are no module, and to hear that shows that an upload got through.
     assert codes - {code("RESOURCE_EXHAUSTED"), code("UNAVAILABLE")} == {code("INVALID_ARGUMENT")}
