@@ -112,8 +112,9 @@ def test_wrong_arguments_are_refused(build):
     scale = build(scale_graph(), bind={"factor": 2.0})
     src, dst = np.ones((2, 3), "float32"), np.zeros((2, 3), "float32")
     for arrays, factor, words in [
-        ((src.astype("float64"), dst), 2, "element type"),
-        ((src[0], dst), 2, "dimensions"),
+        ((src.astype("float64"), dst), 2, "src has the wrong element type: f64, and not f32"),
+        ((src, dst.astype("bool")), 2, "dst has the wrong element type: bool, and not f32"),
+        ((src[0], dst), 2, "src has the wrong number of dimensions: 1, and not 2"),
         ((src, dst), 3, "was bound"),
         ((dst, dst), 2, "src and dst share memory"),
         ((src, np.broadcast_to(dst, (2, 3))), 2, "dst is written.*read-only"),
@@ -173,5 +174,7 @@ def test_libraries_are_kept_by_content(client, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(foldry.BuildError, match=r"no-such-compiler.*set CC"):
         foldry.load(result)
+    monkeypatch.setenv("FOLDRY_C_COMPILER", "clang")
+    foldry.load(result)
     with pytest.raises(ValueError, match="dlpack"):
         foldry.load(client.compile(scale_graph(), emit="c"))

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 
@@ -46,6 +47,15 @@ def test_the_device_sends_the_environments_token(server, start_server, tmp_path,
     monkeypatch.setenv("FOLDRY_TOKEN_FILE", str(tmp_path / "tokens"))
     assert (Tensor([1, 2, 3], device="FOLDRY") * 1001).tolist() == [1001, 2002, 3003]
     assert guarded.compiles() == 1
+
+
+def test_it_works_where_tinygrad_has_no_device_of_its_own(server):
+    script = "import foldry.tinygrad, tinygrad as t; print((t.Tensor([1.], 'FOLDRY') + 1).item())"
+    env = {"CC": "no-such-compiler", "FOLDRY_C_COMPILER": "cc", "DEV": "", "PARALLEL": "0"}
+    env |= {"FOLDRY_SERVER": server.address, "FOLDRY_OBJECT_DIR": os.environ["FOLDRY_OBJECT_DIR"]}
+    # tinygrad's CPU device would start from what it has built before.
+    env["CACHELEVEL"] = "0"
+    assert run(sys.executable, "-c", script, env=env).stdout == "2.0\n"
 
 
 def test_training_twice_compiles_once(server, tmp_path):

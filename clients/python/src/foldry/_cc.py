@@ -26,7 +26,8 @@ def _run(command: tuple[str, ...], source: bytes) -> bytes:
         done = subprocess.run(command, input=source, capture_output=True, check=False)
     except OSError as cause:
         raise BuildError(
-            f"cannot run the C compiler {command[0]}: {cause.strerror}; install one, or set CC"
+            f"cannot run the C compiler {command[0]}: {cause.strerror}; "
+            "install one, or set CC or FOLDRY_C_COMPILER"
         ) from None
     if done.returncode != 0:
         raise BuildError(f"{shlex.join(command)} failed:\n{done.stderr.decode(errors='replace')}")
@@ -44,7 +45,9 @@ def _identity(compiler: tuple[str, ...]) -> bytes:
 
 def build(source: bytes, *, again: bool = False) -> Path:
     """Returns the path of the source's shared library, which it builds unless it is there."""
-    compiler = (*shlex.split(os.environ.get("CC") or "cc"), *_FLAGS)
+    # tinygrad's CPU device reads CC too, and tinygrad refuses to run with FOLDRY_CC set.
+    chosen = os.environ.get("FOLDRY_C_COMPILER") or os.environ.get("CC") or "cc"
+    compiler = (*shlex.split(chosen), *_FLAGS)
     folder = _folder()
     library = folder / f"{hashlib.sha256(_identity(compiler) + source).hexdigest()}.so"
     try:

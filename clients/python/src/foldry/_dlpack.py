@@ -7,6 +7,8 @@ from foldry._scalars import Type, width
 
 _CPU = 1
 _READ_ONLY = 1
+# By DLDataTypeCode.
+_KINDS = {0: "i", 1: "u", 2: "f", 4: "bf", 5: "complex", 6: "b"}
 
 
 class DLTensor(ctypes.Structure):
@@ -35,9 +37,16 @@ class _ManagedTensorVersioned(ctypes.Structure):
     )
 
 
+def type_name(tensor: DLTensor) -> str:
+    """As a graph spells it, such as "f32", where a graph has the type."""
+    kind = _KINDS.get(tensor.code, f"DLPack code {tensor.code} of width ")
+    name = "bool" if (kind, tensor.bits) == ("b", 8) else f"{kind}{tensor.bits}"
+    return name if tensor.lanes == 1 else f"{name}x{tensor.lanes}"
+
+
 def flat_tensor(type: Type, size: int) -> DLTensor:
     """A dense tensor of one dimension in host memory, whose `data` is yet to be set."""
-    code = {"i": 0, "u": 1, "f": 2, "b": 6}[type[0]]  # DLDataTypeCode
+    (code,) = (code for code, kind in _KINDS.items() if kind == type[0])
     shape = ctypes.pointer(ctypes.c_int64(size))
     return DLTensor(None, _CPU, 0, 1, code, max(width(type), 8), 1, shape)
 

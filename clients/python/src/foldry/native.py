@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldry import _cc
-from foldry._dlpack import Borrowed, DLTensor
+from foldry._dlpack import Borrowed, DLTensor, type_name
 from foldry._scalars import TYPE_NAMES, to_int64
 from foldry.errors import KernelError
 from foldry.jobs import Result
 from foldry.v1.graph_signature_pb2 import GraphSignature
 
 # The values of halide_error_code_t that generated C returns.
+_WRONG_TYPE, _WRONG_RANK = -3, -43
 _FAILURES = {
-    -3: "an array has the wrong element type",
+    _WRONG_TYPE: "an array has the wrong element type",
     -4: "an index is outside its array",
     -6: "an array's extent or stride does not fit 32 bits",
     -8: "an argument differs from the value that was bound",
@@ -24,7 +25,7 @@ _FAILURES = {
     -27: "an assertion failed",
     -34: "an array has no data",
     -42: "an array is not in host memory",
-    -43: "an array has the wrong number of dimensions",
+    _WRONG_RANK: "an array has the wrong number of dimensions",
 }
 
 
@@ -65,7 +66,22 @@ class Kernel:
 
     def _run(self, tensors: Sequence[DLTensor], scalars: Sequence[int]) -> None:
         if code := self._function(*tensors, *scalars):
-            raise KernelError(f"{self!r}: {_FAILURES.get(code, 'it failed')} (code {code})")
+            cause = self._misfit(code, tensors) or _FAILURES.get(code, "it failed")
+            raise KernelError(f"{self!r}: {cause} (code {code})")
+
+    def _misfit(self, code: int, tensors: Sequence[DLTensor]) -> str | None:
+        """The C returns only a code, so this finds the array again."""
+        for use, tensor in zip(self.signature.buffers, tensors, strict=True):
+            buffer = use.buffer
+            wanted = TYPE_NAMES[buffer.type] + (f"x{buffer.lanes}" if buffer.lanes > 1 else "")
+            if code == _WRONG_TYPE and (given := type_name(tensor)) != wanted:
+                return f"{buffer.name} has the wrong element type: {given}, and not {wanted}"
+            if code == _WRONG_RANK and tensor.ndim != buffer.rank:
+                return (
+                    f"{buffer.name} has the wrong number of dimensions: "
+                    f"{tensor.ndim}, and not {buffer.rank}"
+                )
+        return None
 
     def _borrow(self, name: str, named: dict[str, Any], written: bool) -> Borrowed:
         if not hasattr(named[name], "__dlpack__"):
@@ -90,7 +106,7 @@ class Kernel:
 
 
 def load(result: Result) -> Kernel:
-    """Builds a result's C with $CC, or cc, and loads it. This runs code that the server sent."""
+    """Builds a result's C with the system's compiler and loads it. It runs what the server sent."""
     options = result.job.options
     if (options.get("emit"), options.get("abi")) != ("c", "dlpack"):
         raise ValueError('only a graph compiled with emit="c" and abi="dlpack" can be loaded')

@@ -15,10 +15,15 @@ if _installed != _VERSION:
         f"run: pip install tinygrad=={_VERSION}"
     )
 
+from tinygrad.device import ALL_DEVICES  # noqa: E402
+
 from foldry.tinygrad import device  # noqa: E402
 from foldry.tinygrad.translate import UnsupportedOperationError  # noqa: E402
 
 # tinygrad finds the device NAME by importing tinygrad.runtime.ops_name.
 sys.modules["tinygrad.runtime.ops_foldry"] = device
+# It wants a default device even for tensors that name ours, and its own need clang. As the last in
+# the list, ours is the default only where there is no other.
+ALL_DEVICES.append("FOLDRY")
 
 __all__ = ["UnsupportedOperationError"]
