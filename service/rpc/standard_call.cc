@@ -117,6 +117,9 @@ class StandardCall final : public Call {
       Cancelled();
     } else if (method_ == Method::kReflect) {
       Read();
+    } else {
+      // The server may have begun to stop during the write.
+      Swept();
     }
   }
 

@@ -47,6 +47,16 @@ def test_a_warm_build_uploads_nothing(server, tmp_path):
     assert [name for name in local if served[name] != local[name]] == ["manifest.json"]
 
 
+def test_a_long_batch_that_is_partly_warm_and_written_on_several_threads(server, tmp_path):
+    modules = inputs.write_modules(tmp_path / "in", 1500)
+    foldry("compile", *modules, "-o", tmp_path / "local")
+    # The client stops hashing in the cold stretches, and so sends some sources that are hits.
+    foldry("compile", *server.flags, *modules[1200:1300], "-o", tmp_path / "first")
+    found = tiers(*server.flags, "-j", 16, *modules, "-o", tmp_path / "served")
+    assert (found.count("memory"), found.count("compiled")) == (100, 1400)
+    assert contents(tmp_path / "served") == contents(tmp_path / "local")
+
+
 def test_the_server_hashes_what_it_receives(server):
     batch = Connection(server.address).batch()
     batch.send(jobs=[by_digest(module(1), id=7)])
