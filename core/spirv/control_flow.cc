@@ -13,6 +13,16 @@
 namespace foldry::spirv {
 namespace {
 
+bool ReconvergesMaximally(const Module& module) {
+  // Older headers have no name for it.
+  constexpr uint32_t kMaximallyReconverges = 6023;
+  return std::ranges::any_of(module.statements, [&](InstIndex index) {
+    const Inst& inst = module.insts[index];
+    return inst.op == Op::OpExecutionMode && inst.size > 1 &&
+           module.OperandsOf(inst)[1] == kMaximallyReconverges;
+  });
+}
+
 class ControlFlowAnalysis {
  public:
   ControlFlowAnalysis(Module& module, Arena& scratch)
@@ -239,6 +249,9 @@ class ControlFlowAnalysis {
     Block& block = blocks_[index];
     const BlockIndex construct = block.merge != 0 ? index : block.parent;
     const bool chooses = block.successors.size() > 1;
+    // Under maximal reconvergence, paths may meet at this block only while it is a loop's header.
+    block.rigid |= block.continue_target != 0 &&
+                   block.predecessors.size() > (block.reentered ? 2 : 1) && reconverges_maximally_;
     block.steers = block.successors.size() == 0 || block.continue_target != 0 || block.rigid ||
                    (chooses && block.merge == 0);
     for (const EdgeIndex edge : module_.EdgesFrom(block)) {
@@ -262,6 +275,7 @@ class ControlFlowAnalysis {
   };
 
   Module& module_;
+  const bool reconverges_maximally_ = ReconvergesMaximally(module_);
   Block* const blocks_;
   PlainVector<uint32_t> marks_;
   PlainVector<uint32_t> depths_;     // by block: 1 outside all constructs
