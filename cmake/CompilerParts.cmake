@@ -1,19 +1,8 @@
 # Tells clients/python-native, which is a project of its own, what to link from this build.
-set(compiler_parts)
-foldry_collect_links(compiler_parts foldry_core)
-set(compiler_archives)
-set(compiler_libraries protobuf)
-foreach(part IN LISTS compiler_parts)
-  get_target_property(type ${part} TYPE)
-  if(type STREQUAL STATIC_LIBRARY)
-    list(APPEND compiler_archives $<TARGET_FILE:${part}>)
-    get_target_property(links ${part} LINK_LIBRARIES)
-    list(FILTER links INCLUDE REGEX "^absl::")
-    list(TRANSFORM links REPLACE "::" "_")
-    list(APPEND compiler_libraries ${links})
-  endif()
-endforeach()
-list(REMOVE_DUPLICATES compiler_libraries)
+foldry_find_parts(foldry_core compiler_archives compiler_libraries)
+list(TRANSFORM compiler_archives REPLACE "^.+$" "$<TARGET_FILE:\\0>")
+list(TRANSFORM compiler_libraries REPLACE "::" "_")
+list(PREPEND compiler_libraries protobuf)
 # As all of core/ is.
 set_target_properties(foldry_proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/package/CompilerParts.cmake CONTENT

@@ -34,21 +34,34 @@ function(foldry_collect_links list target)
   set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 
-# One archive, so that the layers behind the client are no part of what users link to.
-set(client_parts)
-foldry_collect_links(client_parts foldry_client)
+# Sets `archives` to our static libraries that `target` is made of, and `absl` to the parts of Abseil
+# that they link.
+function(foldry_find_parts target archives absl)
+  set(parts)
+  foldry_collect_links(parts ${target})
+  set(found)
+  set(all_links)
+  foreach(part IN LISTS parts)
+    get_target_property(type ${part} TYPE)
+    if(type STREQUAL STATIC_LIBRARY)
+      list(APPEND found ${part})
+      get_target_property(links ${part} LINK_LIBRARIES)
+      list(APPEND all_links ${links})
+    endif()
+  endforeach()
+  list(FILTER all_links INCLUDE REGEX "^absl::")
+  list(REMOVE_DUPLICATES all_links)
+  set(${archives} ${found} PARENT_SCOPE)
+  set(${absl} ${all_links} PARENT_SCOPE)
+endfunction()
+
+# One archive, so that the layers behind the client are no part of what users link to. They link the
+# same parts of Abseil.
+foldry_find_parts(foldry_client client_parts client_absl)
 add_library(foldry_archive STATIC)
 foreach(part IN LISTS client_parts)
-  get_target_property(type ${part} TYPE)
-  if(type STREQUAL STATIC_LIBRARY)
-    target_sources(foldry_archive PRIVATE $<TARGET_OBJECTS:${part}>)
-    get_target_property(links ${part} LINK_LIBRARIES)
-    list(APPEND client_absl ${links})
-  endif()
+  target_sources(foldry_archive PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
-# Users link the same parts of Abseil.
-list(FILTER client_absl INCLUDE REGEX "^absl::")
-list(REMOVE_DUPLICATES client_absl)
 set_target_properties(foldry_archive PROPERTIES OUTPUT_NAME foldry LINKER_LANGUAGE CXX)
 # Whoever has built the programs can install.
 add_dependencies(foldry foldry_archive foldry_engine foldry_engine_shared foldry_pack
