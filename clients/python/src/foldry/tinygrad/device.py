@@ -1,97 +1,23 @@
-"""The parts that tinygrad asks of a device: renderers, a compiler, programs and an allocator."""
+"""The device that runs kernels on this processor: its programs and its allocator."""
 
 import ctypes
-import functools
 import mmap
-import os
 import time
 from typing import Any
 
-from google.protobuf import text_format
-from tinygrad.codegen.decomp.transcendental import xexp2, xlog2, xsin
-from tinygrad.device import BufferSpec, Compiled, Compiler, LRUAllocator, Program, TinyELF
-from tinygrad.dtype import DType, dtypes
+from tinygrad.device import BufferSpec, Compiled, LRUAllocator, Program, TinyELF
 from tinygrad.helpers import prod
 from tinygrad.renderer import Renderer
-from tinygrad.uop import Ops
-from tinygrad.uop.ops import PatternMatcher, UOp, UPat, to_max_shape
+from tinygrad.uop.ops import to_max_shape
 
-from foldry import _cc, _local
 from foldry._dlpack import flat_tensor
 from foldry._scalars import TYPE_NAMES, to_int64
-from foldry.client import Client
 from foldry.native import Kernel
-from foldry.tinygrad.translate import MNEMONICS, TYPES, scalar_name, translate
-from foldry.v1 import graph_pb2, service_pb2
+from foldry.tinygrad.renderers import FoldryCPURenderer, FoldryGPURenderer
+from foldry.tinygrad.translate import scalar_name
+from foldry.v1 import service_pb2
 
 Memory = ctypes.Array[ctypes.c_ubyte]
-
-_TRANSCENDENTALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2, Ops.SIN: xsin}
-
-
-@functools.cache
-def _client(address: str) -> Client:
-    """The address is only the cache's key: all settings come from the environment."""
-    return Client()
-
-
-class FoldryCompiler(Compiler):
-    """Makes a serialized Result, which holds C and so suits any CPU.
-
-    It has no cache key: the server is the cache, and knows when its compiler has changed.
-    """
-
-    def compile(self, src: str) -> bytes:
-        address = os.environ.get("FOLDRY_SERVER", "")
-        if not address and not _local.is_installed():
-            raise RuntimeError(
-                "the FOLDRY device needs a server or foldry-native: set FOLDRY_SERVER to HOST:PORT"
-            )
-        graph = text_format.Parse(src, graph_pb2.Graph())
-        result = _client(address).compile(graph, emit="c", abi="dlpack")
-        _cc.build(result.artifact)  # Here, because tinygrad compiles in parallel but loads in turn.
-        program = service_pb2.Result(artifact=result.artifact, signature=result.signature)
-        return program.SerializeToString(deterministic=True)
-
-    def disassemble(self, lib: bytes) -> None:
-        print(service_pb2.Result.FromString(lib).artifact.decode())
-
-
-class _GraphRenderer(Renderer):
-    compiler = FoldryCompiler()
-
-    def render(self, uops: list[UOp]) -> str:
-        graph = graph_pb2.Graph.FromString(translate(uops).SerializeToString())
-        return text_format.MessageToString(graph)
-
-    def supported_dtypes(self) -> set[DType]:
-        return set(TYPES)  # tinygrad emulates bfloat16 and the 8-bit floats with these.
-
-
-class FoldryCPURenderer(_GraphRenderer):
-    """Asks for plain loops, and for the polynomials that tinygrad's CPU device uses."""
-
-    has_local = False
-    # tinygrad reads only the keys.
-    code_for_op = dict.fromkeys(MNEMONICS.keys() - _TRANSCENDENTALS.keys(), str)
-
-
-class FoldryGPURenderer(_GraphRenderer):
-    """Asks for workgroups, workgroup memory and barriers, within Vulkan's usual limits."""
-
-    global_max = (65535, 65535, 65535)
-    local_max = (1024, 1024, 64)
-    shared_max = 16384
-    code_for_op = dict.fromkeys(MNEMONICS, str)
-    # Vulkan has these functions for 16 and 32 bits only.
-    extra_matcher = PatternMatcher(
-        [
-            (
-                UPat(tuple(_TRANSCENDENTALS), dtypes.float64, name="call"),
-                lambda call: _TRANSCENDENTALS[call.op](call.src[0]),
-            )
-        ]
-    )
 
 
 class FoldryProgram(Program["FoldryDevice"]):
