@@ -39,6 +39,9 @@ absl::Status CheckGraphOptions(const v1::Options& options) {
   if (!v1::Emit_IsValid(options.emit()) || !v1::Abi_IsValid(options.abi())) {
     return Invalid("the output format or ABI is unknown to this Foldry; upgrade it");
   }
+  if (options.emit() == v1::EMIT_SHARED_LIBRARY) {
+    return Invalid("only a worker can build a shared library; emit C here");
+  }
   if (options.abi() != v1::ABI_UNSPECIFIED && options.emit() != v1::EMIT_C) {
     return Invalid("--abi applies only to C; add --emit c, or leave it out");
   }

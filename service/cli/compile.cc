@@ -94,9 +94,13 @@ class CompileCommand final : public Command {
     flags.Switch("--skip-block-layout", skip_layout_, "Check no layout");
 
     flags.Group("Kernel graphs");
-    flags.Choice("--emit", {"spirv", "c", "graph", "graph-text"}, emit_,
+    flags.Choice("--emit", {"spirv", "c", "shared-library", "graph", "graph-text"}, emit_,
                  "By default, as the output's extension says");
     flags.Choice("--abi", {"halide", "dlpack"}, abi_, "How generated C takes its buffers");
+    flags.Text("--target", "TARGET", target_,
+               "A shared library's system; by default this machine's");
+    flags.Text("--cpu-level", "LEVEL", cpu_level_,
+               "Such as x86-64-v3 or native; by default the lowest");
     flags.Switch("--fuse", fuse_, "Merge neighbouring kernels where that is safe");
     client_.Declare(flags);
   }
@@ -180,9 +184,12 @@ class CompileCommand final : public Command {
     options.set_skip_block_layout(skip_layout_);
     FOLDRY_RETURN_IF_ERROR(tools::CheckTarget(options));
     options.set_fuse(fuse_);
+    options.set_target(target_);
+    options.set_cpu_level(cpu_level_);
     if (abi_ == "dlpack") options.set_abi(v1::ABI_DLPACK);
     if (emit_ == "spirv") options.set_emit(v1::EMIT_SPIRV);
     if (emit_ == "c") options.set_emit(v1::EMIT_C);
+    if (emit_ == "shared-library") options.set_emit(v1::EMIT_SHARED_LIBRARY);
     if (emit_ == "graph") options.set_emit(v1::EMIT_GRAPH);
     if (emit_ == "graph-text") options.set_emit(v1::EMIT_GRAPH_TEXT);
     FOLDRY_ASSIGN_OR_RETURN(Plan plan, Plan::Make(request_));
@@ -235,6 +242,7 @@ class CompileCommand final : public Command {
       // A module may be specialised in place.
       if (job.compiler != nullptr || !plan.pack().empty()) read.Add(input->dependencies);
       FOLDRY_RETURN_IF_ERROR(EmitByExtension(job, StartsAsModule(*input->bytes)));
+      FOLDRY_RETURN_IF_ERROR(StatePlatform(job));
       if (!input->fallback.empty()) report.Warn(input->fallback + "; compiling locally");
       if (!input->warnings.empty()) report.Warn(InFile(job.input, input->warnings));
       return client::Request{job.job, input->bytes};
@@ -269,6 +277,8 @@ class CompileCommand final : public Command {
   std::string target_env_;
   std::string emit_;
   std::string abi_;
+  std::string target_;
+  std::string cpu_level_;
   std::string dump_after_;
   bool json_ = false;
   bool optimize_ = false;

@@ -8,6 +8,7 @@
 #include "service/base/files.h"
 #include "service/base/paths.h"
 #include "service/base/result.h"
+#include "service/tools/platforms.h"
 
 namespace foldry::cli {
 
@@ -64,6 +65,8 @@ std::string OutputName(const PlannedJob& job, absl::string_view input_name) {
   const v1::Emit emit = job.job->options().emit();
   if (emit == v1::EMIT_C) {
     extension = ".c";
+  } else if (emit == v1::EMIT_SHARED_LIBRARY) {
+    extension = ".so";
   } else if (emit == v1::EMIT_GRAPH) {
     extension = ".kgb";
   } else if (emit == v1::EMIT_GRAPH_TEXT) {
@@ -102,6 +105,9 @@ absl::Status EmitByExtension(PlannedJob& job, bool input_is_module) {
   const v1::Emit given = job.job->options().emit();
   v1::Emit emit = given;
   if (given == v1::EMIT_UNSPECIFIED && extension == ".c" && !input_is_module) emit = v1::EMIT_C;
+  if (given == v1::EMIT_UNSPECIFIED && extension == ".so" && !input_is_module) {
+    emit = v1::EMIT_SHARED_LIBRARY;
+  }
   if (given == v1::EMIT_UNSPECIFIED && extension == ".kgb") emit = v1::EMIT_GRAPH;
   if ((given == v1::EMIT_UNSPECIFIED || given == v1::EMIT_GRAPH) && extension == ".kg") {
     emit = v1::EMIT_GRAPH_TEXT;
@@ -112,6 +118,27 @@ absl::Status EmitByExtension(PlannedJob& job, bool input_is_module) {
   }
   v1::Job changed = *job.job;
   changed.mutable_options()->set_emit(emit);
+  job.job = std::make_shared<const v1::Job>(std::move(changed));
+  return absl::OkStatus();
+}
+
+absl::Status StatePlatform(PlannedJob& job) {
+  const v1::Options& given = job.job->options();
+  const bool is_library = given.emit() == v1::EMIT_SHARED_LIBRARY;
+  if (!is_library && given.target().empty() && given.cpu_level().empty()) return absl::OkStatus();
+  v1::Job changed = *job.job;
+  v1::Options& options = *changed.mutable_options();
+  if (is_library) {
+    const tools::Platform* own = tools::OwnPlatform();
+    if (own != nullptr && options.target().empty()) options.set_target(std::string(own->target));
+    if (own != nullptr && options.target() == own->target && options.cpu_level() == "native") {
+      options.set_cpu_level(std::string(own->cpu_level));
+    }
+    FOLDRY_RETURN_IF_ERROR(tools::FindPlatform(options.target(), options.cpu_level()).status());
+  } else {
+    options.clear_target();
+    options.clear_cpu_level();
+  }
   job.job = std::make_shared<const v1::Job>(std::move(changed));
   return absl::OkStatus();
 }

@@ -66,4 +66,8 @@ std::string SourceInPack(const PlannedJob& job);
 // Lets the output's extension say what --emit leaves open.
 absl::Status EmitByExtension(PlannedJob& job, bool input_is_module);
 
+// Gives a shared library this machine's target if it has none, and its level for "native". Any
+// other job loses both, which may come from the environment.
+absl::Status StatePlatform(PlannedJob& job);
+
 }  // namespace foldry::cli

@@ -113,8 +113,7 @@ class ServeCommand final : public Command {
                "Require client certificates from this authority");
     flags.Switch("--allow-unauthenticated", server_.allow_unauthenticated,
                  "Listen beyond loopback with neither of those");
-    flags.Switch("--allow-unconfined", allow_unconfined_,
-                 "Run shader compilers even without Landlock");
+    flags.Switch("--allow-unconfined", allow_unconfined_, "Run compilers even without Landlock");
 
     flags.Group("Limits");
     flags.Size("--max-source-size", sizes_.max_source, "The largest source");
@@ -167,11 +166,10 @@ class ServeCommand final : public Command {
     absl::Status kernel = sandbox::CheckKernel();
     if (kernel.ok()) return kernel;
     const std::string cause = absl::StrCat(kernel.message(), ", so a job cannot be fully confined");
-    log::Write(
-        log::Level::kWarning, "unconfined",
-        {{"cause", cause},
-         {"effect", allow_unconfined_ ? "shader compilers run all the same"
-                                      : "shader compilers are refused; see --allow-unconfined"}});
+    log::Write(log::Level::kWarning, "unconfined",
+               {{"cause", cause},
+                {"effect", allow_unconfined_ ? "compilers run all the same"
+                                             : "compilers are refused; see --allow-unconfined"}});
     return allow_unconfined_ ? absl::OkStatus()
                              : Invalid(cause, "; see the server's --allow-unconfined");
   }

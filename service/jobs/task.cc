@@ -36,9 +36,22 @@ void Normalize(v1::Options& options) {
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
 }
 
+absl::Status TakePlatform(v1::Options& options, Task& task) {
+  if (options.emit() != v1::EMIT_SHARED_LIBRARY) {
+    if (options.target().empty() && options.cpu_level().empty()) return absl::OkStatus();
+    return Invalid("--target and --cpu-level apply only to --emit shared-library; leave them out");
+  }
+  FOLDRY_ASSIGN_OR_RETURN(task.platform,
+                          tools::FindPlatform(options.target(), options.cpu_level()));
+  options.set_cpu_level(std::string(task.platform->cpu_level));
+  task.tools.push_back(&tools::kCCompiler);
+  return absl::OkStatus();
+}
+
 absl::Status TakeOptions(v1::Options& options, Task& task) {
   Normalize(options);
   FOLDRY_RETURN_IF_ERROR(tools::CheckTarget(options));
+  FOLDRY_RETURN_IF_ERROR(TakePlatform(options, task));
   if (options.validate()) task.tools.push_back(&tools::kSpirvVal);
   if (options.then().empty()) return absl::OkStatus();
   if (options.emit() != v1::EMIT_UNSPECIFIED) {

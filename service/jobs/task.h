@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "foldry/v1/service.pb.h"
 #include "service/cache/digest.h"
+#include "service/tools/platforms.h"
 #include "service/tools/table.h"
 
 namespace foldry::jobs {
@@ -36,6 +37,8 @@ struct Task {
   std::vector<Digest> files;
   std::string tool_digest;
   std::string tool_path;
+  // Of a shared library, and otherwise null.
+  const tools::Platform* platform = nullptr;
 };
 
 }  // namespace foldry::jobs

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "service/cache/store.h"
 #include "service/jobs/task.h"
+#include "service/tools/c_recipe.h"
 #include "service/tools/tool.h"
 
 namespace foldry::jobs {
@@ -30,7 +31,8 @@ class Toolbox {
  public:
   Toolbox(ToolSettings settings, std::shared_ptr<cache::Store> memo);
 
-  // Fails if a tool that was given by its path cannot be used.
+  // Fails if a tool that was given by its path cannot be used. The C compiler is left for its
+  // first job: it is slow to hash, and its variable may be meant for Python.
   absl::Status CheckGiven();
 
   // FAILED_PRECONDITION if the task needs a tool that is missing, or another build of one.
@@ -40,7 +42,8 @@ class Toolbox {
 
  private:
   std::string Given(const tools::ToolInfo& info) const;
-  absl::Status CheckCompiler(const Task& task, const tools::Snapshot& tool) const;
+  absl::StatusOr<tools::Command> CommandOf(const tools::ToolInfo& info) const;
+  static absl::Status CheckCompiler(const Task& task, const tools::Snapshot& tool);
 
   const ToolSettings settings_;
   const std::shared_ptr<cache::Store> memo_;

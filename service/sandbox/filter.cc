@@ -4,9 +4,11 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -82,6 +84,26 @@ bool FilterForLibrary() {
   // The C library looks for optional files, such as the number of processors.
   filter.Add(SCMP_ACT_ERRNO(ENOENT), "open openat");
   return filter.Load();
+}
+
+bool FilterForToolchain() {
+  Filter filter(SCMP_ACT_ERRNO(EPERM));
+  filter.Add(SCMP_ACT_ALLOW,
+             "execve write writev pwrite64 ftruncate fallocate getcwd uname umask "
+             "stat lstat newfstatat access faccessat readlink readlinkat");
+  // Landlock's first version lets a file be emptied as it is opened for reading.
+  filter.AllowIf("openat", {2, SCMP_CMP_MASKED_EQ, O_TRUNC, 0});
+  for (const scmp_datum_t mode : {O_WRONLY, O_RDWR}) {
+    filter.AllowIf("openat", {2, SCMP_CMP_MASKED_EQ, O_ACCMODE, mode});
+  }
+  return filter.Load();
+}
+
+void LimitFiles() {
+  const rlimit no_core{};
+  const rlimit file_size{uint64_t{1} << 30, uint64_t{1} << 30};
+  setrlimit(RLIMIT_CORE, &no_core);
+  setrlimit(RLIMIT_FSIZE, &file_size);
 }
 
 std::string SystemCallName(int number) {

@@ -18,6 +18,13 @@ UniqueFd FilterForSupervisor(int handover);
 // kills it. Returns false if the kernel refuses.
 bool FilterForLibrary();
 
+// For a child that is about to become one program of a C toolchain. It may also name files, which
+// leaves them to Landlock. Any other call fails. Returns false if the kernel refuses.
+bool FilterForToolchain();
+
+// For a child that is about to become any compiler: no core dump, and no file above 1 GiB.
+void LimitFiles();
+
 // Empty for a call that is newer than libseccomp.
 std::string SystemCallName(int number);
 

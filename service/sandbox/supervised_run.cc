@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -65,10 +64,7 @@ class DescriptorMessage {
   words.insert(words.end(), task.arguments().begin(), task.arguments().end());
   for (int fd = 0; fd < std::ssize(streams); ++fd) dup2(streams[fd].get(), fd);
   close_range(streams.size(), ~0U, CLOSE_RANGE_CLOEXEC);
-  const rlimit no_core{};
-  const rlimit file_size{uint64_t{1} << 30, uint64_t{1} << 30};
-  setrlimit(RLIMIT_CORE, &no_core);
-  setrlimit(RLIMIT_FSIZE, &file_size);
+  LimitFiles();
   if (chdir("/") != 0 || (CheckKernel().ok() && !KeepOnly(OwnFiles(tool)))) _exit(kCannotStart);
   const UniqueFd listener = FilterForSupervisor(handover);
   if (listener.valid() && DescriptorMessage().Send(handover, listener.get())) {

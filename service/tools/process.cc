@@ -32,14 +32,16 @@ UniqueFd HighMemoryFile(absl::string_view bytes = {}) {
       low.valid() ? fcntl(low.get(), F_DUPFD_CLOEXEC, int{kFirstExtra + kMostExtraFiles}) : -1);
 }
 
-// Between fork and exec, so it makes only system calls.
-[[noreturn]] void BecomeTool(const std::vector<UniqueFd>& files, const char* folder,
+// Between fork and exec, so it makes only system calls, but for `confine`.
+[[noreturn]] void BecomeTool(const std::vector<UniqueFd>& files, const Invocation& invocation,
                              const UniqueFd& start_error, char* const* arguments,
                              char* const* variables) {
   int next = 0;
   for (const UniqueFd& file : files) dup2(file.get(), next++);
   close_range(next, ~0U, CLOSE_RANGE_CLOEXEC);
-  if (chdir(folder) == 0) execve(arguments[0], arguments, variables);
+  if (chdir(invocation.folder.c_str()) == 0 && (!invocation.confine || invocation.confine())) {
+    execve(arguments[0], arguments, variables);
+  }
   const char error = static_cast<char>(errno);
   _exit(write(start_error.get(), &error, 1) == 1 ? 1 : 127);
 }
@@ -76,7 +78,7 @@ absl::StatusOr<ToolRun> RunProcess(Invocation invocation) {
   if (child < 0) return cannot_start(errno);
   if (child == 0) {
     AttachToParent(parent);
-    BecomeTool(files, invocation.folder.c_str(), start_error, arguments.data(), variables.data());
+    BecomeTool(files, invocation, start_error, arguments.data(), variables.data());
   }
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ struct Invocation {
   std::vector<std::string> extra_files;
   // By default a folder in which a relative name finds only descriptors, and can make no file.
   std::string folder = "/proc/self/fd";
+  // Called in the child, whose program does not start unless it returns true. Only a caller with
+  // one thread may set it.
+  std::function<bool()> confine;
 };
 
 // UNAVAILABLE if the program cannot start, and INTERNAL if a signal ends it. It is the caller's

@@ -25,6 +25,11 @@ const ToolInfo kSpirvVal = {.name = "spirv-val",
                             .help = "The spirv-val for --validate",
                             .has_drop_in = false,
                             .beside = &kSpirvOpt};
+const ToolInfo kCCompiler = {.name = "cc",
+                             .flag = "--c-compiler",
+                             .variable = "FOLDRY_C_COMPILER",
+                             .help = "gcc or clang, for shared libraries; by default $CC or cc",
+                             .has_drop_in = false};
 
 namespace {
 
@@ -46,7 +51,7 @@ const ToolInfo kSlangc = {.name = "slangc",
                           .plugin_prefix = "libslang",
                           .variable_prefix = "SLANG_"};
 
-constexpr std::array kTools = {&kGlslc, &kGlslang, &kSlangc, &kSpirvOpt, &kSpirvVal};
+constexpr std::array kTools = {&kGlslc, &kGlslang, &kSlangc, &kSpirvOpt, &kSpirvVal, &kCCompiler};
 
 absl::string_view SecondName(const ToolInfo& tool) { return absl::StripPrefix(tool.flag, "--"); }
 

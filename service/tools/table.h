@@ -35,6 +35,8 @@ struct ToolInfo {
 
 extern const ToolInfo kSpirvOpt;
 extern const ToolInfo kSpirvVal;
+// Builds shared libraries. Its flag may have arguments after the path, as CC may.
+extern const ToolInfo kCCompiler;
 
 absl::Span<const ToolInfo* const> AllTools();
 

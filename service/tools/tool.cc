@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -13,6 +15,7 @@
 #include "core/base/status.h"
 #include "service/base/fields.h"
 #include "service/base/paths.h"
+#include "service/tools/c_toolchain.h"
 #include "service/tools/process.h"
 
 namespace foldry::tools {
@@ -37,6 +40,7 @@ Digest StampOf(const std::vector<std::string>& files, bool with_change_time = tr
 // It also moves when a plug-in arrives, or a library that would take the place of one in use.
 Digest WholeStampOf(const Snapshot& snapshot) {
   std::vector<std::string> watched = snapshot.plugin_folders;
+  watched.insert(watched.end(), snapshot.watched.begin(), snapshot.watched.end());
   for (const std::string& folder : Environment{snapshot.variables}.Folders("LD_LIBRARY_PATH")) {
     for (const std::string& file : snapshot.files) {
       watched.push_back(absl::StrCat(folder, "/", FileName(file)));
@@ -93,11 +97,51 @@ void AddPlugins(Snapshot& snapshot, const std::vector<std::string>& library_fold
   snapshot.plugin_folders.assign(folders.begin(), folders.end());
 }
 
-// The Python client computes the same, so docs/protocol.md defines it.
-absl::StatusOr<Digest> HashOfFiles(const std::vector<std::string>& files) {
+bool IsScript(const std::string& program) { return std::ifstream(program).get() != '\x7F'; }
+
+absl::Status AddCToolchain(Snapshot& snapshot, const Command& driver) {
+  FOLDRY_ASSIGN_OR_RETURN(CToolchain toolchain, FindCToolchain(driver, snapshot.variables));
+  snapshot.recipe = toolchain.recipe.Serialize();
+  snapshot.watched = std::move(toolchain.watched);
+  snapshot.files = {driver.front()};
+  for (const std::string& program : toolchain.programs) {
+    if (IsScript(program)) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(program, " is a script, whose hash says nothing of what it runs"));
+    }
+    snapshot.files.push_back(program);
+    FOLDRY_ASSIGN_OR_RETURN(const auto libraries, LibrariesOf(program, snapshot.variables));
+    for (const std::string& library : libraries) {
+      if (std::ranges::count(snapshot.files, library) == 0) snapshot.files.push_back(library);
+    }
+  }
+  snapshot.files.insert(snapshot.files.end(), toolchain.inputs.begin(), toolchain.inputs.end());
+  return absl::OkStatus();
+}
+
+int64_t Nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
+// The clock that files are stamped with.
+int64_t FileClock() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return Nanoseconds(now);
+}
+
+// A time in the future is another machine's, and says nothing.
+bool AnyChangedSince(int64_t start, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && Nanoseconds(status.st_ctim) >= start &&
+           Nanoseconds(status.st_ctim) <= FileClock();
+  });
+}
+
+// The Python client computes the same for a shader compiler, so docs/protocol.md defines it.
+absl::StatusOr<Digest> HashOf(const Snapshot& snapshot) {
   Hasher all;
   std::string block(size_t{1} << 16, '\0');
-  for (const std::string& path : files) {
+  for (const std::string& path : snapshot.files) {
     std::ifstream file(path, std::ios::binary);
     Hasher one;
     while (file) {
@@ -108,7 +152,7 @@ absl::StatusOr<Digest> HashOfFiles(const std::vector<std::string>& files) {
       return absl::UnavailableError(absl::StrCat("cannot read ", path, " to hash it"));
     all.Add(AsBytes(one.Finish()));
   }
-  return all.Finish();
+  return all.Add(snapshot.recipe).Finish();
 }
 
 Digest ReadDigest(FieldReader& reader) { return DigestFromBytes(reader.View()).value_or(Digest{}); }
@@ -121,7 +165,7 @@ absl::Status Snapshot::CheckUnchanged() const {
   // A stamp never comes back: if it holds now, it held all along.
   if (IsCurrent()) return absl::OkStatus();
   // A package manager that links the files into another environment has not changed them.
-  if (StampOf(files, false) == content_stamp && HashOfFiles(files).value_or(Digest{}) == digest) {
+  if (StampOf(files, false) == content_stamp && HashOf(*this).value_or(Digest{}) == digest) {
     return absl::OkStatus();
   }
   return absl::UnavailableError(
@@ -138,14 +182,17 @@ std::string Snapshot::Serialize() const {
       .Text(AsBytes(digest))
       .Text(AsBytes(stamp))
       .Text(AsBytes(content_stamp))
+      .Text(recipe)
+      .List(watched)
       .Finish();
 }
 
 absl::StatusOr<Snapshot> Snapshot::Parse(absl::string_view bytes) {
   FieldReader reader(bytes);
-  Snapshot snapshot{FindTool(reader.View()), reader.List(),        reader.List(),
-                    reader.List(),           reader.Number() != 0, ReadDigest(reader),
-                    ReadDigest(reader),      ReadDigest(reader)};
+  Snapshot snapshot{
+      FindTool(reader.View()), reader.List(),      reader.List(),      reader.List(),
+      reader.Number() != 0,    ReadDigest(reader), ReadDigest(reader), ReadDigest(reader),
+      reader.Text(),           reader.List()};
   if (!reader.ok() || snapshot.info == nullptr || snapshot.files.empty()) {
     return absl::InternalError("a tool's snapshot is cut short");
   }
@@ -163,9 +210,10 @@ std::vector<std::string> ToolVariables(const Environment& environment) {
 }
 
 Tool::Tool(const ToolInfo& info, std::string path, const Environment& environment,
-           std::shared_ptr<cache::Store> memo)
+           std::shared_ptr<cache::Store> memo, std::vector<std::string> arguments)
     : info_(info),
       path_(std::move(path)),
+      arguments_(std::move(arguments)),
       variables_(ToolVariables(environment)),
       library_folders_(environment.Folders("LD_LIBRARY_PATH")),
       memo_(std::move(memo)) {}
@@ -173,8 +221,13 @@ Tool::Tool(const ToolInfo& info, std::string path, const Environment& environmen
 absl::StatusOr<Snapshot> Tool::TakeSnapshot() const {
   const Digest program_stamp = StampOf({path_}, false);
   Snapshot snapshot{.info = &info_, .variables = variables_};
-  snapshot.is_script = std::ifstream(path_).get() != '\x7F';
-  if (snapshot.is_script && info_.adapter != nullptr) {
+  const int64_t start = FileClock();
+  snapshot.is_script = IsScript(path_);
+  if (&info_ == &kCCompiler) {
+    Command driver = {path_};
+    driver.insert(driver.end(), arguments_.begin(), arguments_.end());
+    FOLDRY_RETURN_IF_ERROR(AddCToolchain(snapshot, driver));
+  } else if (snapshot.is_script && info_.adapter != nullptr) {
     snapshot.files = {path_};
   } else {
     FOLDRY_ASSIGN_OR_RETURN(snapshot.files, LibrariesOf(path_, variables_));
@@ -183,8 +236,11 @@ absl::StatusOr<Snapshot> Tool::TakeSnapshot() const {
   if (info_.plugin_prefix != nullptr) AddPlugins(snapshot, library_folders_);
   snapshot.stamp = WholeStampOf(snapshot);
   snapshot.content_stamp = StampOf(snapshot.files, false);
-  FOLDRY_ASSIGN_OR_RETURN(snapshot.digest, HashOfFiles(snapshot.files));
-  if (StampOf({path_}, false) != program_stamp) {
+  FOLDRY_ASSIGN_OR_RETURN(snapshot.digest, HashOf(snapshot));
+  // The driver's answers would be out of date, under a stamp that is not.
+  const bool is_stale = !snapshot.recipe.empty() && (AnyChangedSince(start, snapshot.files) ||
+                                                     AnyChangedSince(start, snapshot.watched));
+  if (is_stale || StampOf({path_}, false) != program_stamp) {
     return absl::UnavailableError(absl::StrCat(path_, " is being replaced; try again"));
   }
   FOLDRY_RETURN_IF_ERROR(snapshot.CheckUnchanged());
@@ -194,9 +250,10 @@ absl::StatusOr<Snapshot> Tool::TakeSnapshot() const {
 // All that decides which libraries the loader picks, with the stamp.
 Digest Tool::MemoKey() const {
   return Hasher()
-      .AddField("tool snapshot 2")
+      .AddField("tool snapshot 3")
       .AddField(info_.name)
       .AddField(path_)
+      .AddField(&info_ == &kCCompiler ? CToolchainQuestion(arguments_, variables_) : "")
       .AddField(absl::StrJoin(library_folders_, ":"))
       .Add(AsBytes(StampOf({"/etc/ld.so.cache"})))
       .Finish();

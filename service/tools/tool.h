@@ -18,7 +18,8 @@ namespace foldry::tools {
 // to the worker with the job, so that no result is stored under another binary's hash.
 struct Snapshot {
   const ToolInfo* info = nullptr;
-  // The program, then its shared libraries, then its plug-ins.
+  // The program, then its shared libraries, then its plug-ins. For the C compiler, all the
+  // programs that a build runs, their libraries, and all that they read.
   std::vector<std::string> files;
   // Where plug-ins were looked for.
   std::vector<std::string> plugin_folders;
@@ -32,6 +33,10 @@ struct Snapshot {
   // inode, which a new hard link moves too.
   Digest stamp{};
   Digest content_stamp{};
+  // Only of the C compiler: a serialized CRecipe, which `digest` covers too, and further paths for
+  // `stamp`.
+  std::string recipe;
+  std::vector<std::string> watched;
 
   // Whether the files are untouched: one stat each.
   bool IsCurrent() const;
@@ -49,12 +54,12 @@ std::vector<std::string> ToolVariables(const Environment& environment);
 class Tool {
  public:
   // Nothing is hashed yet. `memo`, if given, keeps hashes from one process to the next, and should
-  // be the disk tier.
+  // be the disk tier. Only the C compiler takes `arguments`.
   Tool(const ToolInfo& info, std::string path, const Environment& environment,
-       std::shared_ptr<cache::Store> memo);
+       std::shared_ptr<cache::Store> memo, std::vector<std::string> arguments = {});
 
   // Microseconds while the files are untouched. The first call, and the first after an upgrade,
-  // hashes them, which takes tens of milliseconds.
+  // hashes them, which takes tens of milliseconds, or some hundreds for the C compiler.
   absl::StatusOr<std::shared_ptr<const Snapshot>> Current();
 
  private:
@@ -63,6 +68,7 @@ class Tool {
 
   const ToolInfo& info_;
   const std::string path_;
+  const std::vector<std::string> arguments_;
   const std::vector<std::string> variables_;
   const std::vector<std::string> library_folders_;
   const std::shared_ptr<cache::Store> memo_;

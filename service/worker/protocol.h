@@ -10,7 +10,7 @@
 namespace foldry::worker {
 
 // Starts each header. Change it with the protocol, so that a worker of another release is refused.
-inline constexpr uint32_t kMagic = 0x33574446;
+inline constexpr uint32_t kMagic = 0x34574446;
 
 // How many sources a worker can hold for further variants. The pool decides which.
 inline constexpr size_t kSlots = 4;

@@ -11,6 +11,7 @@
 #include "service/base/fields.h"
 #include "service/base/wire.h"
 #include "service/cache/digest.h"
+#include "service/sandbox/library_build.h"
 #include "service/tools/spirv_tools.h"
 
 namespace foldry::worker {
@@ -45,8 +46,10 @@ class StepRun {
         FOLDRY_RETURN_IF_ERROR(Validate(source.bytes, "the source"));
       source.validated_by = judge;
     }
-    FOLDRY_ASSIGN_OR_RETURN(Output output,
-                            source.read->Compile(options_, [&](const char* pass) { Lap(pass); }));
+    FOLDRY_ASSIGN_OR_RETURN(
+        Output output, options_.emit() == v1::EMIT_SHARED_LIBRARY
+                           ? CompileLibrary(*source.read)
+                           : source.read->Compile(options_, [&](const char* pass) { Lap(pass); }));
     FOLDRY_RETURN_IF_ERROR(Validate(output.artifact, "the folded module"));
     output.diagnostics.resize(std::min(output.diagnostics.size(), kMaxDiagnostics));
     for (v1::Diagnostic& diagnostic : output.diagnostics) {
@@ -110,6 +113,24 @@ class StepRun {
                               Source::Read(source.bytes, [&](const char* pass) { Lap(pass); }));
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<Output> CompileLibrary(Source& source) {
+    v1::Options as_c = options_;
+    as_c.set_emit(v1::EMIT_C);
+    FOLDRY_ASSIGN_OR_RETURN(Output output,
+                            source.Compile(as_c, [&](const char* pass) { Lap(pass); }));
+    FOLDRY_ASSIGN_OR_RETURN(const tools::Snapshot toolchain, SnapshotOf(tools::kCCompiler.name));
+    FOLDRY_ASSIGN_OR_RETURN(
+        output.artifact, sandbox::BuildLibrary(toolchain, options_.target(), options_.cpu_level(),
+                                               std::move(output.artifact)));
+    Lap(tools::kCCompiler.name);
+    v1::Platform platform;
+    platform.set_target(options_.target());
+    platform.set_cpu_level(options_.cpu_level());
+    wire::AppendBytes(output.signature, v1::Signature::kPlatformFieldNumber,
+                      platform.SerializeAsString());
+    return output;
   }
 
   absl::StatusOr<std::string> SignatureOf(absl::string_view source) {

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from foldry import ToolJob
+from foldry import Job, ToolJob
 from foldry.v1 import service_pb2 as pb
-from foldry.v1.options_pb2 import EMIT_SPIRV, Options
+from foldry.v1.options_pb2 import EMIT_SHARED_LIBRARY, EMIT_SPIRV, Options
 from google.protobuf.descriptor import FieldDescriptor
 
 from tests.e2e import inputs
@@ -25,6 +25,8 @@ def samples_by_name():
         "source_digest": [by_digest(module(n)).source_digest for n in (3, 4)],
         "digest": [by_digest(module(n)).source_digest for n in (3, 4)],
         "target_env": ["vulkan1.1", "vulkan1.2"],
+        "target": [Job(b"", emit="shared_library")._message.options.target] * 2,
+        "cpu_level": ["x86-64-v2", "x86-64-v3"],
         "tool": ["glslangValidator"] * 2,
         "tool_digest": [ToolJob("glslc", [])._message.tool.tool_digest] * 2,
         "tool_path": [bytes(glslc.resolve())] * 2,
@@ -68,6 +70,11 @@ def changed(path, choice):
         elif field.name == "files":
             message = message[0]
     field = path[-1]
+    # A library and its platform go only together.
+    if field.name in ("target", "cpu_level") or (field.name, choice) == ("emit", 0):
+        message.emit, message.target = EMIT_SHARED_LIBRARY, samples_by_name()["target"][0]
+        if field.name == "emit":
+            message.cpu_level = "x86-64-v4"
     value = getattr(message, field.name)
     if field.message_type and field.message_type.fields:
         key_field, value_field = field.message_type.fields

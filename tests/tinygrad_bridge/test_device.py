@@ -63,7 +63,7 @@ def test_training_twice_compiles_once(server, tmp_path):
         env = {"FOLDRY_SERVER": server.address, "XDG_CACHE_HOME": str(folder), "PARALLEL": "2"}
         before = server.compiles()
         printed = run(sys.executable, ROOT / "examples/python/train.py", env=env).stdout
-        assert list(folder.glob("foldry/objects-v1/*.so"))
+        assert not (folder / "foldry").exists()
         return [float(x) for x in re.findall(r"loss (\S+)", printed)], server.compiles() - before
 
     losses, compiles = train(tmp_path / "first")

@@ -11,7 +11,11 @@ from pathlib import Path
 
 from foldry.errors import BuildError
 
-_FLAGS = ("-O2", "-march=native", "-fno-math-errno", "-ffp-contract=off", "-fPIC")
+# A server has the same, in service/tools/c_toolchain.cc.
+_FLAGS = (
+    *("-O2", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
+    *("-fPIC", "-pthread", "-DFOLDRY_THREAD_POOL"),
+)
 
 
 def _folder() -> Path:
@@ -27,7 +31,8 @@ def _run(command: tuple[str, ...], source: bytes) -> bytes:
     except OSError as cause:
         raise BuildError(
             f"cannot run the C compiler {command[0]}: {cause.strerror}; "
-            "install one, or set CC or FOLDRY_C_COMPILER"
+            "install one, set CC or FOLDRY_C_COMPILER, or let a server build it with "
+            "Client.compile_native"
         ) from None
     if done.returncode != 0:
         raise BuildError(f"{shlex.join(command)} failed:\n{done.stderr.decode(errors='replace')}")
@@ -43,11 +48,11 @@ def _identity(compiler: tuple[str, ...]) -> bytes:
     ).digest()
 
 
-def build(source: bytes, *, again: bool = False) -> Path:
+def build(source: bytes, *, cpu_level: str = "native", again: bool = False) -> Path:
     """Returns the path of the source's shared library, which it builds unless it is there."""
     # tinygrad's CPU device reads CC too, and tinygrad refuses to run with FOLDRY_CC set.
     chosen = os.environ.get("FOLDRY_C_COMPILER") or os.environ.get("CC") or "cc"
-    compiler = (*shlex.split(chosen), *_FLAGS)
+    compiler = (*shlex.split(chosen), *_FLAGS, f"-march={cpu_level}")
     folder = _folder()
     library = folder / f"{hashlib.sha256(_identity(compiler) + source).hexdigest()}.so"
     try:

@@ -28,6 +28,10 @@ def setting(name: str) -> str | None:
     return os.environ.get(f"FOLDRY_{name}") or None
 
 
+def is_on(name: str) -> bool:
+    return (setting(name) or "0").lower() not in ("0", "false", "no", "off")
+
+
 def _first_token(path: str) -> str:
     for line in Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines():
         if line.strip() and not line.lstrip().startswith("#"):
@@ -63,7 +67,7 @@ class Access:
         token_file = setting("TOKEN_FILE")
         return Access(
             token=self.token or (_first_token(token_file) if token_file else None),
-            tls=self.tls or (setting("TLS") or "0").lower() not in ("0", "false", "no", "off"),
+            tls=self.tls or is_on("TLS"),
             ca=self.ca or setting("TLS_CA"),
             certificate=self.certificate or setting("TLS_CERT"),
             key=self.key or setting("TLS_KEY"),

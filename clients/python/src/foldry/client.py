@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import grpc
 
-from foldry import _local, errors
+from foldry import _local, _platform, errors
 from foldry._batch import Batch
-from foldry._connection import Access, Pem, setting
+from foldry._connection import Access, Pem, is_on, setting
 from foldry.jobs import Job, Options, Result, Source
-from foldry.v1 import service_pb2, service_pb2_grpc, signature_pb2
+from foldry.v1 import diagnostic_pb2, service_pb2, service_pb2_grpc, signature_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -37,6 +37,15 @@ _ERRORS: dict[int, type[errors.FoldryError]] = {
         _Code.UNAUTHENTICATED: errors.AuthenticationError,
         _Code.PERMISSION_DENIED: errors.AuthenticationError,
     }.items()
+}
+
+# With these a server says that it builds no library for this machine, or is too old to.
+_REFUSALS = {_Code.FAILED_PRECONDITION.value[0], _Code.UNIMPLEMENTED.value[0]}
+_SECONDS_REFUSED = 60
+# With these its compiler fails on one graph, or passes a limit.
+_BUILD_FAILURES = {
+    code.value[0]
+    for code in (_Code.ABORTED, _Code.INTERNAL, _Code.OUT_OF_RANGE, _Code.DEADLINE_EXCEEDED)
 }
 
 
@@ -109,10 +118,40 @@ class Client:
         self._namespace, self._timeout, self._retries = namespace, timeout, retries
         self._servers = [_Server(each, access.channel(each)) for each in addresses]
         self._current = 0
+        # Until when no library is asked for, and why.
+        self._refusal = 0.0, ""
 
     def compile(self, source: Source, **options: Unpack[Options]) -> Result:
         """Compiles bytes, a path or a graph. Raises a FoldryError if that fails."""
         return self.run(Job(source, **options))
+
+    def compile_native(self, source: Source, **options: Unpack[Options]) -> Result:
+        """Compiles a graph to what `foldry.load` starts soonest on this machine's processor.
+
+        That is a shared library where the server builds one, and otherwise C with a note on why.
+        """
+        if chosen := options.keys() & {"emit", "abi", "target"}:
+            raise TypeError(f"compile_native chooses {min(chosen)} itself; use compile for another")
+        options["abi"] = "dlpack"
+        until, cause = self._refusal
+        wanted = not self._engine and not is_on("BUILD_HERE") and _platform.own_levels()
+        if wanted and time.monotonic() >= until:
+            options["emit"] = "shared_library"
+            (result,) = self.compile_many([Job(source, **options)])
+            code, cause = result.message.error.code, result.message.error.message
+            if code in _REFUSALS:
+                self._refusal = time.monotonic() + _SECONDS_REFUSED, cause
+            elif code not in _BUILD_FAILURES:
+                return result.check()
+        options["emit"] = "c"
+        options.pop("cpu_level", None)
+        result = self.compile(source, **options)
+        if cause:
+            result.message.diagnostics.add(
+                severity=diagnostic_pb2.SEVERITY_NOTE,
+                message=f"the server built no shared library: {cause}",
+            )
+        return result
 
     def run(self, job: Job) -> Result:
         """Runs one job, such as a ToolJob. A compiler's own failure is in Result.tool."""

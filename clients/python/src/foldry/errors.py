@@ -30,7 +30,7 @@ class ServerError(FoldryError):
 
 
 class BuildError(FoldryError):
-    """The system's C compiler is missing or failed."""
+    """The system's C compiler is missing or failed, or this machine cannot load a library."""
 
 
 class KernelError(FoldryError):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict
 
+from foldry import _platform
 from foldry._identity import tool_digest
 from foldry.errors import FoldryError
 from foldry.v1 import diagnostic_pb2, options_pb2, service_pb2, signature_pb2
@@ -36,8 +37,10 @@ class Options(TypedDict, total=False):
     keep_spec: Sequence[str | int]
     bind: Mapping[str, Setting]
     max_workgroups: int
-    emit: Literal["spirv", "c", "graph", "graph_text"]
+    emit: Literal["spirv", "c", "shared_library", "graph", "graph_text"]
     abi: Literal["halide", "dlpack"]
+    target: str
+    cpu_level: str
     fuse: bool
     strip_debug: bool
     entry: str
@@ -91,10 +94,14 @@ def _options_message(options: Options) -> options_pb2.Options:
                 choice.name.split("_", 1)[1].lower(): choice.number
                 for choice in descriptor.enum_type.values[1:]
             }
+            if isinstance(value, str):
+                value = value.replace("-", "_")  # As on the command line.
             if value not in choices:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, but is {value!r}")
             value = choices[str(value)]
         message.MergeFrom(options_pb2.Options(**{name: value}))  # type: ignore[arg-type]
+    if message.emit == options_pb2.EMIT_SHARED_LIBRARY:
+        message.target, message.cpu_level = _platform.stated(message.target, message.cpu_level)
     return message
 
 

@@ -1,15 +1,18 @@
-"""Calls a graph that was compiled to C on arrays that speak DLPack."""
+"""Calls a graph that was compiled for this processor on arrays that speak DLPack."""
 
+import contextlib
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foldry import _cc
+from foldry import _cc, _library, _threads
 from foldry._dlpack import Borrowed, DLTensor, type_name
 from foldry._scalars import TYPE_NAMES, to_int64
-from foldry.errors import KernelError
+from foldry.errors import BuildError, KernelError
 from foldry.jobs import Result
+from foldry.v1 import options_pb2
 from foldry.v1.graph_signature_pb2 import GraphSignature
+from foldry.v1.signature_pb2 import Platform
 
 # The values of halide_error_code_t that generated C returns.
 _WRONG_TYPE, _WRONG_RANK = -3, -43
@@ -35,14 +38,24 @@ class Kernel:
     Pass the buffers by position or by name, and the scalars by name. The call releases the GIL.
     """
 
-    def __init__(self, source: bytes, signature: GraphSignature) -> None:
+    def __init__(
+        self,
+        source: bytes,
+        signature: GraphSignature,
+        *,
+        platform: Platform | None = None,
+        threads: int | None = None,
+    ) -> None:
+        """`source` is C, or a shared library if `platform` names a target."""
         self.signature = signature
-        self._function = _cc.load(source)[signature.c_function]
-        self._function.restype = ctypes.c_int
-        self._function.argtypes = [
+        library = (
+            _library.load(source, platform) if platform and platform.target else _cc.load(source)
+        )
+        argtypes = [
             *[ctypes.POINTER(DLTensor)] * len(signature.buffers),
             *[ctypes.c_int64] * len(signature.scalars),
         ]
+        self._function = _threads.entry_point(library, signature.c_function, argtypes, threads)
 
     def __repr__(self) -> str:
         buffers = [use.buffer for use in self.signature.buffers]
@@ -105,9 +118,29 @@ class Kernel:
                 )
 
 
-def load(result: Result) -> Kernel:
-    """Builds a result's C with the system's compiler and loads it. It runs what the server sent."""
-    options = result.job.options
-    if (options.get("emit"), options.get("abi")) != ("c", "dlpack"):
-        raise ValueError('only a graph compiled with emit="c" and abi="dlpack" can be loaded')
-    return Kernel(result.artifact, result.signature.graph)
+@contextlib.contextmanager
+def server_notes(result: Result) -> Iterator[None]:
+    """Adds to a failed build the result's notes, which say why the server did not build it."""
+    try:
+        yield
+    except BuildError as cause:
+        notes = [note.message for note in result.diagnostics]
+        raise BuildError("\n".join([str(cause), *notes])) from None
+
+
+def load(result: Result, *, threads: int | None = None) -> Kernel:
+    """Loads a shared library, or builds C with the system's compiler. It runs what the server sent.
+
+    `threads` is by default FOLDRY_THREADS, or else every core.
+    """
+    options, signature = result.job._message.options, result.signature
+    is_native = options.emit in (options_pb2.EMIT_C, options_pb2.EMIT_SHARED_LIBRARY)
+    if not is_native or options.abi != options_pb2.ABI_DLPACK:
+        raise ValueError(
+            'only a graph compiled with abi="dlpack", and emit="shared_library" or "c", can be '
+            "loaded; Client.compile_native chooses those"
+        )
+    with server_notes(result):
+        return Kernel(
+            result.artifact, signature.graph, platform=signature.platform, threads=threads
+        )

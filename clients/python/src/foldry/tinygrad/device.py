@@ -24,7 +24,7 @@ class FoldryProgram(Program["FoldryDevice"]):
     def __init__(self, dev: "FoldryDevice", obj: TinyELF) -> None:
         result = service_pb2.Result.FromString(obj.lib)
         signature = result.signature.graph
-        self._kernel = Kernel(result.artifact, signature)
+        self._kernel = Kernel(result.artifact, signature, platform=result.signature.platform)
         buffers, scalars = signature.buffers, signature.scalars
         sizes = {
             slot: prod(to_max_shape(shape)) for _, slot, _, shape in obj.signature[: len(buffers)]
