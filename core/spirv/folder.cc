@@ -21,6 +21,7 @@ namespace foldry::spirv {
 namespace {
 
 constexpr size_t kScratchBytes = 32 << 10;
+constexpr char kFieldsOmitted[] = "some blocks have too many fields to list or to bind";
 
 // All that does not depend on the options.
 absl::StatusOr<Analyses> Analyse(Module& module, Spare<Facts>& first_facts, PassDone done) {
@@ -131,8 +132,7 @@ absl::StatusOr<Compiled> Folder::Fold(const Options& options, PassDone done) con
   const Resources& resources = ResourcesOf(facts, own_resources);
   output.signature = CollectSignature({module_, view, variant.entries, chosen, variant.facts,
                                        resources, written.instruction_count});
-  if (resources.fields_omitted)
-    output.notes.emplace_back("some blocks have too many fields to list or to bind");
+  if (resources.fields_omitted) output.notes.emplace_back(kFieldsOmitted);
   done("signature");
   return output;
 }
@@ -144,7 +144,7 @@ const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources
   return shared_resources_.Offer(std::make_unique<Resources>(*std::move(own)));
 }
 
-absl::StatusOr<Signature> Inspect(const Module& module) {
+absl::StatusOr<Signature> Inspect(const Module& module, std::vector<std::string>* notes) {
   const Options options{.keep_spec = kAllConstants};
   Arena scratch(kScratchBytes);
   Facts facts(module, scratch);
@@ -158,13 +158,10 @@ absl::StatusOr<Signature> Inspect(const Module& module) {
   for (InstIndex index = module.globals.limit; index < module.insts.size(); ++index) {
     if (module.insts[index].is_notable()) notable.push_back(index);
   }
-  return CollectSignature({module,
-                           {notable, all},
-                           entries,
-                           values,
-                           facts,
-                           FindResources(module, facts.types),
-                           module.instruction_count});
+  const Resources resources = FindResources(module, facts.types);
+  if (resources.fields_omitted && notes != nullptr) notes->emplace_back(kFieldsOmitted);
+  return CollectSignature(
+      {module, {notable, all}, entries, values, facts, resources, module.instruction_count});
 }
 
 }  // namespace foldry::spirv

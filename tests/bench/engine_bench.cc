@@ -188,7 +188,11 @@ void MeasureOne(const std::string& path, v1::Optimize level) {
   heap.counting = true;
   const double once = SecondsOf(compile);
   heap.counting = false;
-  const double seconds = MedianOf(once < 0.01 ? 51 : 5, [&] { return SecondsOf(compile); });
+  const double seconds = MedianOf(once < 0.01 ? 51 : 5, [&] {
+    // Or only the large modules would pay for new pages, since the heap keeps what small ones need.
+    malloc_trim(0);
+    return SecondsOf(compile);
+  });
   std::printf(R"({"seconds": %g, "heap": %lld, "instructions": %zu})", seconds,
               static_cast<long long>(heap.peak), BodySize(FromBytes<uint32_t>(module)));
 }

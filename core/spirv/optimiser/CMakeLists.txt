@@ -10,6 +10,7 @@ foldry_library(foldry_optimiser
     dead_stores.cc
     draft.cc
     export.cc
+    finish.cc
     flow.cc
     forward_loads.cc
     idle_loops.cc

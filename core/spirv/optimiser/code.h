@@ -48,10 +48,11 @@ struct Instruction {
   Id result = 0;
   uint32_t line = 0;   // as in Inst
   uint32_t kinds = 0;  // with Inst::kMixed or kUnknown: where the Draft keeps the operands' kinds
-  // RemoveDeadCode sets these two. Uses saturate and go stale, so they only tell what pays.
+  // The reader and RemoveDeadCode count them. They saturate and go stale, so they only tell what
+  // pays.
   uint16_t uses = 0;
-  uint16_t live_lanes = 0;
-  Mark flags = 0;  // Inst::Flag
+  uint16_t live_lanes = 0;  // set by RemoveDeadCode
+  Mark flags = 0;           // Inst::Flag
   Mark traits = 0;
   Access access = Access::kNone;
   uint32_t* words = nullptr;

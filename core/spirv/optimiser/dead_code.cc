@@ -120,10 +120,19 @@ class DeadCodeRemover {
            inst.op != Op::OpFunctionParameter;
   }
 
+  // A chain does not count: it dies with the last access through it, or lives on in a longer one.
+  bool ReachesMemory(const Instruction& inst) const {
+    if (inst.access == Access::kNone || inst.access == Access::kChain) return false;
+    bool takes_pointer = false;
+    draft_.ForEachId(inst, [&](Id id) { takes_pointer |= draft_.TypeOf(id).refers; });
+    return takes_pointer;
+  }
+
   void Sweep(Instruction& inst) {
     if (inst.is_debug() && inst.live_lanes == 0) return SweepDebug(inst);
     if (inst.live_lanes == 0) {
       changed_ = true;
+      draft_.needs_folding |= ReachesMemory(inst);
       return Draft::Remove(inst);
     }
     bool inserts_nothing = false;

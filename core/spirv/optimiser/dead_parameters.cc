@@ -54,6 +54,7 @@ bool RemoveDeadParameters(Draft& draft) {
     changed |= !stays[i].empty();
   }
   if (!changed) return false;
+  draft.needs_folding = true;
   for (const Function& caller : draft.functions) {
     ForEachInstruction(caller, [&](Instruction& call) {
       if (call.op != Op::OpFunctionCall) return;

@@ -63,6 +63,7 @@ bool RemoveInBlock(const Draft& draft, const Block& block) {
 bool RemoveDeadStores(Draft& draft, Function& function) {
   bool changed = false;
   for (const Block* block : function.layout) changed |= RemoveInBlock(draft, *block);
+  draft.needs_folding |= changed;
   return changed;
 }
 

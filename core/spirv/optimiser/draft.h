@@ -37,6 +37,9 @@ class Draft {
   std::vector<Instruction*> added_globals;  // they are written after the input's
   // Something is decorated Coherent or Aliased, so what buffers hold may change at any time.
   bool has_shared_buffers = false;
+  // An edit has made work for the folder: a value became a constant, or a variable or a construct
+  // may no longer be needed.
+  bool needs_folding = false;
 
   // Looking things up.
 
@@ -119,6 +122,7 @@ class Draft {
     values_[old_id].replacement = new_id;
     (*this)[new_id].AddUses((*this)[old_id].uses);
     has_replacements_ = true;
+    needs_folding |= (*this)[new_id].block == nullptr;
   }
   // Removes `inst` in favour of `value`. One that is pinned becomes an OpCopyObject instead.
   void Forward(Instruction& inst, Id value);

@@ -84,7 +84,7 @@ bool LoadForwarder::IsUnchanged(Id pointer, Time since) const {
   return true;
 }
 
-Id LoadForwarder::FindContent(Id pointer, const Instruction& load) const {
+Id LoadForwarder::FindContent(Id pointer, const Instruction& load) {
   const Content* const found = contents_.Find(pointer);
   if (found == nullptr) return 0;
   const Instruction& access = *found->access;
@@ -96,6 +96,8 @@ Id LoadForwarder::FindContent(Id pointer, const Instruction& load) const {
       !IsUnchanged(pointer, found->time)) {
     return 0;
   }
+  if (!is_load && draft_.TypeOf(pointer).storage != spv::StorageClass::Output)
+    forwarded_.insert(Locate(draft_, pointer).variable);
   return is_load ? access.result : Id{access.words[1]};
 }
 
@@ -133,6 +135,19 @@ Id LoadForwarder::VisitLoad(Instruction& load) {
   if (const Id part = ExtractFromWhole(load)) return part;
   contents_[load.words[0]] = {&load, static_cast<Time>(writes_.size())};
   return 0;
+}
+
+bool LoadForwarder::MayHaveLeftVariableUnread() const {
+  if (forwarded_.empty()) return false;
+  HashSet<Id> still_read;
+  for (const Block* block : function_.layout) {
+    for (const Instruction& inst : *block) {
+      if (inst.op != Op::OpLoad) continue;
+      const Id variable = Locate(draft_, inst.words[0]).variable;
+      if (forwarded_.contains(variable)) still_read.insert(variable);
+    }
+  }
+  return still_read.size() != forwarded_.size();
 }
 
 }  // namespace foldry::spirv::opt

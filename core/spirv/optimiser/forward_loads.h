@@ -22,6 +22,9 @@ class LoadForwarder {
   // For any other instruction.
   void Visit(const Instruction& inst);
 
+  // After the walk: whether stored values took the place of all the loads of some variable.
+  bool MayHaveLeftVariableUnread() const;
+
  private:
   // A position in `writes_`.
   using Time = uint32_t;
@@ -36,7 +39,7 @@ class LoadForwarder {
   };
 
   void NoteWrite(const Instruction& inst, Clobber clobber);
-  Id FindContent(Id pointer, const Instruction& load) const;
+  Id FindContent(Id pointer, const Instruction& load);
   bool IsUnchanged(Id pointer, Time since) const;
   Id ExtractFromWhole(Instruction& load);
   void ListWrites();
@@ -49,6 +52,7 @@ class LoadForwarder {
   HashMap<Id, Time> last_writes_;  // by group
   Time shared_clobbered_ = 0;
   Time all_clobbered_ = 0;
+  HashSet<Id> forwarded_;  // the variables, outputs aside, in which a store was forwarded
 
   // The writes in loops, and by rank how many of them come before a block.
   std::vector<const Instruction*> loop_writes_;

@@ -85,6 +85,7 @@ class IdleLoopRemover {
       SetBranch(draft_, *loop, merge);
     }
     AnalyseFlow(draft_, function_);
+    draft_.needs_folding = true;
     return true;
   }
 

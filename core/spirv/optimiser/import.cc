@@ -77,6 +77,7 @@ class Importer {
     // Instruction 0 is an OpNop.
     draft_.values_.resize(module_.defs.size(), {insts_, 0, 0});
     const Def* const defs = module_.defs.data();
+    const uint32_t* const uses = module_.uses.data();
     const Type* const types = &module_.types[0];
     Draft::Value* const values = draft_.values_.data();
     Instruction* copy = insts_;
@@ -88,6 +89,7 @@ class Importer {
                              .result = inst.result,
                              .line = inst.line,
                              .kinds = inst.at,
+                             .uses = static_cast<uint16_t>(std::min(uses[inst.result], 0xFFFFU)),
                              .flags = inst.flags,
                              .access = inst.access,
                              .words = words + inst.at,

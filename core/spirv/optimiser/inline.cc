@@ -62,6 +62,7 @@ class Inliner {
     bool is_still_called = false;
     // Set at the first call.
     std::optional<Block*> exit;
+    std::vector<const Block*> calling_blocks;
     uint32_t size = 0;
     uint32_t depth = 0;
     bool may_abort = false;  // some block ends without a branch or the return
@@ -87,6 +88,7 @@ class Inliner {
     for (const Block* block : function.layout) {
       for (const Instruction& inst : *block) {
         callee.may_be_copied &= MayBeCloned(inst);
+        has_debug_information_ |= inst.is_debug();
         has_sampled_images_ |= inst.op == Op::OpSampledImage;
         if (inst.op != Op::OpFunctionCall) continue;
         callee.calls.push_back(draft_.FunctionOf(inst.words[0]));
@@ -123,9 +125,13 @@ class Inliner {
       callee.depth = std::max(callee.depth, block->depth);
       callee.may_abort |= block != *callee.exit &&
                           (block->last->op < Op::OpBranch || block->last->op > Op::OpSwitch);
-      for (const Instruction* inst = block->first; inst != nullptr; inst = inst->next)
+      bool calls = false;
+      for (const Instruction& inst : *block) {
         ++callee.size;
+        calls |= inst.op == Op::OpFunctionCall;
+      }
       callee.size += 2;
+      if (calls) callee.calling_blocks.push_back(block);
     }
   }
 
@@ -219,14 +225,10 @@ class Inliner {
                   [](const Block&, const Block&) { return false; });
     SetBranch(draft_, before, cloner_.CopyOf(*function.entry));
     HoistVariables(cloner_.CopyOf(*function.entry));
-    position.StartCall();
-    for (const Block* block : function.layout) {
-      Block& copy = cloner_.CopyOf(*block);
-      for (Instruction& inst : copy) {
-        if (inst.is_debug()) position.AdaptCopy(inst);
-      }
-      if (CalleeOf(function).calls.empty()) continue;
-      sites_.push_back({&copy, site.depth + block->depth, site.in_continue || block->in_continue});
+    if (has_debug_information_) AdaptDebugInformation(function, position);
+    for (const Block* block : CalleeOf(function).calling_blocks) {
+      sites_.push_back({&cloner_.CopyOf(*block), site.depth + block->depth,
+                        site.in_continue || block->in_continue});
     }
 
     Block& exit = cloner_.CopyOf(**CalleeOf(function).exit);
@@ -239,6 +241,15 @@ class Inliner {
     }
     SetBranch(draft_, exit, after);
     return after;
+  }
+
+  void AdaptDebugInformation(const Function& callee, DebugPosition& position) {
+    position.StartCall();
+    for (const Block* block : callee.layout) {
+      for (Instruction& inst : cloner_.CopyOf(*block)) {
+        if (inst.is_debug()) position.AdaptCopy(inst);
+      }
+    }
   }
 
   void BindParameter(Block& before, const Instruction& parameter, Id argument) {
@@ -290,6 +301,7 @@ class Inliner {
   Cloner cloner_;
   GrowthBudget budget_;
   std::vector<Callee> callees_;  // by function
+  bool has_debug_information_ = false;
   bool has_sampled_images_ = false;
   bool changed_ = false;
 

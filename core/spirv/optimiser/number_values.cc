@@ -84,14 +84,15 @@ size_t CountInstructions(const Function& function) {
 
 class ValueNumbering {
  public:
-  ValueNumbering(Draft& draft, const Function& function, bool follows_memory)
-      : draft_(draft), function_(function), table_(CountInstructions(function)) {
-    if (follows_memory) memory_.emplace(draft, function);
-  }
+  ValueNumbering(Draft& draft, const Function& function)
+      : draft_(draft),
+        function_(function),
+        table_(CountInstructions(function)),
+        memory_(draft, function) {}
 
   bool Run() {
     for (const Block* block : function_.layout) {
-      if (memory_) memory_->EnterBlock(*block);
+      memory_.EnterBlock(*block);
       for (Instruction& inst : *block) {
         draft_.ResolveOperands(inst);
         if (const Id value = Number(inst)) {
@@ -102,6 +103,7 @@ class ValueNumbering {
       }
     }
     draft_.ApplyReplacementsToPhis(function_);
+    draft_.needs_folding |= memory_.MayHaveLeftVariableUnread();
     return changed_;
   }
 
@@ -111,13 +113,13 @@ class ValueNumbering {
   // Returns the value that replaces the instruction, or 0 if it stays.
   Id Number(Instruction& inst) {
     if (inst.op == Op::OpPhi) return NumberPhi(inst);
-    if (inst.op == Op::OpLoad && memory_) {
-      const Id value = memory_->VisitLoad(inst);
+    if (inst.op == Op::OpLoad) {
+      const Id value = memory_.VisitLoad(inst);
       if (value != inst.result) return value;
       changed_ = true;
     }
     if (!HasTrait(inst, kRepeatable)) {
-      if (memory_) memory_->Visit(inst);
+      memory_.Visit(inst);
       return 0;
     }
     if (inst.Has(Instruction::kOtherDecoration | Instruction::kHiddenUse)) return 0;
@@ -241,7 +243,7 @@ class ValueNumbering {
   Draft& draft_;
   const Function& function_;
   ValueTable table_;
-  std::optional<LoadForwarder> memory_;
+  LoadForwarder memory_;
   int depth_ = 0;
   bool changed_ = false;
 };
@@ -249,11 +251,7 @@ class ValueNumbering {
 }  // namespace
 
 bool NumberValues(Draft& draft, Function& function) {
-  return ValueNumbering(draft, function, /*follows_memory=*/true).Run();
-}
-
-bool RenumberValues(Draft& draft, Function& function) {
-  return ValueNumbering(draft, function, /*follows_memory=*/false).Run();
+  return ValueNumbering(draft, function).Run();
 }
 
 }  // namespace foldry::spirv::opt

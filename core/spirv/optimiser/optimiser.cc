@@ -14,6 +14,7 @@
 #include "core/base/status.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/header.h"
+#include "core/spirv/optimiser/finish.h"
 #include "core/spirv/optimiser/passes.h"
 #include "core/spirv/optimiser/verifier.h"
 #include "core/spirv/reader.h"
@@ -40,18 +41,24 @@ struct Pass {
   bool (*run)(Draft&);
 };
 
+// The clean-ups need to know what is really used, and gain from shared values. Code that comes
+// straight from the folder is nearly so already.
+bool Prepare(Draft& draft) {
+  const bool numbered = OnEachFunction<opt::NumberValues>(draft);
+  return OnEachFunction<opt::RemoveDeadCode>(draft) || numbered;
+}
+
 // They follow the last round of unrolling.
 constexpr Pass kCleanUps[] = {
-    {"number-values", OnEachFunction<opt::NumberValues>},
-    {"dead-stores", OnEachFunction<opt::RemoveDeadStores>},
-    // The next three need to know what is really used.
-    {"dead-code", OnEachFunction<opt::RemoveDeadCode>},
+    {"prepare", [](Draft& draft) { return draft.needs_folding && Prepare(draft); }},
     {"dead-parameters", opt::RemoveDeadParameters},
     {"idle-loops", OnEachFunction<opt::RemoveIdleLoops>},
     {"if-conversion", OnEachFunction<opt::ConvertIfs>},
     {"tidy-branches", OnEachFunction<opt::TidyBranches>},
-    // Now uses are counted, so the rules that need a single use apply. So do those for selects.
-    {"renumber-values", OnEachFunction<opt::RenumberValues>},
+    // After the conversion, so that the rules for selects apply, and the arms share their values.
+    {"number-values", OnEachFunction<opt::NumberValues>},
+    {"dead-stores", OnEachFunction<opt::RemoveDeadStores>},
+    {"dead-code", OnEachFunction<opt::RemoveDeadCode>},
 };
 
 std::vector<absl::string_view> PassNames(const Options& options) {
@@ -123,6 +130,7 @@ class Pipeline {
     options_.spec = {};
     options_.spec_bits = {};
     options_.keep_spec = kAllConstants;
+    is_folded_ = folded.notes.empty();
     FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(BytesOf(std::exchange(folded.words, {}))));
     return Run(std::move(module));
   }
@@ -135,6 +143,7 @@ class Pipeline {
     done_("unroll");
     if (Dumps("unroll") || Dumps("refold")) return Dump(opt::WriteDraft(*draft_));
 
+    draft_->needs_folding |= !is_folded_;
     for (const Pass& pass : kCleanUps) {
       is_edited_ |= pass.run(*draft_);
       FOLDRY_RETURN_IF_ERROR(VerifyAfter(pass.name));
@@ -142,8 +151,7 @@ class Pipeline {
     }
     done_("simplify");
 
-    // The last fold removes what the passes left dead, and writes the signature.
-    FOLDRY_ASSIGN_OR_RETURN(Compiled result, FoldDraft(options_));
+    FOLDRY_ASSIGN_OR_RETURN(Compiled result, NeedsLastFold() ? FoldDraft(options_) : FinishDraft());
     done_("finish");
     if (options_.verify) FOLDRY_RETURN_IF_ERROR(Reopen(result.words));
     return result;
@@ -177,6 +185,7 @@ class Pipeline {
       if (!gains) break;
       promotable_before = promotable;
       FOLDRY_ASSIGN_OR_RETURN(const Compiled folded, FoldDraft(Between(options_)));
+      is_folded_ = folded.notes.empty();
       FOLDRY_RETURN_IF_ERROR(Reopen(folded.words));
     }
     return absl::OkStatus();
@@ -203,6 +212,18 @@ class Pipeline {
     return options_.verify ? Verify(*draft_, pass) : absl::OkStatus();
   }
 
+  // Names and unused blocks stay until the last fold, so the options that remove them need one.
+  bool NeedsLastFold() const {
+    return draft_->needs_folding || options_.strip_debug || !options_.bind.empty();
+  }
+
+  absl::StatusOr<Compiled> FinishDraft() {
+    PlainVector<uint32_t> words = opt::WriteDraft(*draft_);
+    draft_.reset();
+    module_.reset();
+    return Finish(std::move(words), options_.with_signature);
+  }
+
   // It closes the draft. What is freed first is used again while it is still in the cache.
   absl::StatusOr<Compiled> FoldDraft(const Options& options) {
     PlainVector<uint32_t> words;
@@ -221,6 +242,7 @@ class Pipeline {
   std::unique_ptr<Module> module_;
   std::optional<Draft> draft_;  // of `module_`
   bool is_edited_ = false;
+  bool is_folded_ = false;  // `module_` is the result of a fold, which understood all of it
   std::string obstacle_;
 };
 

@@ -36,8 +36,6 @@ bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget);
 bool RemoveDeadParameters(Draft& draft);
 
 bool NumberValues(Draft& draft, Function& function);
-// The same, but it leaves loads alone.
-bool RenumberValues(Draft& draft, Function& function);
 bool RemoveDeadStores(Draft& draft, Function& function);
 bool RemoveDeadCode(Draft& draft, Function& function);
 bool ConvertIfs(Draft& draft, Function& function);

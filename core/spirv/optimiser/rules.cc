@@ -27,6 +27,8 @@ constexpr RuleText kRows[] = {
     {"(sub (add x A) B)", "(add x (sub A B))"},
     {"(sub (sub x A) B)", "(sub x (add A B))"},
     {"(sub A (add x B))", "(sub (sub A B) x)"},
+    {"(sub (add x A) (add x B))", "(sub A B)"},
+    {"(sub x (add x A))", "(neg A)"},
     {"(sub (add x y) y)", "x"},
     {"(sub x (sub x y))", "y"},
     {"(sub x (neg y))", "(add x y)"},
@@ -77,6 +79,8 @@ constexpr RuleText kRows[] = {
     // Comparisons.
     {"(eq (add x A) B)", "(eq x (sub B A))"},
     {"(ne (add x A) B)", "(ne x (sub B A))"},
+    {"(eq (add x A) (add x B))", "(eq A B)"},
+    {"(ne (add x A) (add x B))", "(ne A B)"},
     {"(eq (sub x y) 0)", "(eq x y)"},
     {"(ne (sub x y) 0)", "(ne x y)"},
     {"(eq (select p A B) A)", "p", "(ne A B)"},

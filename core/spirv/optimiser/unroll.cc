@@ -433,7 +433,7 @@ bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget) {
     for (int level = 0; level < kMostLevels; ++level) {
       const std::vector<Plan> plans = Planner(draft, function, goal, budget).Run();
       if (plans.empty()) break;
-      changed = true;
+      changed = draft.needs_folding = true;
       // In layout order, so that a loop is copied with the results of those before it.
       for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan)
         Unroller(draft, cloner, *plan).Run();
