@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/graph/emit/bfloats.h"
 #include "core/graph/emit/c.h"
 #include "core/graph/emit/spirv.h"
+#include "core/graph/emit/temporaries.h"
 #include "core/graph/passes/bind.h"
 #include "core/graph/passes/fold.h"
 #include "core/graph/passes/fuse.h"
@@ -12,6 +14,7 @@
 #include "core/graph/ranges.h"
 #include "core/graph/signature.h"
 #include "core/graph/text.h"
+#include "core/graph/verifier.h"
 #include "core/graph/wire.h"
 
 namespace foldry {
@@ -74,10 +77,23 @@ absl::Status CheckLaunches(const graph::Program& program) {
   return absl::OkStatus();
 }
 
+absl::Status CheckNoTemporaries(const graph::Program& program) {
+  if (program.buffers.empty() || program.buffers.back().space != graph::Space::kTemporary) {
+    return absl::OkStatus();
+  }
+  return Invalid("temporary ", graph::Quoted(program.buffers.back().name),
+                 " remains, and C cannot allocate it; make it an argument");
+}
+
 absl::StatusOr<std::string> EmitGraph(graph::Program program, const v1::Options& options) {
-  if (EmitsSpirv(options)) return EmitSpirv(std::move(program));
   if (options.emit() == v1::EMIT_GRAPH) return WriteWire(program);
   if (options.emit() == v1::EMIT_GRAPH_TEXT) return PrintText(program);
+  LowerBfloats(program);
+  if (EmitsSpirv(options)) {
+    LowerTemporaries(program, graph::Target::kSpirv);
+    return EmitSpirv(std::move(program));
+  }
+  FOLDRY_RETURN_IF_ERROR(CheckNoTemporaries(program));
   return EmitC(std::move(program),
                options.abi() == v1::ABI_DLPACK ? graph::Abi::kDlpack : graph::Abi::kHalide);
 }
@@ -106,6 +122,8 @@ class GraphSource final : public Source {
       Fold(program);
       done("fuse");
     }
+
+    for (graph::Buffer& buffer : program.buffers) FOLDRY_RETURN_IF_ERROR(SettleSize(buffer));
 
     // Last, so that only the fields which are still referred to are unpacked.
     Output output;

@@ -8,5 +8,6 @@ foldry_library(foldry_graph
     passes/simplifier.cc passes/split_vectors.cc passes/unpack.cc
     emit/c.cc emit/c_kernel.cc emit/c_loops.cc emit/c_syntax.cc emit/legalize.cc emit/spirv.cc
     emit/spirv_module.cc
+    emit/bfloats.cc emit/temporaries.cc
   LINKS foldry_scalar foldry_proto foldry_spirv_headers)
 foldry_inline_across_files(foldry_graph)

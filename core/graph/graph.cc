@@ -57,7 +57,9 @@ std::optional<Field> Field::Parse(absl::string_view name) {
 }
 
 std::optional<uint64_t> Buffer::Known(Field field) const {
-  if (field.kind == Field::kTypeCode) return type.is_signed() ? 0 : type.is_float() ? 2 : 1;
+  if (field.kind == Field::kTypeCode) {
+    return declared_type().is_bfloat() ? 4 : type.is_signed() ? 0 : type.is_float() ? 2 : 1;
+  }
   if (field.kind == Field::kTypeBits) return type.width();
   if (field.kind == Field::kTypeLanes) return type.lanes;
   const auto found = bound.find(field);
@@ -108,6 +110,17 @@ LocalBytes Program::LocalBytesOf(const Kernel& kernel) const {
     if (buffer.space == Space::kPrivate) bytes.invocation += buffer.bytes();
   }
   return bytes;
+}
+
+uint32_t Program::FormatVersion() const {
+  const auto has_bfloat = [](const auto& items) {
+    return std::any_of(items.begin(), items.end(),
+                       [](const auto& item) { return item.type.is_bfloat(); });
+  };
+  bool is_new = has_bfloat(buffers) || has_bfloat(scalars);
+  for (const Buffer& buffer : buffers) is_new |= buffer.space == Space::kTemporary;
+  for (const Kernel& kernel : kernels) is_new = is_new || has_bfloat(kernel.nodes);
+  return is_new ? 2 : 1;
 }
 
 std::string Quoted(absl::string_view name) {

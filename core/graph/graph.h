@@ -20,6 +20,9 @@
 
 namespace foldry::graph {
 
+// Of the text and wire forms. 2 added temporaries and bf16.
+inline constexpr uint32_t kNewestVersion = 2;
+
 inline constexpr uint32_t kMaxLanes = 16;
 inline constexpr uint32_t kMaxRank = 16;
 inline constexpr uint32_t kMaxWorkgroupSize = 1024;
@@ -27,6 +30,7 @@ inline constexpr size_t kMaxNesting = 200;  // clang accepts 256 levels of brace
 inline constexpr size_t kMaxDeclarations = 10000;
 inline constexpr size_t kMaxNameBytes = 256;
 inline constexpr uint32_t kMaxSlot = 65535;
+inline constexpr uint32_t kMaxTemporarySize = 0x7FFFFFFF;  // in elements
 // For each kernel.
 inline constexpr uint64_t kMaxWorkgroupBytes = 256 << 10;
 inline constexpr uint64_t kMaxPrivateBytes = 64 << 10;
@@ -41,6 +45,7 @@ struct Type {
   constexpr bool is_signed() const { return scalar.kind == scalar::Kind::kSigned; }
   constexpr bool is_integer() const { return scalar.is_integer(); }
   constexpr bool is_float() const { return scalar.is_float(); }
+  constexpr bool is_bfloat() const { return scalar == scalar::kBfloat16; }
   constexpr int width() const { return scalar.width; }
   constexpr uint32_t lane_bytes() const { return (scalar.width + 7) / 8; }
   constexpr Type lane() const { return {scalar, 1}; }
@@ -56,6 +61,7 @@ inline constexpr Type kU64{{scalar::Kind::kUnsigned, 64}, 1};
 inline constexpr Type kF16{{scalar::Kind::kFloat, 16}, 1};
 inline constexpr Type kF32{{scalar::Kind::kFloat, 32}, 1};
 inline constexpr Type kF64{{scalar::Kind::kFloat, 64}, 1};
+inline constexpr Type kBf16{scalar::kBfloat16, 1};
 
 // "f32", or "f32x4" for a vector.
 std::string TypeName(Type type);
@@ -170,7 +176,7 @@ class Ids {
 };
 
 // The numbers are graph.proto's.
-enum class Space : uint8_t { kArgument = 1, kWorkgroup, kPrivate };
+enum class Space : uint8_t { kArgument = 1, kWorkgroup, kPrivate, kTemporary };
 
 struct Buffer {
   std::string name;
@@ -180,7 +186,15 @@ struct Buffer {
   uint32_t rank = 0;                // arguments
   uint32_t size = 0;                // the others, in elements
   std::map<Field, uint64_t> bound;  // arguments: the bits of the fields that are known
+  // Temporaries whose size is not constant: nodes that end in a launch. The product of its counts
+  // is the size.
+  Nodes size_nodes;
+  // Whether its u16 elements stand for bf16, as after LowerBfloats.
+  bool holds_bfloats = false;
 
+  // Whether it lasts for only one kernel.
+  bool is_local() const { return space == Space::kWorkgroup || space == Space::kPrivate; }
+  Type declared_type() const { return holds_bfloats ? Type{scalar::kBfloat16, type.lanes} : type; }
   uint64_t bytes() const { return uint64_t{size} * type.lanes * type.lane_bytes(); }
   // The field's bits if it is bound, or follows from the buffer's type.
   std::optional<uint64_t> Known(Field field) const;
@@ -231,6 +245,16 @@ struct Program {
   // The most workgroups that the kernel may have along an axis. It keeps each id within i32.
   int32_t WorkgroupLimit(const Kernel& kernel, int axis) const;
   LocalBytes LocalBytesOf(const Kernel& kernel) const;
+  // The oldest version of the text and wire forms that can hold it.
+  uint32_t FormatVersion() const;
+  // Calls `visit` with the nodes of each kernel and of each temporary's size.
+  template <typename Visit>
+  void ForEachNodeList(Visit visit) {
+    for (Kernel& kernel : kernels) visit(kernel.nodes);
+    for (Buffer& buffer : buffers) {
+      if (!buffer.size_nodes.empty()) visit(buffer.size_nodes);
+    }
+  }
   bool operator==(const Program&) const = default;
 };
 

@@ -11,7 +11,7 @@ namespace foldry::graph {
 namespace {
 
 using Triple = std::array<int32_t, 3>;
-using LocalMemory = std::map<uint64_t, std::string>;
+using Memory = std::map<uint64_t, std::string>;
 
 uint64_t FieldBits(const Buffer& buffer, const BufferArgument& argument, Field field) {
   if (field.kind >= Field::kTypeCode && field.kind <= Field::kTypeLanes)
@@ -57,19 +57,32 @@ uint64_t AtomicResult(Op op, Type type, uint64_t old, uint64_t first, uint64_t s
 // operation, which is then done for all of them.
 class KernelInterpreter {
  public:
-  KernelInterpreter(const Program& program, const Kernel& kernel, Arguments& arguments)
-      : program_(program), kernel_(kernel), nodes_(kernel.nodes), arguments_(arguments) {
+  KernelInterpreter(const Program& program, const Kernel& kernel, Arguments& arguments,
+                    Memory& temporaries)
+      : program_(program),
+        kernel_(kernel),
+        nodes_(kernel.nodes),
+        arguments_(arguments),
+        temporaries_(temporaries) {
     for (const Node& node : nodes_) {
       first_lane_.push_back(lane_count_);
       lane_count_ += node.type.lanes;
     }
   }
 
-  absl::Status Run() {
+  Triple Counts() const {
     Invocation host = Start(0);
     for (; nodes_[host.next].op != Op::kLaunch; ++host.next) Compute(host, host.next);
+    Triple counts;
     for (int axis = 0; axis < 3; ++axis) {
-      counts_[axis] = static_cast<int32_t>(Operand(host, nodes_[host.next], axis));
+      counts[axis] = static_cast<int32_t>(Operand(host, nodes_[host.next], axis));
+    }
+    return counts;
+  }
+
+  absl::Status Run() {
+    counts_ = Counts();
+    for (int axis = 0; axis < 3; ++axis) {
       if (counts_[axis] <= program_.WorkgroupLimit(kernel_, axis)) continue;
       return absl::FailedPreconditionError("kernel " + Quoted(kernel_.name) +
                                            " launches too many workgroups");
@@ -91,7 +104,7 @@ class KernelInterpreter {
     size_t next = 0;
     std::vector<uint64_t> lanes;
     std::vector<size_t> open;  // the ifs, elses and loops that it is in
-    LocalMemory memory;
+    Memory memory;
   };
 
   Invocation Start(uint32_t place) const { return {place, 0, std::vector<uint64_t>(lane_count_)}; }
@@ -232,6 +245,7 @@ class KernelInterpreter {
   std::string& Bytes(Invocation& self, uint64_t index) {
     const Buffer& buffer = program_.buffers[index];
     if (buffer.space == Space::kArgument) return arguments_.buffers[index].bytes;
+    if (buffer.space == Space::kTemporary) return temporaries_[index];
     std::string& bytes = (buffer.space == Space::kPrivate ? self.memory : workgroup_memory_)[index];
     bytes.resize(buffer.bytes());
     return bytes;
@@ -274,19 +288,44 @@ class KernelInterpreter {
   const Kernel& kernel_;
   const Nodes& nodes_;
   Arguments& arguments_;
+  Memory& temporaries_;
   std::vector<size_t> first_lane_;  // by node, in Invocation::lanes
   size_t lane_count_ = 0;
   uint64_t steps_ = 0;
   Triple counts_{}, group_{};
-  LocalMemory workgroup_memory_;
+  Memory workgroup_memory_;
 };
+
+absl::StatusOr<Memory> AllocateTemporaries(const Program& program, Arguments& arguments) {
+  Memory temporaries;
+  for (size_t i = 0; i < program.buffers.size(); ++i) {
+    const Buffer& buffer = program.buffers[i];
+    if (buffer.space != Space::kTemporary) continue;
+    Wide size = buffer.size;
+    if (!buffer.size_nodes.empty()) {
+      const Kernel counts{.nodes = buffer.size_nodes};
+      size = 1;
+      for (const int32_t count :
+           KernelInterpreter(program, counts, arguments, temporaries).Counts()) {
+        size *= std::max(count, 0);
+      }
+    }
+    if (size > kMaxTemporarySize) {
+      return absl::FailedPreconditionError(Quoted(buffer.name) + " has too many elements");
+    }
+    if (size > arguments.most_steps) return absl::ResourceExhaustedError("too many steps");
+    temporaries[i].resize(static_cast<size_t>(size) * buffer.type.lanes * buffer.type.lane_bytes());
+  }
+  return temporaries;
+}
 
 }  // namespace
 
 absl::Status Interpret(const Program& program, Arguments& arguments) {
   FOLDRY_RETURN_IF_ERROR(CheckPromises(program, arguments));
+  FOLDRY_ASSIGN_OR_RETURN(Memory temporaries, AllocateTemporaries(program, arguments));
   for (const Kernel& kernel : program.kernels) {
-    FOLDRY_RETURN_IF_ERROR(KernelInterpreter(program, kernel, arguments).Run());
+    FOLDRY_RETURN_IF_ERROR(KernelInterpreter(program, kernel, arguments, temporaries).Run());
   }
   return absl::OkStatus();
 }

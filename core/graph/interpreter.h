@@ -19,7 +19,7 @@ struct BufferArgument {
 };
 
 struct Arguments {
-  std::vector<BufferArgument> buffers;  // as Program::buffers; those of local memory are ignored
+  std::vector<BufferArgument> buffers;  // as Program::buffers; only those of arguments count
   std::vector<uint64_t> scalars;        // bits, as Program::scalars
   uint32_t subgroup_size = 8;
   uint64_t most_steps = ~uint64_t{0};  // the nodes that one kernel may run, in all invocations
@@ -29,7 +29,8 @@ struct Arguments {
 
 // Runs a verified program, scheduled or not, and leaves its outputs in `arguments`. A failed
 // assertion is ABORTED, an index outside its buffer OUT_OF_RANGE, and a broken promise of a range,
-// a bound value or a launch size FAILED_PRECONDITION. Too many steps are RESOURCE_EXHAUSTED.
+// a bound value or a launch's or temporary's size FAILED_PRECONDITION. Too many steps are
+// RESOURCE_EXHAUSTED.
 absl::Status Interpret(const Program& program, Arguments& arguments);
 
 }  // namespace foldry::graph

@@ -10,37 +10,43 @@
 namespace foldry::graph {
 namespace {
 
-constexpr uint64_t kHalfInfinity = 0x7C00;
+// Of f16 and bf16.
+uint64_t ShortInfinity(Type type) { return type.is_bfloat() ? 0x7F80 : 0x7C00; }
 
-// Of the bits of an f16 without its sign. For infinity's it gives 65536, the next step up.
-double HalfMagnitude(uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10);
-  return exponent == 0 ? static_cast<double>(bits) / (1 << 24)
-                       : std::ldexp(1 + static_cast<double>(bits % 1024) / 1024, exponent - 15);
+// Of the bits of an f16 or a bf16 without its sign. For infinity's it gives the next step up.
+double ShortMagnitude(Type type, uint64_t bits) {
+  const int steps = type.is_bfloat() ? 128 : 1024, bias = type.is_bfloat() ? 127 : 15;
+  const int exponent = static_cast<int>(bits / steps);
+  const double fraction = static_cast<double>(bits % steps) / steps;
+  return exponent == 0 ? std::ldexp(fraction, 1 - bias) : std::ldexp(1 + fraction, exponent - bias);
 }
 
 double FloatValue(Type type, uint64_t bits) {
   if (type.width() == 64) return std::bit_cast<double>(bits);
   if (type.width() == 32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
   const uint64_t rest = bits & 0x7FFF;
-  const double magnitude = rest < kHalfInfinity    ? HalfMagnitude(rest)
-                           : rest == kHalfInfinity ? INFINITY
-                                                   : NAN;
+  const double magnitude = rest < ShortInfinity(type)    ? ShortMagnitude(type, rest)
+                           : rest == ShortInfinity(type) ? INFINITY
+                                                         : NAN;
   return bits == rest ? magnitude : -magnitude;
 }
 
-uint64_t FloatBits(Type type, double value) {
+// For a type of 16 bits, `lost` is what `value` lacks of the exact result. It breaks false ties.
+uint64_t FloatBits(Type type, double value, double lost = 0) {
   if (type.width() == 64) return std::bit_cast<uint64_t>(value);
   if (type.width() == 32) return std::bit_cast<uint32_t>(static_cast<float>(value));
-  if (std::isnan(value)) return 0x7E00;
-  // Searches for the f16 just below, and then takes the nearer of it and the next.
+  if (std::isnan(value)) return type.is_bfloat() ? 0x7FC0 : 0x7E00;
+  // Searches for the value just below, and then takes the nearer of it and the next.
   const double magnitude = std::abs(value);
   uint64_t bits = 0;
   for (uint64_t step = 0x4000; step > 0; step /= 2) {
-    if (bits + step < kHalfInfinity && HalfMagnitude(bits + step) <= magnitude) bits += step;
+    if (bits + step < ShortInfinity(type) && ShortMagnitude(type, bits + step) <= magnitude) {
+      bits += step;
+    }
   }
-  const double middle = (HalfMagnitude(bits) + HalfMagnitude(bits + 1)) / 2;
-  if (magnitude > middle || (magnitude == middle && bits % 2 == 1)) ++bits;
+  const double middle = (ShortMagnitude(type, bits) + ShortMagnitude(type, bits + 1)) / 2;
+  const bool tie_goes_up = lost == 0 ? bits % 2 == 1 : (lost > 0) == (value > 0);
+  if (magnitude > middle || (magnitude == middle && tie_goes_up)) ++bits;
   return bits | (std::signbit(value) ? 0x8000 : 0);
 }
 
@@ -112,11 +118,12 @@ uint64_t CastResult(Type to, Type from, uint64_t bits) {
     const Wide value = ValueOf(from, bits);
     if (to.is_bool()) return value != 0 ? 1 : 0;
     if (!to.is_float()) return BitsOf(to, value);
-    return FloatBits(to, to.width() == 32 ? static_cast<float>(value) : static_cast<double>(value));
+    const double near = to.width() == 32 ? static_cast<float>(value) : static_cast<double>(value);
+    return FloatBits(to, near, static_cast<double>(value - static_cast<Wide>(near)));
   }
   const double value = FloatValue(from, bits);
   if (to.is_bool()) return value != 0 ? 1 : 0;
-  if (to.is_float()) return to.width() == from.width() ? bits : FloatBits(to, value);
+  if (to.is_float()) return to.scalar == from.scalar ? bits : FloatBits(to, value);
   if (std::isnan(value)) return 0;
   const Wide whole = static_cast<Wide>(std::clamp(value, -1e30, 1e30));
   return BitsOf(to, std::clamp(whole, Interval::Of(to).min, Interval::Of(to).max));
@@ -139,7 +146,13 @@ uint64_t ReferenceResult(Op op, Type result, Type operand, uint64_t a, uint64_t 
   }
   const double x = FloatValue(operand, a), y = FloatValue(operand, b), z = FloatValue(operand, c);
   if (Isa(op, OpClass::kCompare)) return Compares(op, x, y) ? 1 : 0;
-  // A double has so many more bits than an f16 that rounding twice does no harm.
+  if (op == Op::kFma && operand.width() == 16) {
+    // The product is exact, and so is the difference from the greater term.
+    const double product = x * y, sum = product + z;
+    return FloatBits(result, sum,
+                     std::abs(product) > std::abs(z) ? (product - sum) + z : (z - sum) + product);
+  }
+  // A double has so many more bits than a type of 16 that rounding twice does no harm.
   return FloatBits(result, operand.width() == 32 ? FloatResult<float>(op, x, y, z)
                                                  : FloatResult<double>(op, x, y, z));
 }

@@ -14,6 +14,7 @@ namespace {
 
 void DescribeBuffer(const Buffer& buffer, const BufferUse& use, v1::BufferSignature& out) {
   ToMessage(buffer, *out.mutable_buffer());
+  out.mutable_buffer()->set_slot(use.slot);
   out.set_loaded(use.loaded);
   out.set_stored(use.stored);
   out.set_atomic(use.atomic);
@@ -50,7 +51,7 @@ void DescribePlan(const Program& program, const Plan& plan, v1::GraphSignature& 
   for (const Hazard& hazard : plan.hazards) {
     v1::Hazard& out = *signature.add_hazards();
     out.set_kind(static_cast<v1::HazardKind>(hazard.kind));
-    out.set_buffer(program.buffers[hazard.buffer].name);
+    out.set_buffer(plan.buffers[hazard.buffer]);
     out.set_earlier(plan.kernels[hazard.earlier]);
     out.set_later(plan.kernels[hazard.later]);
   }
@@ -78,6 +79,7 @@ Plan MakePlan(const Program& program, bool fuse) {
   Plan plan;
   for (const Kernel& kernel : program.kernels) plan.kernels.push_back(kernel.name);
   if (program.kernels.size() == 1) return plan;
+  for (const Buffer& buffer : program.buffers) plan.buffers.push_back(buffer.name);
   plan.hazards = FindHazards(program);
   if (fuse) plan.boundaries = PlanFusion(program);
   plan.boundaries.resize(plan.kernels.size() - 1,
@@ -93,8 +95,9 @@ void Describe(const Program& program, const Plan& plan, v1::GraphSignature& sign
     const Buffer& buffer = program.buffers[i];
     if (buffer.space == Space::kPrivate) continue;
     DescribeBuffer(buffer, unpacked.buffers[i],
-                   buffer.space == Space::kArgument ? *signature.add_buffers()
-                                                    : *signature.add_workgroup_buffers());
+                   buffer.space == Space::kArgument    ? *signature.add_buffers()
+                   : buffer.space == Space::kTemporary ? *signature.add_temporaries()
+                                                       : *signature.add_workgroup_buffers());
   }
   for (const Scalar& scalar : program.scalars) ToMessage(scalar, *signature.add_scalars());
   for (const PushConstant& constant : unpacked.push_constants) {

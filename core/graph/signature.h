@@ -17,6 +17,7 @@ namespace foldry::graph {
 // What is known of the source's kernels, some of which fusion may since have merged.
 struct Plan {
   std::vector<std::string> kernels;
+  std::vector<std::string> buffers;  // as hazards count them
   std::vector<Hazard> hazards;
   std::vector<Boundary> boundaries;
 };

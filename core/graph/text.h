@@ -10,7 +10,6 @@
 namespace foldry::graph {
 
 inline constexpr absl::string_view kTextHeader = "foldry-graph";
-inline constexpr uint32_t kTextVersion = 1;
 // A NaN with its exact bits is this, and then the bits in hexadecimal.
 inline constexpr absl::string_view kNanBitsPrefix = "nan.";
 

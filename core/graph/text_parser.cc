@@ -71,10 +71,10 @@ class TextParser {
     lexer_.NextLine();
     FOLDRY_RETURN_IF_ERROR(Keyword(kTextHeader));
     const Word version_word = lexer_.Peek();
-    FOLDRY_ASSIGN_OR_RETURN(const uint32_t version, Count("the format's version"));
-    if (version != kTextVersion) {
-      return lexer_.Error(version_word, "the graph is of version ", version,
-                          ", and this Foldry reads version ", kTextVersion, "; upgrade it");
+    FOLDRY_ASSIGN_OR_RETURN(version_, Count("the format's version"));
+    if (version_ == 0 || version_ > kNewestVersion) {
+      return lexer_.Error(version_word, "the graph is of version ", version_,
+                          ", and this Foldry reads versions 1 to ", kNewestVersion, "; upgrade it");
     }
     FOLDRY_RETURN_IF_ERROR(EndOfLine());
     while (lexer_.NextLine()) {
@@ -127,9 +127,16 @@ class TextParser {
     return lexer_.Expected(word, absl::StrCat("a name such as ", sigil, "x or ", sigil, "\"x y\""));
   }
 
+  absl::Status NeedsVersion2(Word word) const {
+    return lexer_.Error(word, word, " is not in version 1; start the graph with \"", kTextHeader,
+                        " 2\"");
+  }
+
   absl::StatusOr<Type> TypeOf(Word word) const {
-    if (const std::optional<Type> type = ParseType(word)) return *type;
-    return lexer_.Expected(word, "a type such as bool, i32, u8, f32 or f32x4");
+    const std::optional<Type> type = ParseType(word);
+    if (!type) return lexer_.Expected(word, "a type such as bool, i32, u8, f32 or f32x4");
+    if (type->is_bfloat() && version_ < 2) return NeedsVersion2(word);
+    return *type;
   }
 
   absl::StatusOr<uint64_t> Bits(Type type, Word word) const {
@@ -189,6 +196,9 @@ class TextParser {
     if (keyword == "buffer") return BufferDeclaration(Space::kArgument);
     if (keyword == "workgroup") return BufferDeclaration(Space::kWorkgroup);
     if (keyword == "private") return BufferDeclaration(Space::kPrivate);
+    if (keyword == "temporary") {
+      return version_ < 2 ? NeedsVersion2(keyword) : TemporaryDeclaration();
+    }
     if (keyword == "scalar") return ScalarDeclaration();
     if (keyword == "bind") return Binding();
     if (keyword == "name") {
@@ -200,7 +210,8 @@ class TextParser {
       return absl::OkStatus();
     }
     return lexer_.Expected(
-        keyword, "name, buffer, workgroup, private, scalar, bind, max_workgroups or kernel");
+        keyword,
+        "name, buffer, temporary, workgroup, private, scalar, bind, max_workgroups or kernel");
   }
 
   absl::Status BufferDeclaration(Space space) {
@@ -211,11 +222,37 @@ class TextParser {
     if (space == Space::kArgument) {
       FOLDRY_ASSIGN_OR_RETURN(buffer.slot, Labelled("slot"));
       FOLDRY_ASSIGN_OR_RETURN(buffer.rank, Labelled("rank"));
-    } else {
+    } else if (buffer.is_local()) {
       FOLDRY_ASSIGN_OR_RETURN(buffer.size, Labelled("size"));
     }
     declared_[buffer.name] = {true, static_cast<uint32_t>(program_.buffers.size())};
     return lexer_.At(subject, declarations_.Add(std::move(buffer)));
+  }
+
+  // Its size follows on the same line, or after lines that compute it.
+  absl::Status TemporaryDeclaration() {
+    FOLDRY_RETURN_IF_ERROR(BufferDeclaration(Space::kTemporary));
+    verifier_.emplace(program_, 0);
+    values_.Reset(0);
+    if (lexer_.rest().empty()) {
+      while (lexer_.NextLine() && lexer_.Peek()[0] == '%') FOLDRY_RETURN_IF_ERROR(NodeLine());
+    }
+    const Word keyword = lexer_.Peek();
+    FOLDRY_RETURN_IF_ERROR(Keyword("size"));
+    if (lexer_.rest().empty() || lexer_.rest().size() > 3) {
+      return lexer_.Error(keyword, "a size is the product of one to three counts");
+    }
+    Node counts{.op = Op::kLaunch};
+    FOLDRY_RETURN_IF_ERROR(Operands(counts));
+    PadCounts(counts);
+    FOLDRY_RETURN_IF_ERROR(lexer_.At(keyword, verifier_->Add(counts).status()));
+    return lexer_.At(keyword, std::move(*verifier_).FinishSize(program_.buffers.back()));
+  }
+
+  void PadCounts(Node& launch) {
+    while (launch.operand_count < 3) {
+      launch.operand[launch.operand_count++] = *verifier_->Add(Node::Make(Op::kConst, kI32, {}, 1));
+    }
   }
 
   absl::Status ScalarDeclaration() {
@@ -293,9 +330,8 @@ class TextParser {
     Node node{.op = *op};
     const Word next = lexer_.Peek();
     const bool is_word = !next.empty() && absl::ascii_isalpha(next[0]);
-    if (const std::optional<Type> type = is_word ? ParseType(next) : std::nullopt) {
-      node.type = *type;
-      lexer_.Take();
+    if (is_word && ParseType(next)) {
+      FOLDRY_ASSIGN_OR_RETURN(node.type, TypeOf(lexer_.Take()));
     }
     FOLDRY_RETURN_IF_ERROR(Attribute(node));
     // A launch may leave out y and z.
@@ -306,9 +342,7 @@ class TextParser {
       return refuse(status);
     }
     FOLDRY_RETURN_IF_ERROR(Operands(node));
-    while (short_launch && node.operand_count < 3) {
-      node.operand[node.operand_count++] = *verifier_->Add(Node::Make(Op::kConst, kI32, {}, 1));
-    }
+    if (short_launch) PadCounts(node);
     if (mirrored) std::swap(node.operand[0], node.operand[1]);
 
     const absl::StatusOr<NodeId> id = verifier_->Add(node);
@@ -407,11 +441,12 @@ class TextParser {
   }
 
   Lexer lexer_;
+  uint32_t version_ = 0;
   Program program_;
   DeclarationVerifier declarations_;
   absl::flat_hash_map<std::string, Reference> declared_;
   WordMap<Reference> resolved_;
-  // Of the kernel under way.
+  // Of the kernel or the size under way.
   std::optional<KernelVerifier> verifier_;
   ValueNames values_;
 };

@@ -25,11 +25,13 @@ std::string TextNumber(Type type, uint64_t bits) {
 }
 
 void PrintDeclarations(const Program& program, std::string& out) {
-  absl::StrAppend(&out, kTextHeader, " ", kTextVersion, "\nname ", TextName(program.name), "\n");
+  absl::StrAppend(&out, kTextHeader, " ", program.FormatVersion(), "\nname ",
+                  TextName(program.name), "\n");
   if (program.max_workgroups != 0) {
     absl::StrAppend(&out, "max_workgroups ", program.max_workgroups, "\n");
   }
   for (const Buffer& buffer : program.buffers) {
+    if (buffer.space == Space::kTemporary) continue;
     const std::string name = absl::StrCat(" @", TextName(buffer.name));
     if (buffer.space == Space::kArgument) {
       absl::StrAppend(&out, "buffer", name, " ", TypeName(buffer.type), " slot ", buffer.slot,
@@ -70,20 +72,19 @@ std::string TextInput(const Program& program, const Node& node) {
   return node.type.is_bool() ? number : absl::StrCat(number, ":", TypeName(node.type));
 }
 
-void PrintKernel(const Program& program, const Kernel& kernel, std::string& out) {
-  const auto [x, y, z] = kernel.workgroup_size;
-  absl::StrAppend(&out, "\nkernel ", TextName(kernel.name), " size ", x, " ", y, " ", z, "\n");
-  std::vector<uint32_t> numbers(kernel.nodes.size());
+// `launch` is the word for that operation.
+void PrintNodes(const Program& program, const Nodes& nodes, const char* launch, std::string& out) {
+  std::vector<uint32_t> numbers(nodes.size());
   uint32_t next_number = 0;
   size_t depth = 1;
-  for (const NodeId id : Ids(kernel.nodes)) {
-    const Node& node = kernel.nodes[id];
+  for (const NodeId id : Ids(nodes)) {
+    const Node& node = nodes[id];
     if (Isa(node.op, OpClass::kInput)) continue;
     if (Has(node.op, kCloses)) --depth;
     out.append(2 * depth, ' ');
     if (Has(node.op, kParent)) ++depth;
     if (!node.type.is_void()) absl::StrAppend(&out, "%", numbers[id] = next_number++, " = ");
-    out += Info(node.op).mnemonic;
+    out += node.op == Op::kLaunch ? launch : Info(node.op).mnemonic;
     if (Isa(node.op, OpClass::kConvert) || node.op == Op::kSplat || node.op == Op::kLoad) {
       absl::StrAppend(&out, " ", TypeName(node.type));
     }
@@ -96,14 +97,27 @@ void PrintKernel(const Program& program, const Kernel& kernel, std::string& out)
     if (Isa(node.op, OpClass::kAxis)) item(absl::string_view("xyz").substr(node.part, 1));
     if (Isa(node.op, OpClass::kLane)) item(node.part);
     for (const NodeId operand : node.operands()) {
-      if (Isa(kernel.nodes[operand].op, OpClass::kInput)) {
-        item(TextInput(program, kernel.nodes[operand]));
+      if (Isa(nodes[operand].op, OpClass::kInput)) {
+        item(TextInput(program, nodes[operand]));
       } else {
         item("%", numbers[operand]);
       }
     }
     out += '\n';
   }
+}
+
+void PrintTemporary(const Program& program, const Buffer& buffer, std::string& out) {
+  absl::StrAppend(&out, "temporary @", TextName(buffer.name), " ", TypeName(buffer.type));
+  if (buffer.size_nodes.empty()) return absl::StrAppend(&out, " size ", buffer.size, "\n");
+  out += '\n';
+  PrintNodes(program, buffer.size_nodes, "size", out);
+}
+
+void PrintKernel(const Program& program, const Kernel& kernel, std::string& out) {
+  const auto [x, y, z] = kernel.workgroup_size;
+  absl::StrAppend(&out, "\nkernel ", TextName(kernel.name), " size ", x, " ", y, " ", z, "\n");
+  PrintNodes(program, kernel.nodes, "launch", out);
   out += "end\n";
 }
 
@@ -112,6 +126,10 @@ void PrintKernel(const Program& program, const Kernel& kernel, std::string& out)
 std::string PrintText(const Program& program) {
   std::string out;
   PrintDeclarations(program, out);
+  // After the buffers and scalars that their sizes may name.
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.space == Space::kTemporary) PrintTemporary(program, buffer, out);
+  }
   for (const Kernel& kernel : program.kernels) PrintKernel(program, kernel, out);
   return out;
 }

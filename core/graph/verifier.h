@@ -37,6 +37,9 @@ class DeclarationVerifier {
 absl::Status BindField(Buffer& buffer, Field field, uint64_t bits);
 absl::Status BindScalar(Scalar& scalar, uint64_t bits);
 
+// Gives a temporary a plain size if its nodes' counts are constants. An error if that is too large.
+absl::Status SettleSize(Buffer& temporary);
+
 // Whether memory operations may touch single lanes of a buffer of vectors, as after SplitVectors.
 enum class Stage : uint8_t { kSource, kLowered };
 
@@ -50,6 +53,8 @@ class KernelVerifier {
   absl::StatusOr<NodeId> Add(Node& node);
   absl::StatusOr<NodeId> Add(Node&& node) { return Add(node); }
   absl::Status Finish(Kernel& kernel) &&;
+  // In place of Finish, for nodes that give a temporary's size.
+  absl::Status FinishSize(Buffer& temporary) &&;
 
   Type type(NodeId id) const { return builder_[id].type; }
   bool InScope(NodeId id) const { return closed_[scope_[id]] == 0; }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -44,6 +45,11 @@ absl::Status CheckAgrees(absl::string_view name, Type type, std::optional<uint64
                  ", so it cannot be bound to ", scalar::Format(type.scalar, bits));
 }
 
+absl::Status TooLarge(const Buffer& temporary) {
+  return Invalid("temporary ", Quoted(temporary.name), " may have at most ", kMaxTemporarySize,
+                 " elements; split it, or make it an argument");
+}
+
 }  // namespace
 
 absl::Status DeclarationVerifier::SetName(std::string name) {
@@ -69,6 +75,9 @@ absl::Status DeclarationVerifier::Add(Buffer buffer) {
       return Invalid(what, " has slot ", buffer.slot, ", which is taken; give each its own");
     }
     buffer.size = 0;
+  } else if (buffer.space == Space::kTemporary) {
+    if (buffer.size > kMaxTemporarySize) return TooLarge(buffer);
+    buffer.slot = buffer.rank = 0;
   } else {
     const uint64_t limit = buffer.space == Space::kPrivate ? kMaxPrivateBytes : kMaxWorkgroupBytes;
     if (buffer.size == 0 || buffer.bytes() > limit) {
@@ -128,6 +137,20 @@ absl::Status BindField(Buffer& buffer, Field field, uint64_t bits) {
   const std::optional<uint64_t> known = buffer.Known(field);
   if (!known) buffer.bound[field] = bits;
   return CheckAgrees(name, field.type(), known, bits);
+}
+
+absl::Status SettleSize(Buffer& temporary) {
+  const Nodes& nodes = temporary.size_nodes;
+  if (nodes.empty()) return absl::OkStatus();
+  Wide size = 1;
+  for (const NodeId count : nodes.back().operands()) {
+    if (nodes[count].op != Op::kConst) return absl::OkStatus();
+    size *= std::max<Wide>(ValueOf(kI32, nodes[count].immediate), 0);
+  }
+  if (size > kMaxTemporarySize) return TooLarge(temporary);
+  temporary.size = static_cast<uint32_t>(size);
+  temporary.size_nodes.clear();
+  return absl::OkStatus();
 }
 
 absl::Status BindScalar(Scalar& scalar, uint64_t bits) {

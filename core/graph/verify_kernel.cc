@@ -266,6 +266,23 @@ absl::Status KernelVerifier::Finish(Kernel& kernel) && {
   return absl::OkStatus();
 }
 
+absl::Status KernelVerifier::FinishSize(Buffer& temporary) && {
+  Nodes nodes = std::move(builder_).Finish();
+  const auto is_statement = [](const Node& node) { return !node.is_pure(); };
+  if (nodes.empty() || nodes.back().op != Op::kLaunch ||
+      std::count_if(nodes.begin(), nodes.end(), is_statement) != 1) {
+    return Invalid("the size of ", Quoted(temporary.name), " may have only pure nodes, and must ",
+                   "end in its counts");
+  }
+  if (std::any_of(nodes.begin(), nodes.end(),
+                  [](const Node& node) { return node.type.is_vector(); })) {
+    return Invalid("the size of ", Quoted(temporary.name), " may have no vectors; use scalars");
+  }
+  temporary.size = 0;
+  temporary.size_nodes = std::move(nodes);
+  return SettleSize(temporary);
+}
+
 absl::Status Verify(const Program& program, Stage stage) {
   for (const Kernel& kernel : program.kernels) {
     KernelVerifier verifier(program, kernel.nodes.size(), stage);

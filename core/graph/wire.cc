@@ -20,10 +20,9 @@ namespace foldry::graph {
 namespace {
 
 constexpr uint32_t kWireMagic = 0x42474B46;
-constexpr uint32_t kWireVersion = 1;
 
 // From v1::SCALAR_TYPE_BOOL on.
-constexpr std::array<scalar::Type, 12> kWireTypes = {{
+constexpr std::array<scalar::Type, 13> kWireTypes = {{
     scalar::kBool,
     {scalar::Kind::kSigned, 8},
     {scalar::Kind::kSigned, 16},
@@ -36,6 +35,7 @@ constexpr std::array<scalar::Type, 12> kWireTypes = {{
     {scalar::Kind::kFloat, 16},
     {scalar::Kind::kFloat, 32},
     {scalar::Kind::kFloat, 64},
+    scalar::kBfloat16,
 }};
 
 v1::ScalarType WireType(Type type) {
@@ -75,7 +75,7 @@ absl::StatusOr<uint64_t> BitsFromWire(Type type, int64_t value) {
 
 absl::Status ReadBuffer(const v1::GraphBuffer& message, DeclarationVerifier& declarations,
                         Program& program) {
-  if (message.space() < v1::MEMORY_SPACE_ARGUMENT || message.space() > v1::MEMORY_SPACE_PRIVATE) {
+  if (message.space() < v1::MEMORY_SPACE_ARGUMENT || message.space() > v1::MEMORY_SPACE_TEMPORARY) {
     return Invalid("its memory space is missing or unknown (", message.space(), ")");
   }
   FOLDRY_ASSIGN_OR_RETURN(const Type type, TypeFromWire(message.type(), message.lanes()));
@@ -134,18 +134,12 @@ absl::StatusOr<NodeId> ReadNode(Op op, const v1::GraphNode& message,
   return verifier.Add(node);
 }
 
-absl::Status ReadKernel(const v1::GraphKernel& message, DeclarationVerifier& declarations,
-                        Program& program) {
-  const std::string what = absl::StrCat("kernel ", Quoted(message.name()));
-  if (message.workgroup_size_size() > 3) return Invalid(what, " has more than 3 workgroup sizes");
-  std::array<uint32_t, 3> size{1, 1, 1};
-  std::copy(message.workgroup_size().begin(), message.workgroup_size().end(), size.begin());
-  FOLDRY_RETURN_IF_ERROR(declarations.AddKernel(message.name(), size));
-
-  KernelVerifier verifier(program, message.nodes_size());
+absl::Status ReadNodes(const std::string& what,
+                       const google::protobuf::RepeatedPtrField<v1::GraphNode>& nodes,
+                       KernelVerifier& verifier) {
   std::vector<NodeId> ids;
-  ids.reserve(message.nodes_size());
-  for (const v1::GraphNode& node : message.nodes()) {
+  ids.reserve(nodes.size());
+  for (const v1::GraphNode& node : nodes) {
     const std::optional<Op> op = OpFromWire(node.op());
     if (!op) {
       return Invalid(what, ", node ", ids.size(), ": operation ", node.op(),
@@ -158,6 +152,27 @@ absl::Status ReadKernel(const v1::GraphKernel& message, DeclarationVerifier& dec
     }
     ids.push_back(*id);
   }
+  return absl::OkStatus();
+}
+
+absl::Status ReadSize(const v1::GraphBuffer& message, const Program& program, Buffer& buffer) {
+  if (buffer.space != Space::kTemporary || message.size_nodes().empty()) return absl::OkStatus();
+  KernelVerifier verifier(program, message.size_nodes_size());
+  FOLDRY_RETURN_IF_ERROR(
+      ReadNodes("the size of " + Quoted(buffer.name), message.size_nodes(), verifier));
+  return std::move(verifier).FinishSize(buffer);
+}
+
+absl::Status ReadKernel(const v1::GraphKernel& message, DeclarationVerifier& declarations,
+                        Program& program) {
+  const std::string what = absl::StrCat("kernel ", Quoted(message.name()));
+  if (message.workgroup_size_size() > 3) return Invalid(what, " has more than 3 workgroup sizes");
+  std::array<uint32_t, 3> size{1, 1, 1};
+  std::copy(message.workgroup_size().begin(), message.workgroup_size().end(), size.begin());
+  FOLDRY_RETURN_IF_ERROR(declarations.AddKernel(message.name(), size));
+
+  KernelVerifier verifier(program, message.nodes_size());
+  FOLDRY_RETURN_IF_ERROR(ReadNodes(what, message.nodes(), verifier));
   const absl::Status status = std::move(verifier).Finish(program.kernels.back());
   return status.ok() ? status : Invalid(what, ": ", status.message());
 }
@@ -186,9 +201,9 @@ absl::StatusOr<Program> ReadWire(absl::string_view bytes) {
     return Invalid("the graph is cut short or damaged, or its version is not set; write it again, ",
                    "and copy it as binary data");
   }
-  if (message.version() != kWireVersion) {
+  if (message.version() > kNewestVersion) {
     return Invalid("the graph is of version ", message.version(),
-                   ", and this Foldry reads version ", kWireVersion, "; upgrade it");
+                   ", and this Foldry reads versions 1 to ", kNewestVersion, "; upgrade it");
   }
   Program program;
   DeclarationVerifier declarations(program);
@@ -202,10 +217,16 @@ absl::StatusOr<Program> ReadWire(absl::string_view bytes) {
     const absl::Status status = ReadScalar(message.scalars(i), declarations, program);
     if (!status.ok()) return Invalid("scalar ", i, ": ", status.message());
   }
+  for (int i = 0; i < message.buffers_size(); ++i) {
+    FOLDRY_RETURN_IF_ERROR(ReadSize(message.buffers(i), program, program.buffers[i]));
+  }
   for (const v1::GraphKernel& kernel : message.kernels()) {
     FOLDRY_RETURN_IF_ERROR(ReadKernel(kernel, declarations, program));
   }
   if (program.kernels.empty()) return Invalid("the graph has no kernel; add one");
+  if (message.version() < program.FormatVersion()) {
+    return Invalid("temporary buffers and bf16 are not in version 1; set the graph's version to 2");
+  }
   Canonicalize(program);
   return program;
 }
@@ -218,6 +239,7 @@ void ToMessage(const Buffer& buffer, v1::GraphBuffer& message) {
   message.set_slot(buffer.slot);
   message.set_rank(buffer.rank);
   message.set_size(buffer.size);
+  for (const Node& node : buffer.size_nodes) ToMessage(node, *message.add_size_nodes());
   for (const auto& [field, bits] : buffer.bound) {
     v1::BoundField& bound = *message.add_bound();
     bound.set_field(static_cast<v1::BufferField>(field.kind));
@@ -254,7 +276,7 @@ std::string WriteWire(const Program& program) {
   google::protobuf::Arena arena(GraphArenaOptions());
   auto& message = *v1::Graph::default_instance().New(&arena);
   message.set_magic(kWireMagic);
-  message.set_version(kWireVersion);
+  message.set_version(program.FormatVersion());
   message.set_name(program.name);
   message.set_max_workgroups(program.max_workgroups);
   for (const Buffer& buffer : program.buffers) ToMessage(buffer, *message.add_buffers());

@@ -108,8 +108,11 @@ Result FusedMultiplyAdd(Type type, double x, double y, double z) {
 }
 
 Result FromInteger(Type type, uint64_t magnitude, bool negative) {
-  const double rounded =
-      type.width == 32 ? static_cast<float>(magnitude) : static_cast<double>(magnitude);
+  // Bits that a double would lose go into the last one it keeps, so that no false tie arises.
+  constexpr uint64_t kLost = (1 << 11) - 1;
+  const bool rounds_twice = type.width < 64 && magnitude >> 53 != 0;
+  const auto rounded = static_cast<double>(
+      rounds_twice ? (magnitude | ((magnitude & kLost) + kLost)) & ~kLost : magnitude);
   const bool exact = rounded < 0x1p64 && static_cast<uint64_t>(rounded) == magnitude;
   return Round(type, negative ? -rounded : rounded, exact);
 }

@@ -1,4 +1,4 @@
-// IEEE 754 values of 16, 32 and 64 bits, held as bits.
+// IEEE 754 values of 16, 32 and 64 bits, and bfloat16, held as bits.
 #pragma once
 
 #include <cstdint>

@@ -4,12 +4,14 @@ namespace foldry::scalar {
 
 std::string TypeName(Type type) {
   if (type.kind == Kind::kBool) return "bool";
+  if (type == kBfloat16) return "bf16";
   const char letter = type.is_float() ? 'f' : type.kind == Kind::kSigned ? 'i' : 'u';
   return letter + std::to_string(type.width);
 }
 
 std::optional<Type> ParseType(absl::string_view name) {
   if (name == "bool") return kBool;
+  if (name == "bf16") return kBfloat16;
   if (name.empty()) return std::nullopt;
   const char letter = name.front();
   if (letter != 'i' && letter != 'u' && letter != 'f') return std::nullopt;

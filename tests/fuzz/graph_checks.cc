@@ -102,6 +102,7 @@ void CheckMeaning(const Program& source, const Program& compiled) {
   if (absl::IsResourceExhausted(status)) return;
   Demand(status.ok(), "the compiled graph fails, and its source does not");
   for (size_t i = 0; i < source.buffers.size(); ++i) {
+    if (source.buffers[i].space != Space::kArgument) continue;
     Demand(HoldSameValues(source.buffers[i].type, before.buffers[i].bytes, after.buffers[i].bytes),
            "the results differ");
   }

@@ -63,7 +63,7 @@ TEST(TextErrors, InTheOutline) {
 TEST(TextErrors, InDeclarations) {
   ExpectFaults(
       kDeclared,
-      {{"^bufer @y", "expected name, buffer, workgroup"},
+      {{"^bufer @y", "expected name, buffer, temporary"},
        {"buffer ^y i32", "expected a name such as @x"},
        {"buffer ^@\"y i32", "expected a name such as @x"},
        {"buffer @y ^int", "expected a type"},

@@ -96,13 +96,13 @@ TEST(Forms, LineEndsMarksAndBlankLinesChangeNothing) {
 }
 
 TEST(Forms, OtherVersionsAreRefused) {
-  EXPECT_THAT(ParseText("foldry-graph 2\nnew syntax").status().ToString(),
-              HasSubstr("line 1, column 14: the graph is of version 2, and this Foldry reads"));
+  EXPECT_THAT(ParseText("foldry-graph 3\nnew syntax").status().ToString(),
+              HasSubstr("line 1, column 14: the graph is of version 3, and this Foldry reads"));
   v1::Graph graph;
   ASSERT_TRUE(graph.ParseFromString(WriteWire(MustParse(kEverything))));
-  graph.set_version(2);
+  graph.set_version(3);
   EXPECT_THAT(ReadWire(graph.SerializeAsString()).status().ToString(),
-              HasSubstr("the graph is of version 2, and this Foldry reads version 1"));
+              HasSubstr("the graph is of version 3, and this Foldry reads versions 1 to 2"));
 }
 
 TEST(Forms, AWireGraphThatIsCutShortIsRefused) {

@@ -35,7 +35,7 @@ class Dice {
 
   Type AnyType() {
     return *ParseType(Of<const char*>({"bool", "i8", "i16", "i32", "i32", "i32", "i64", "u8", "u16",
-                                       "u32", "u64", "f16", "f32", "f32", "f64"}));
+                                       "u32", "u64", "f16", "f32", "f32", "f64", "bf16"}));
   }
 
   uint64_t Bits(Type type) {

@@ -6,13 +6,17 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
+#include "core/graph/emit/bfloats.h"
 #include "core/graph/emit/c.h"
 #include "core/graph/emit/legalize.h"
 #include "core/graph/emit/spirv.h"
+#include "core/graph/emit/temporaries.h"
 #include "core/graph/passes/fuse.h"
 #include "core/graph/ranges.h"
 #include "core/graph/signature.h"
@@ -25,16 +29,18 @@
 namespace foldry::graph {
 namespace {
 
+using WireNodes = google::protobuf::RepeatedPtrField<v1::GraphNode>;
+
 uint64_t FieldOf(const BufferArgument& argument, Field::Kind kind, size_t dimension = 0) {
   const auto found = argument.fields.find({kind, static_cast<uint8_t>(dimension)});
   return found == argument.fields.end() ? 0 : found->second;
 }
 
-// The signature's declarations, with a kernel that stores a dispatch's counts to a last buffer.
-absl::StatusOr<Program> LaunchProgram(const v1::GraphSignature& signature, int dispatch) {
+// The signature's declarations, with a kernel that stores a launch's counts to a last buffer.
+absl::StatusOr<Program> LaunchProgram(const v1::GraphSignature& signature, const WireNodes& nodes) {
   v1::Graph graph;
   graph.set_magic(0x42474B46);
-  graph.set_version(1);
+  graph.set_version(kNewestVersion);
   for (const auto& buffer : signature.buffers()) *graph.add_buffers() = buffer.buffer();
   *graph.mutable_scalars() = signature.scalars();
   v1::GraphBuffer& counts = *graph.add_buffers();
@@ -45,7 +51,7 @@ absl::StatusOr<Program> LaunchProgram(const v1::GraphSignature& signature, int d
 
   v1::GraphKernel& kernel = *graph.add_kernels();
   kernel.set_name("counts");
-  *kernel.mutable_nodes() = signature.dispatches(dispatch).launch();
+  *kernel.mutable_nodes() = nodes;
   const v1::GraphNode launch = *kernel.nodes().rbegin();
   kernel.mutable_nodes()->RemoveLast();
   for (int axis = 0; axis < 3; ++axis) {
@@ -58,11 +64,9 @@ absl::StatusOr<Program> LaunchProgram(const v1::GraphSignature& signature, int d
   return ReadWire(graph.SerializeAsString());
 }
 
-absl::StatusOr<std::array<uint32_t, 3>> Workgroups(const v1::GraphSignature& signature,
-                                                   int dispatch, Arguments arguments) {
-  const auto& constant = signature.dispatches(dispatch).workgroup_count();
-  if (!constant.empty()) return std::array{constant[0], constant[1], constant[2]};
-  FOLDRY_ASSIGN_OR_RETURN(const Program program, LaunchProgram(signature, dispatch));
+absl::StatusOr<std::array<uint32_t, 3>> Counts(const v1::GraphSignature& signature,
+                                               const WireNodes& nodes, Arguments arguments) {
+  FOLDRY_ASSIGN_OR_RETURN(const Program program, LaunchProgram(signature, nodes));
   arguments.buffers.resize(signature.buffers_size());
   arguments.buffers.push_back({std::string(12, '\0')});
   FOLDRY_RETURN_IF_ERROR(Interpret(program, arguments));
@@ -70,6 +74,24 @@ absl::StatusOr<std::array<uint32_t, 3>> Workgroups(const v1::GraphSignature& sig
   std::array<uint32_t, 3> workgroups{};
   for (int axis = 0; axis < 3; ++axis) workgroups[axis] = std::max(counts[axis], 0);
   return workgroups;
+}
+
+absl::StatusOr<std::array<uint32_t, 3>> Workgroups(const v1::GraphSignature& signature,
+                                                   int dispatch, const Arguments& arguments) {
+  const auto& constant = signature.dispatches(dispatch).workgroup_count();
+  if (!constant.empty()) return std::array{constant[0], constant[1], constant[2]};
+  return Counts(signature, signature.dispatches(dispatch).launch(), arguments);
+}
+
+absl::StatusOr<size_t> TemporaryBytes(const v1::GraphSignature& signature,
+                                      const v1::GraphBuffer& buffer, const Arguments& arguments) {
+  size_t size = buffer.size();
+  if (!buffer.size_nodes().empty()) {
+    FOLDRY_ASSIGN_OR_RETURN(const auto counts, Counts(signature, buffer.size_nodes(), arguments));
+    size = size_t{counts[0]} * counts[1] * counts[2];
+  }
+  const std::string type = v1::ScalarType_Name(buffer.type()).substr(std::strlen("SCALAR_TYPE_"));
+  return size * std::max(buffer.lanes(), 1U) * ParseType(absl::AsciiStrToLower(type))->lane_bytes();
 }
 
 std::string PushedBytes(const v1::GraphSignature& signature, const Arguments& arguments) {
@@ -97,7 +119,7 @@ struct Descriptors {
       strides.push_back(dimensions.back().stride);
     }
     const Type type = buffer.type;
-    const uint8_t code = type.is_float() ? 2 : type.is_signed() ? 0 : 1;
+    const uint8_t code = type.is_bfloat() ? 4 : type.is_float() ? 2 : type.is_signed() ? 0 : 1;
     const size_t offset = argument.origin * type.lanes * type.lane_bytes();
     halide.host = reinterpret_cast<uint8_t*>(argument.bytes.data()) + offset;
     halide.type = halide_type_t(static_cast<halide_type_code_t>(code), type.width(), type.lanes);
@@ -138,11 +160,15 @@ absl::StatusOr<Compiled> CompileUnfolded(Program program, const v1::Options& opt
   const Plan plan = MakePlan(program, options.fuse());
   Fuse(program, plan.boundaries);
   FOLDRY_RETURN_IF_ERROR(Verify(program));
-  Program lowered = program;
-  Legalize(lowered, Unpack(program), options.emit() == v1::EMIT_C ? Target::kC : Target::kSpirv);
-  FOLDRY_RETURN_IF_ERROR(Verify(lowered, Stage::kLowered));
   Compiled compiled;
   Describe(program, plan, compiled.signature);
+  const Target target = options.emit() == v1::EMIT_C ? Target::kC : Target::kSpirv;
+  LowerBfloats(program);
+  if (target == Target::kSpirv) LowerTemporaries(program, target);
+  Program lowered = program;
+  LowerTemporaries(lowered, target);
+  Legalize(lowered, Unpack(lowered), target);
+  FOLDRY_RETURN_IF_ERROR(Verify(lowered, Stage::kLowered));
   const Abi abi = options.abi() == v1::ABI_DLPACK ? Abi::kDlpack : Abi::kHalide;
   FOLDRY_ASSIGN_OR_RETURN(compiled.artifact,
                           options.emit() == v1::EMIT_C ? EmitC(program, abi) : EmitSpirv(program));
@@ -201,7 +227,9 @@ absl::StatusOr<Contents> RunInterpreter(const Program& program, Arguments argume
 
 absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments arguments) {
   FOLDRY_ASSIGN_OR_RETURN(const CFunction function, CFunction::Build(compiled));
-  FOLDRY_ASSIGN_OR_RETURN(const Program declared, LaunchProgram(compiled.signature, 0));
+  FOLDRY_ASSIGN_OR_RETURN(
+      const Program declared,
+      LaunchProgram(compiled.signature, compiled.signature.dispatches(0).launch()));
   std::vector<Descriptors> descriptors(compiled.signature.buffers_size());
   std::vector<void*> buffers;
   for (size_t i = 0; i < descriptors.size(); ++i) {
@@ -234,6 +262,10 @@ absl::StatusOr<Contents> RunVulkan(const Compiled& compiled, const Arguments& ar
   };
   for (int i = 0; i < signature.buffers_size(); ++i) {
     bind(signature.buffers(i).buffer().slot(), arguments.buffers[i].bytes);
+  }
+  for (const v1::BufferSignature& use : signature.temporaries()) {
+    FOLDRY_ASSIGN_OR_RETURN(const size_t bytes, TemporaryBytes(signature, use.buffer(), arguments));
+    bind(use.buffer().slot(), std::string(std::max<size_t>(bytes, 4), '\0'));
   }
   const std::string clear(4, '\0');
   if (signature.has_status_binding()) bind(signature.status_binding(), clear);

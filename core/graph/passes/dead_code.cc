@@ -1,12 +1,13 @@
 #include "core/graph/passes/dead_code.h"
 
+#include <utility>
+
 #include "absl/container/flat_hash_map.h"
-#include "core/graph/passes/schedule.h"
 #include "core/graph/passes/scopes.h"
 
 namespace foldry::graph {
 
-Nodes ScheduleLive(const Program& program, const Nodes& nodes) {
+Nodes ScheduleLive(const Nodes& nodes, const Marks& observed) {
   const Scopes scopes(nodes);
   Marks live(nodes.size());
   std::vector<NodeId> pending;
@@ -15,7 +16,7 @@ Nodes ScheduleLive(const Program& program, const Nodes& nodes) {
     live[id] = 1;
     pending.push_back(id);
   };
-  // Statements that live only if a local buffer is read, or a loop runs.
+  // Statements that live only if their buffer is read here, or a loop runs.
   using Waiting = absl::flat_hash_map<uint64_t, std::vector<NodeId>>;
   Waiting writes, breaks;
   const auto release = [&](Waiting& waiting, uint64_t key) {
@@ -27,7 +28,7 @@ Nodes ScheduleLive(const Program& program, const Nodes& nodes) {
 
   for (const NodeId id : Ids(nodes)) {
     const Node& node = nodes[id];
-    if (Has(node.op, kWrites) && program.buffers[node.immediate].space != Space::kArgument) {
+    if (Has(node.op, kWrites) && observed[node.immediate] == 0) {
       writes[node.immediate].push_back(id);
     } else if (Has(node.op, kWrites | kEssential)) {
       mark(id);
@@ -49,6 +50,29 @@ Nodes ScheduleLive(const Program& program, const Nodes& nodes) {
     if (nodes[id].op == Op::kEnd) live[id] = live[scopes.header(id)];
   }
   return Schedule(nodes, live);
+}
+
+void DropUnusedTemporaries(Program& program) {
+  // They stand last, so no other buffer moves.
+  std::vector<Buffer>& buffers = program.buffers;
+  if (buffers.empty() || buffers.back().space != Space::kTemporary) return;
+  Marks touched(buffers.size());
+  for (const Kernel& kernel : program.kernels) {
+    for (const uint32_t index : kernel.TouchedBuffers()) touched[index] = 1;
+  }
+  std::vector<uint32_t> moved_to(buffers.size());
+  uint32_t kept = 0;
+  for (uint32_t index = 0; index < buffers.size(); ++index) {
+    if (buffers[index].space == Space::kTemporary && touched[index] == 0) continue;
+    if (kept != index) buffers[kept] = std::move(buffers[index]);
+    moved_to[index] = kept++;
+  }
+  buffers.resize(kept);
+  for (Kernel& kernel : program.kernels) {
+    for (Node& node : kernel.nodes) {
+      if (node.names_buffer()) node.immediate = moved_to[node.immediate];
+    }
+  }
 }
 
 }  // namespace foldry::graph

@@ -13,15 +13,14 @@ namespace {
 class Folder {
  public:
   Folder(const Program& program, const Kernel& kernel)
-      : program_(program),
-        nodes_(kernel.nodes),
+      : nodes_(kernel.nodes),
         scopes_(nodes_),
         simplifier_(program, kernel),
         index_math_(simplifier_, kernel),
         renamed_(nodes_.size()),
         dissolved_(nodes_.size()) {}
 
-  Nodes Run() {
+  Nodes Run(const Marks& observed) {
     for (NodeId id{0}; id < nodes_.size(); id = NodeId{id + 1}) {
       const Node node = nodes_[id].Renamed(renamed_);
       if (node.is_pure()) {
@@ -34,7 +33,7 @@ class Folder {
         renamed_[id] = simplifier_.Add(node);
       }
     }
-    return ScheduleLive(program_, simplifier_.nodes());
+    return ScheduleLive(simplifier_.nodes(), observed);
   }
 
  private:
@@ -73,7 +72,6 @@ class Folder {
     return id;
   }
 
-  const Program& program_;
   const Nodes& nodes_;
   const Scopes scopes_;
   Simplifier simplifier_;
@@ -85,7 +83,26 @@ class Folder {
 }  // namespace
 
 void Fold(Program& program) {
-  for (Kernel& kernel : program.kernels) kernel.nodes = Folder(program, kernel).Run();
+  Marks observed;
+  for (const Buffer& buffer : program.buffers) {
+    observed.push_back(buffer.space == Space::kArgument ? 1 : 0);
+  }
+  // Backwards, since a store to a temporary lives if a later kernel still reads that.
+  for (size_t i = program.kernels.size(); i-- > 0;) {
+    Kernel& kernel = program.kernels[i];
+    kernel.nodes = Folder(program, kernel).Run(observed);
+    if (i == 0) break;
+    for (const Node& node : kernel.nodes) {
+      if (Has(node.op, kReads) && !program.buffers[node.immediate].is_local()) {
+        observed[node.immediate] = 1;
+      }
+    }
+  }
+  DropUnusedTemporaries(program);
+  for (Buffer& buffer : program.buffers) {
+    if (buffer.size_nodes.empty()) continue;
+    buffer.size_nodes = Folder(program, {.nodes = buffer.size_nodes}).Run(observed);
+  }
 }
 
 }  // namespace foldry::graph

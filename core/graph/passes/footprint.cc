@@ -58,7 +58,7 @@ class FootprintFinder {
     }
     for (const Node& node : nodes_) {
       if (!Has(node.op, kReads | kWrites)) continue;
-      if (program_.buffers[node.immediate].space != Space::kArgument) continue;
+      if (program_.buffers[node.immediate].is_local()) continue;
       const Footprint by_invocation = OfAccess(node);
       const std::array<std::optional<Footprint>, 2> both = {by_invocation,
                                                             ForWorkgroup(by_invocation)};

@@ -43,7 +43,7 @@ struct Accesses {
 struct KernelFootprints {
   Grid grid{};
   std::array<NodeId, 3> workgroups{};
-  std::map<uint32_t, Accesses> buffers;  // arguments only
+  std::map<uint32_t, Accesses> buffers;  // arguments and temporaries
 };
 
 // Values that hold for the whole run are added to `shared`, so that equal ones of two kernels are

@@ -71,8 +71,7 @@ class Fuser {
     // Local memory starts as zero in each kernel, so a second user gets its own.
     absl::flat_hash_map<uint64_t, uint32_t> buffers;
     for (const uint32_t index : kernel.TouchedBuffers()) {
-      const bool taken =
-          program_.buffers[index].space != Space::kArgument && !locals_in_use_.insert(index).second;
+      const bool taken = program_.buffers[index].is_local() && !locals_in_use_.insert(index).second;
       buffers[index] = taken ? AddLocal(program_.buffers[index]) : index;
     }
     // Workgroups beyond the kernel's own launch skip it.

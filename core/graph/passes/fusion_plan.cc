@@ -72,7 +72,7 @@ std::optional<std::string> Obstacle(Group& group, const Group& next) {
 size_t BuffersAdded(const Program& program, const Kernel& earlier, const Kernel& later) {
   size_t count = earlier.Contains(Op::kReturn) ? 1 : 0;
   for (const uint32_t index : later.TouchedBuffers()) {
-    if (program.buffers[index].space != Space::kArgument) ++count;
+    if (program.buffers[index].is_local()) ++count;
   }
   return count;
 }

@@ -15,8 +15,7 @@ std::vector<Hazard> FindHazards(const Program& program) {
   for (uint32_t kernel = 0; kernel < program.kernels.size(); ++kernel) {
     std::map<uint32_t, int> effects;
     for (const Node& node : program.kernels[kernel].nodes) {
-      if (Has(node.op, kReads | kWrites) &&
-          program.buffers[node.immediate].space == Space::kArgument) {
+      if (Has(node.op, kReads | kWrites) && !program.buffers[node.immediate].is_local()) {
         effects[node.immediate] |= Info(node.op).flags;
       }
     }

@@ -16,9 +16,9 @@ struct Hazard {
   bool operator==(const Hazard&) const = default;
 };
 
-// For each argument buffer, pairs each kernel with the latest one that writes it and with those
-// that read it since. The other orderings follow from these, so the list grows only in step with
-// the graph. It looks at no index: Fuse decides whether a hazard is harmless.
+// For each argument and temporary, pairs each kernel with the latest one that writes it and with
+// those that read it since. The other orderings follow from these, so the list grows only in step
+// with the graph. It looks at no index: Fuse decides whether a hazard is harmless.
 std::vector<Hazard> FindHazards(const Program& program);
 
 }  // namespace foldry::graph

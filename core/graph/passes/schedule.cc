@@ -155,13 +155,13 @@ void Canonicalize(Program& program) {
       program.buffers, [](const Buffer& b) { return std::tie(b.space, b.slot, b.name); });
   const std::vector<uint32_t> scalars =
       SortDeclarations(program.scalars, [](const Scalar& s) { return std::tie(s.name); });
-  for (Kernel& kernel : program.kernels) {
-    for (Node& node : kernel.nodes) {
+  program.ForEachNodeList([&](Nodes& nodes) {
+    for (Node& node : nodes) {
       if (node.names_buffer()) node.immediate = buffers[node.immediate];
       if (node.op == Op::kScalar) node.immediate = scalars[node.immediate];
     }
-    kernel.nodes = Schedule(kernel.nodes);
-  }
+    nodes = Schedule(nodes);
+  });
 }
 
 }  // namespace foldry::graph

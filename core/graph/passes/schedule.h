@@ -16,8 +16,8 @@ using Marks = std::vector<uint8_t>;
 // commutative operation's operands. If `live` is not empty, only the statements it marks are kept.
 Nodes Schedule(const Nodes& nodes, const Marks& live = {});
 
-// Puts argument buffers in order of slot, then workgroup and private buffers by name, and scalars
-// by name, and schedules each kernel. Equal graphs are then equal as data.
+// Puts argument buffers in order of slot, then workgroup, private and temporary buffers by name,
+// and scalars by name, and schedules each kernel. Equal graphs are then equal as data.
 void Canonicalize(Program& program);
 
 }  // namespace foldry::graph

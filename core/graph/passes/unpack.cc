@@ -39,7 +39,10 @@ Unpacked Unpack(const Program& program) {
   uint32_t free_slot = 0;
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    if (buffer.space == Space::kArgument) free_slot = std::max(free_slot, buffer.slot + 1);
+    if (!buffer.is_local()) {
+      unpacked.buffers[i].slot = buffer.space == Space::kArgument ? buffer.slot : free_slot;
+      free_slot = std::max(free_slot, unpacked.buffers[i].slot + 1);
+    }
     for (const Field field : unpacked.buffers[i].fields) {
       AddPushConstant(unpacked,
                       {.op = Op::kField, .type = field.type(), .field = field, .immediate = i});

@@ -15,6 +15,7 @@ struct BufferUse {
   bool stored = false;
   bool atomic = false;
   std::set<Field> fields;  // those referred to whose values are not known
+  uint32_t slot = 0;       // for Vulkan: temporaries follow the arguments
 
   bool written() const { return stored || atomic; }
   bool touched() const { return loaded || written(); }

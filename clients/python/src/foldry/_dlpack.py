@@ -1,6 +1,7 @@
 """DLPack's structures, and borrowing an array's DLTensor."""
 
 import ctypes
+import string
 from typing import Any
 
 from foldry._scalars import Type, width
@@ -46,7 +47,8 @@ def type_name(tensor: DLTensor) -> str:
 
 def flat_tensor(type: Type, size: int) -> DLTensor:
     """A dense tensor of one dimension in host memory, whose `data` is yet to be set."""
-    (code,) = (code for code, kind in _KINDS.items() if kind == type[0])
+    letters = "b" if type == "bool" else type.rstrip(string.digits)
+    (code,) = (code for code, kind in _KINDS.items() if kind == letters)
     shape = ctypes.pointer(ctypes.c_int64(size))
     return DLTensor(None, _CPU, 0, 1, code, max(width(type), 8), 1, shape)
 

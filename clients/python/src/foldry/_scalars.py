@@ -3,11 +3,14 @@
 import math
 import operator
 import struct
+from fractions import Fraction
 from typing import Literal, SupportsFloat, SupportsIndex, get_args
 
 from foldry.v1 import graph_pb2
 
-Type = Literal["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64"]
+Type = Literal[
+    "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "bf16"
+]
 
 WIRE_TYPES: dict[Type, graph_pb2.ScalarType] = {
     name: getattr(graph_pb2, f"SCALAR_TYPE_{name.upper()}") for name in get_args(Type)
@@ -24,11 +27,29 @@ def wire_type(type: Type) -> graph_pb2.ScalarType:
 
 
 def width(type: Type) -> int:
-    return 1 if type == "bool" else int(type[1:])
+    return 1 if type == "bool" else int(type.lstrip("iubf"))
+
+
+def is_float(type: Type) -> bool:
+    return type == "bf16" or type in _FLOAT_FORMATS
+
+
+def _bfloat_bits(value: SupportsFloat) -> int:
+    """Rounds once, to nearest even. Going through f32 would round twice."""
+    if not isinstance(value, SupportsFloat):
+        raise TypeError(f"{value!r} is not a number")
+    near = float(value)
+    if math.isfinite(near):
+        exact = Fraction(operator.index(value) if isinstance(value, SupportsIndex) else near)
+        step = Fraction(2) ** max(math.frexp(near)[1] - 8, -133)
+        near = math.copysign(min(abs(round(exact / step) * step), 2**128), near)
+    return 0x7FC0 if math.isnan(near) else to_int64("f32", near) >> 16
 
 
 def to_int64(type: Type, value: SupportsFloat) -> int:
     """The number as generated C takes it: an integer's value or a float's bits, in 64 bits."""
+    if type == "bf16":
+        return _bfloat_bits(value)
     if type in _FLOAT_FORMATS:
         try:
             packed = struct.pack(_FLOAT_FORMATS[type], value)
@@ -51,3 +72,13 @@ def to_int64(type: Type, value: SupportsFloat) -> int:
 
 def to_bits(type: Type, value: SupportsFloat) -> int:
     return to_int64(type, value) & ((1 << width(type)) - 1)
+
+
+def from_bits(type: Type, bits: int) -> int | float:
+    if type == "bf16":
+        return from_bits("f32", bits << 16)
+    if type in _FLOAT_FORMATS:
+        return float(
+            struct.unpack(_FLOAT_FORMATS[type], bits.to_bytes(width(type) // 8, "little"))[0]
+        )
+    return bits - (bits >> width(type) - 1 << width(type)) if type[0] == "i" else bits

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableSequence, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -14,7 +15,6 @@ from foldry.v1 import graph_pb2
 from foldry.values import Operand, Value, coerce, const, node
 
 _MAGIC = 0x42474B46
-_VERSION = 1
 
 
 def _integer(operand: Operand) -> Value:
@@ -26,10 +26,10 @@ def _gate(where: Operand | None) -> list[Value]:
 
 
 class _Kernel:
-    """Lists each value before its first user."""
+    """Lists each value of a kernel, or of a temporary's size, before its first user."""
 
-    def __init__(self, graph: Graph, message: graph_pb2.GraphKernel) -> None:
-        self._graph, self._nodes = graph, message.nodes
+    def __init__(self, graph: Graph, nodes: MutableSequence[graph_pb2.GraphNode]) -> None:
+        self._graph, self._nodes = graph, nodes
         self._positions: dict[Value, int] = {}
 
     def statement(self, message: graph_pb2.GraphNode, operands: Sequence[Value] = ()) -> None:
@@ -48,6 +48,9 @@ class _Kernel:
                 self._positions[stack.pop()] = self._append(value.node, value.operands)
         self._append(message, operands)
 
+    def launch(self, counts: Sequence[Operand]) -> None:
+        self.statement(node("launch"), [coerce(count, "i32") for count in [*counts, 1, 1, 1][:3]])
+
     def define(self, value: Value) -> Value:
         """Makes a value a statement, which takes effect here and not where it is used."""
         self.statement(value.node, value.operands)
@@ -55,6 +58,7 @@ class _Kernel:
         return value
 
     def _append(self, message: graph_pb2.GraphNode, operands: Sequence[Value]) -> int:
+        self._graph._note_type(message.type)
         self._nodes.append(message)
         self._nodes[-1].operands.extend(self._positions[operand] for operand in operands)
         return len(self._nodes) - 1
@@ -65,21 +69,26 @@ class Buffer:
 
     __iter__ = None  # Or Python would iterate by indexing, without end.
 
-    def __init__(self, graph: Graph, type: Type, **fields: Any) -> None:
+    def __init__(
+        self, graph: Graph, type: Type, shape: Sequence[Operand] = (), **fields: Any
+    ) -> None:
         self.type, self._graph, self._index = type, graph, len(graph._message.buffers)
         self._message = graph._message.buffers.add(type=wire_type(type), **fields)
+        self._shape = shape
+        graph._note_type(self._message.type)
 
     @property
     def shape(self) -> tuple[Value, ...]:
         if self._message.space != graph_pb2.MEMORY_SPACE_ARGUMENT:
-            return (const(self._message.size, "i32"),)
+            return tuple(coerce(extent, "i32") for extent in self._shape)
         return self._fields(graph_pb2.BUFFER_FIELD_EXTENT)
 
     @property
     def strides(self) -> tuple[Value, ...]:
         """In elements."""
         if self._message.space != graph_pb2.MEMORY_SPACE_ARGUMENT:
-            return (const(1, "i32"),)
+            inner_first = itertools.accumulate(reversed(self.shape[1:]), operator.mul)
+            return (*reversed(list(inner_first)), const(1, "i32"))
         return self._fields(graph_pb2.BUFFER_FIELD_STRIDE)
 
     @property
@@ -149,7 +158,7 @@ class Graph:
     """A kernel graph under construction. Client.compile takes it as a source."""
 
     def __init__(self, name: str = "main") -> None:
-        self._message = graph_pb2.Graph(magic=_MAGIC, version=_VERSION, name=name)
+        self._message = graph_pb2.Graph(magic=_MAGIC, version=1, name=name)
         self._open_kernel: _Kernel | None = None
         self._next_slot = 0
 
@@ -184,15 +193,27 @@ class Graph:
         space = graph_pb2.MEMORY_SPACE_ARGUMENT
         return Buffer(self, type, name=name, space=space, slot=slot, rank=rank, bound=bound)
 
+    def temporary(self, name: str, type: Type, *shape: Operand) -> Buffer:
+        """A dense array that kernels share and the caller never sees. It starts each run as zero.
+
+        Its 1 to 3 extents are made of numbers, scalars and the shapes of arguments.
+        """
+        if not 1 <= len(shape) <= 3:
+            raise ValueError("a temporary has 1 to 3 extents; multiply the others into one")
+        size = graph_pb2.GraphBuffer().size_nodes
+        _Kernel(self, size).launch(shape)
+        self._message.version = 2
+        return Buffer(self, type, shape, name=name, space="MEMORY_SPACE_TEMPORARY", size_nodes=size)
+
     def shared(self, type: Type, size: int) -> Buffer:
         """An array for each workgroup, which is zero at the start of each kernel."""
         name = f"shared#{len(self._message.buffers)}"
-        return Buffer(self, type, name=name, space="MEMORY_SPACE_WORKGROUP", size=size)
+        return Buffer(self, type, [size], name=name, space="MEMORY_SPACE_WORKGROUP", size=size)
 
     def private(self, type: Type, size: int = 1) -> Buffer:
         """An array for each invocation, which is zero at the start of each kernel."""
         name = f"private#{len(self._message.buffers)}"
-        return Buffer(self, type, name=name, space="MEMORY_SPACE_PRIVATE", size=size)
+        return Buffer(self, type, [size], name=name, space="MEMORY_SPACE_PRIVATE", size=size)
 
     def scalar(
         self, name: str, type: Type, *, min: int | None = None, max: int | None = None
@@ -200,6 +221,7 @@ class Graph:
         """A number that the caller passes, or binds when compiling."""
         low, high = (None if limit is None else to_int64(type, limit) for limit in (min, max))
         self._message.scalars.add(name=name, type=wire_type(type), min=low, max=high)
+        self._note_type(wire_type(type))
         return self._own(Value("scalar", type, scalar=len(self._message.scalars) - 1))
 
     @contextmanager
@@ -214,10 +236,9 @@ class Graph:
         message = graph_pb2.GraphKernel(
             name=name or f"kernel{len(self._message.kernels)}", workgroup_size=group_size
         )
-        self._open_kernel = _Kernel(self, message)
+        self._open_kernel = _Kernel(self, message.nodes)
         try:
-            counts = [coerce(count, "i32") for count in [*groups, 1, 1, 1][:3]]
-            self._kernel.statement(node("launch"), counts)
+            self._kernel.launch(groups)
             yield
         finally:
             self._open_kernel = None
@@ -293,6 +314,11 @@ class Graph:
         if not self._open_kernel:
             raise RuntimeError("this must stand in a kernel: `with graph.each(...)` or `.kernel`")
         return self._open_kernel
+
+    def _note_type(self, type: graph_pb2.ScalarType) -> None:
+        """The version stays as low as it can, so that older servers read what they know."""
+        if type == graph_pb2.SCALAR_TYPE_BF16:
+            self._message.version = 2
 
     def _own(self, value: Value) -> Value:
         value.owner = self

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
-from foldry._scalars import Type, to_bits, wire_type
+from foldry._scalars import Type, is_float, to_bits, wire_type
 from foldry.v1 import graph_pb2
 
 Operand: TypeAlias = "Value | bool | int | float"
@@ -78,7 +78,7 @@ def _floor_divmod(*operands: Operand) -> tuple[Value, Value]:
 
 def _true_divide(*operands: Operand) -> Value:
     a, b = _unify(operands)
-    if a.type[0] != "f":
+    if not is_float(a.type):
         raise TypeError(f"/ takes floats, not {a.type}; use // to round down or .div to truncate")
     return a.div(b)
 
