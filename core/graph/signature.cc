@@ -37,6 +37,7 @@ void DescribePushConstant(const Program& program, const PushConstant& constant,
 void DescribeLaunch(const Program& program, const Kernel& kernel, v1::Dispatch& out) {
   out.set_entry_point(kernel.name);
   for (const uint32_t size : kernel.workgroup_size) out.add_workgroup_size(size);
+  out.set_max_workgroups(program.max_workgroups);
   // In a scheduled kernel, all that comes before the launch is there for it.
   const NodeId launch = kernel.launch();
   for (size_t i = 0; i <= launch; ++i) ToMessage(kernel.nodes[i], *out.add_launch());
