@@ -52,10 +52,13 @@ RUN cmake --preset release -DFOLDRY_TESTS=OFF \
  && strip --strip-unneeded /out/opt/khronos/lib/libstdc++* /out/opt/khronos/lib/libgcc_s*
 
 FROM ${DEBIAN_IMAGE}
+# For shared libraries. Empty leaves the C compiler out.
+ARG C_COMPILER_PACKAGES="gcc, libc6-dev"
 COPY --from=build /depends /recommends /tmp/
 RUN apt-get -qq update \
  && DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy -y --no-install-recommends \
-      "$(cat /tmp/depends)" "$(cat /tmp/recommends)" >/dev/null \
+      "$(cat /tmp/depends)" "$(cat /tmp/recommends)" \
+      ${C_COMPILER_PACKAGES:+"${C_COMPILER_PACKAGES}"} >/dev/null \
  && rm -rf /tmp/depends /tmp/recommends /var/lib/apt/lists/* \
       /var/cache/apt/*.bin /var/cache/apt/archives/*.deb \
  && groupadd --gid 10001 foldry \

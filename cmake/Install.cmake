@@ -106,5 +106,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded at run time, and only for a bucket.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 (>= 7.88), ca-certificates")
-string(REPLACE " " ", " CPACK_DEBIAN_PACKAGE_SUGGESTS "glslc glslang-tools spirv-tools ${client_packages}")
+string(REPLACE " " ", " CPACK_DEBIAN_PACKAGE_SUGGESTS "glslc glslang-tools spirv-tools gcc libc6-dev ${client_packages}")
 include(CPack)

@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
@@ -22,66 +20,13 @@
 #include "service/base/environment.h"
 #include "service/base/interrupts.h"
 #include "service/base/paths.h"
+#include "service/base/replacement.h"
 
 namespace foldry {
 namespace {
 
 absl::Status CannotRead() { return Invalid("cannot read it: ", ErrnoText()); }
 absl::Status CannotWrite() { return Invalid("cannot write it: ", ErrnoText()); }
-
-// The folder is closed to this user, or the file is another user's in /tmp, or a mount point.
-bool FolderForbids() {
-  return errno == EACCES || errno == EPERM || errno == EROFS || errno == EBUSY;
-}
-
-// Beside `path`, since a rename cannot cross file systems. Containers that share a folder may share
-// process ids too, so the name is random.
-std::string TemporaryName(const std::string& path) {
-  static std::atomic<uint64_t> next = [] {
-    // std::random_device asks the processor what it can do, which is slow in a virtual machine.
-    uint64_t first = 0;
-    return getentropy(&first, sizeof first) == 0 ? first : static_cast<uint64_t>(getpid()) << 32;
-  }();
-  return absl::StrCat(FolderPart(path), ".foldry-", absl::Hex(next++), ".tmp");
-}
-
-absl::Status WriteAndClose(UniqueFd file, absl::string_view bytes) {
-  FOLDRY_RETURN_IF_ERROR(WriteAll(file.get(), bytes));
-  // Network file systems report a full disk only at the close.
-  return close(file.Release()) == 0 ? absl::OkStatus() : CannotWrite();
-}
-
-// The room is claimed first, so that a full disk leaves the old contents.
-absl::Status Overwrite(const std::string& path, absl::string_view bytes) {
-  UniqueFd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file.valid()) return CannotWrite();
-  if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(bytes)) != 0 &&
-      (errno == ENOSPC || errno == EDQUOT)) {
-    return CannotWrite();
-  }
-  if (ftruncate(file.get(), std::ssize(bytes)) != 0) return CannotWrite();
-  return WriteAndClose(std::move(file), bytes);
-}
-
-absl::Status Replace(const std::string& path, absl::string_view bytes, const struct stat* old) {
-  const Uninterrupted until_renamed;
-  const std::string temporary = TemporaryName(path);
-  UniqueFd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file.valid() && errno == ENOENT) {
-    return Invalid("its folder does not exist; make that first");
-  }
-  if (!file.valid()) {
-    return old != nullptr && FolderForbids() ? Overwrite(path, bytes) : CannotWrite();
-  }
-  if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
-  absl::Status status = WriteAndClose(std::move(file), bytes);
-  if (status.ok() && rename(temporary.c_str(), path.c_str()) == 0) return status;
-  if (status.ok()) {
-    status = old != nullptr && FolderForbids() ? Overwrite(path, bytes) : CannotWrite();
-  }
-  unlink(temporary.c_str());
-  return status;
-}
 
 // Writes a file that has no name yet, and then gives it one. That takes a third less time than a
 // rename, and a kill leaves nothing behind. Returns false if the file system or the kernel cannot.
@@ -172,7 +117,9 @@ absl::Status WriteFileInPlace(const std::string& path, absl::string_view bytes) 
     until_written.emplace();
   }
   UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  return file.valid() ? WriteAndClose(std::move(file), bytes) : CannotWrite();
+  if (!file.valid()) return CannotWrite();
+  FOLDRY_RETURN_IF_ERROR(WriteAll(file.get(), bytes));
+  return close(file.Release()) == 0 ? absl::OkStatus() : CannotWrite();
 }
 
 UniqueFd MemoryFile(absl::string_view bytes) {
@@ -193,9 +140,9 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view byte
   if (path == "-" || path == "/dev/stdout") return WriteAll(STDOUT_FILENO, bytes);
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) {
-    return CreateWhole(path, bytes) ? absl::OkStatus() : Replace(path, bytes, nullptr);
+    return CreateWhole(path, bytes) ? absl::OkStatus() : Replacement(path).Commit(bytes);
   }
-  if (S_ISREG(info.st_mode)) return Replace(path, bytes, &info);
+  if (S_ISREG(info.st_mode)) return Replacement(path).Commit(bytes);
 
   const bool exists = stat(path.c_str(), &info) == 0;
   if (exists && !S_ISREG(info.st_mode)) return WriteFileInPlace(path, bytes);

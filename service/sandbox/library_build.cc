@@ -19,10 +19,8 @@ absl::StatusOr<std::string> BuildLibrary(const tools::Snapshot& toolchain, absl:
         LimitFiles();
         return (!CheckKernel().ok() || KeepOnly(OwnFiles(toolchain))) && FilterForToolchain();
       }};
-  absl::StatusOr<std::string> bytes = std::move(source);
-  for (const tools::Command& command : recipe.commands.find(cpu_level)->second) {
-    if (bytes.ok()) bytes = tools::RunCommand(command, *bytes, invocation);
-  }
+  absl::StatusOr<std::string> bytes =
+      tools::RunCommands(recipe.commands.find(cpu_level)->second, std::move(source), invocation);
   // Stricter than CheckUnchanged, since a new header may have hidden one that is untouched.
   if (toolchain.IsCurrent()) return bytes;
   return absl::UnavailableError("the C toolchain was changed while the job waited; try again");

@@ -11,7 +11,7 @@
 namespace foldry::sandbox {
 
 // The caller has one thread, and the programs are its children, as for RunSupervised. The errors
-// are those of tools::RunCommand, and UNAVAILABLE if the toolchain has changed since the snapshot.
+// are those of tools::RunCommands, and UNAVAILABLE if the toolchain has changed since the snapshot.
 absl::StatusOr<std::string> BuildLibrary(const tools::Snapshot& toolchain, absl::string_view target,
                                          absl::string_view cpu_level, std::string source);
 

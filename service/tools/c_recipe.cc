@@ -9,6 +9,29 @@
 #include "service/base/fields.h"
 
 namespace foldry::tools {
+namespace {
+
+absl::StatusOr<std::string> RunCommand(const Command& command, absl::string_view input,
+                                       Invocation invocation) {
+  invocation.program = command.front();
+  invocation.arguments.assign(command.begin() + 1, command.end());
+  invocation.input = input;
+  // Some commands name their working folder, which must then be the same everywhere.
+  invocation.folder = std::string("/");
+  absl::StatusOr<ToolRun> run = RunProcess(std::move(invocation));
+  const std::string said = run.ok() ? run->standard_error : std::string(run.status().message());
+  if (run.ok() && run->exit_status == 0 && run->module) return *std::move(run->module);
+  for (const char* sign : {"out of memory", "memory exhausted", "bad_alloc"}) {
+    if (!absl::StrContains(said, sign)) continue;
+    return absl::OutOfRangeError(
+        absl::StrCat(command.front(), " ran out of memory; see --job-memory"));
+  }
+  FOLDRY_RETURN_IF_ERROR(run.status());
+  return absl::AbortedError(
+      absl::StrCat(command.front(), " failed: ", absl::StripAsciiWhitespace(said).substr(0, 2000)));
+}
+
+}  // namespace
 
 absl::Status CRecipe::Check(absl::string_view wanted_target, absl::string_view cpu_level) const {
   if (wanted_target != target) {
@@ -17,9 +40,9 @@ absl::Status CRecipe::Check(absl::string_view wanted_target, absl::string_view c
                      "; use a server whose --c-compiler does, or emit C"));
   }
   if (commands.contains(cpu_level)) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("the workers' C compiler does not know ", cpu_level,
-                   "; ask for a lower --cpu-level, or give them gcc 11, clang 12 or a later one"));
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the workers' C toolchain cannot build for ", cpu_level,
+      "; ask for a lower --cpu-level, or give them at least gcc 11 or clang 12, and GNU ld"));
 }
 
 std::string CRecipe::Serialize() const {
@@ -41,24 +64,12 @@ CRecipe CRecipe::Parse(absl::string_view bytes) {
   return recipe;
 }
 
-absl::StatusOr<std::string> RunCommand(const Command& command, absl::string_view input,
-                                       Invocation invocation) {
-  invocation.program = command.front();
-  invocation.arguments.assign(command.begin() + 1, command.end());
-  invocation.input = input;
-  // Some commands name their working folder, which must then be the same everywhere.
-  invocation.folder = std::string("/");
-  absl::StatusOr<ToolRun> run = RunProcess(std::move(invocation));
-  const std::string said = run.ok() ? run->standard_error : std::string(run.status().message());
-  if (run.ok() && run->exit_status == 0 && run->module) return *std::move(run->module);
-  for (const char* sign : {"out of memory", "memory exhausted", "bad_alloc"}) {
-    if (!absl::StrContains(said, sign)) continue;
-    return absl::OutOfRangeError(
-        absl::StrCat(command.front(), " ran out of memory; see --job-memory"));
+absl::StatusOr<std::string> RunCommands(absl::Span<const Command> commands, std::string input,
+                                        const Invocation& invocation) {
+  for (const Command& command : commands) {
+    FOLDRY_ASSIGN_OR_RETURN(input, RunCommand(command, input, invocation));
   }
-  FOLDRY_RETURN_IF_ERROR(run.status());
-  return absl::AbortedError(
-      absl::StrCat(command.front(), " failed: ", absl::StripAsciiWhitespace(said).substr(0, 2000)));
+  return input;
 }
 
 }  // namespace foldry::tools

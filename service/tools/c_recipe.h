@@ -27,15 +27,15 @@ struct CRecipe {
   static CRecipe Parse(absl::string_view bytes);
 
   std::string target;
-  // By CPU level. The first takes C, and each of the others the output of the one before.
+  // By CPU level. The first takes C, and the last gives the library.
   std::map<std::string, std::vector<Command>, std::less<>> commands;
   // Empty libraries with the names of the C library's. Each command gets them as its extra files.
   std::vector<std::string> stubs;
 };
 
-// Runs one command on `input`, and returns its output. `invocation` has all else that it gets.
-// ABORTED if the program fails, and OUT_OF_RANGE if that is for lack of memory.
-absl::StatusOr<std::string> RunCommand(const Command& command, absl::string_view input,
-                                       Invocation invocation);
+// Passes `input` through the commands. `invocation` has all else that each gets. ABORTED if a
+// program fails, and OUT_OF_RANGE if that is for lack of memory.
+absl::StatusOr<std::string> RunCommands(absl::Span<const Command> commands, std::string input,
+                                        const Invocation& invocation);
 
 }  // namespace foldry::tools

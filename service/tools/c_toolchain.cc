@@ -275,11 +275,7 @@ class Survey {
   }
 
   absl::StatusOr<std::string> BuildNothing(const std::vector<Command>& commands) const {
-    std::string bytes;
-    for (const Command& command : commands) {
-      FOLDRY_ASSIGN_OR_RETURN(bytes, RunCommand(command, bytes, {.variables = variables_}));
-    }
-    return bytes;
+    return RunCommands(commands, "", {.variables = variables_, .extra_files = found_.recipe.stubs});
   }
 
   absl::Status AddStubs(const std::vector<Command>& compile, Command& link) {
@@ -289,20 +285,20 @@ class Survey {
     for (const absl::string_view name : absl::StrSplit(kStubNames, ' ')) {
       link.push_back(ExtraFileName(found_.recipe.stubs.size()));
       FOLDRY_ASSIGN_OR_RETURN(found_.recipe.stubs.emplace_back(),
-                              RunCommand(Joined(plain, absl::StrCat("-soname ", name)), object,
-                                         {.variables = variables_}));
+                              RunCommands({Joined(plain, absl::StrCat("-soname ", name))}, object,
+                                          {.variables = variables_}));
     }
     return absl::OkStatus();
   }
 
-  // A level that the compiler is too old for is left out.
+  // A level that the toolchain is too old for is left out.
   void AddLevel(const Platform& platform, const Command& link) {
     absl::StatusOr<std::vector<Command>> commands = PlanCompile(platform);
-    if (!commands.ok() || !BuildNothing(*commands).ok()) return;
+    if (!commands.ok()) return;
     // This leaves a note, for which glibc 2.33 and later refuse the library on a lesser processor.
     commands->push_back(
         platform.features.empty() ? link : Joined(link, absl::StrCat("-z ", platform.cpu_level)));
-    found_.recipe.commands.emplace(platform.cpu_level, *std::move(commands));
+    if (BuildNothing(*commands).ok()) found_.recipe.commands.emplace(platform.cpu_level, *commands);
   }
 
   const Command& driver_;

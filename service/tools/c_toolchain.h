@@ -19,8 +19,8 @@ struct CToolchain {
   std::vector<std::string> watched;
 };
 
-// `driver` is the compiler's path, with any arguments of the operator's. It runs about ten times,
-// with `variables`, and never on a job's input.
+// `driver` is the compiler's path, with any arguments of the operator's. It runs about fifteen
+// times, with `variables`, and never on a job's input.
 absl::StatusOr<CToolchain> FindCToolchain(const Command& driver,
                                           const std::vector<std::string>& variables);
 

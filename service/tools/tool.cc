@@ -276,10 +276,17 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Tool::Current() {
     }
   }
   if (snapshot_ != nullptr && snapshot_->IsCurrent()) return snapshot_;
+  const Clock::time_point start = Clock::now();
+  if (start < refused_until_) return refusal_;
   absl::StatusOr<Snapshot> fresh = TakeSnapshot();
   for (int attempt = 1; attempt < kSnapshotAttempts && absl::IsUnavailable(fresh.status());
        ++attempt) {
     fresh = TakeSnapshot();
+  }
+  // A batch of jobs for an unfit compiler may then take a tenth of the caller's time, and no more.
+  if (&info_ == &kCCompiler && !fresh.ok() && !absl::IsUnavailable(fresh.status())) {
+    refusal_ = fresh.status();
+    refused_until_ = start + 10 * (Clock::now() - start);
   }
   FOLDRY_RETURN_IF_ERROR(fresh.status());
   if (memo_ != nullptr) memo_->Put(MemoKey(), std::make_shared<std::string>(fresh->Serialize()));

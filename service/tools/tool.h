@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "service/base/clock.h"
 #include "service/cache/digest.h"
 #include "service/cache/store.h"
 #include "service/tools/table.h"
@@ -74,6 +75,9 @@ class Tool {
   const std::shared_ptr<cache::Store> memo_;
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
+  // Why the C compiler was last found unfit, and until when that is the answer.
+  absl::Status refusal_;
+  Clock::time_point refused_until_;
 };
 
 }  // namespace foldry::tools

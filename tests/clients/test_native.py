@@ -93,6 +93,21 @@ def test_what_needs_another_program_is_refused(python, shader):
     assert printed.count("need a server") == 3
 
 
+def test_without_a_server_the_local_compiler_builds_a_library(python):
+    printed = python(f"""
+        import foldry, numpy as np
+        client, graph = foldry.Client(), "{ROOT}/examples/blur.kg"
+        library = client.compile(graph, emit="shared_library", abi="dlpack")
+        for result in (library, client.compile_native(graph)):
+            foldry.load(result)(np.ones((2, 2), "float32"), out := np.zeros((2, 2), "float32"))
+            print(result.artifact[1:4] == b"ELF", out.sum())
+        job = foldry.Job(graph, emit="shared_library", target="aarch64-linux-gnu")
+        print(next(client.compile_many([job])).error)
+    """)
+    assert printed.startswith("True 4.0\nFalse 4.0\n")
+    assert "only a server can build" in printed
+
+
 def test_other_threads_run_during_a_compile(python, shader):
     """With so long a switch interval, only a call that releases the GIL lets another thread in."""
     python("""

@@ -1,6 +1,8 @@
 """Compiles against the server in the image. `./dev image` builds the image and runs this."""
 
+import ctypes
 import json
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,6 +87,9 @@ def test_the_image_serves_a_compile(container: str, tmp_path: Path) -> None:
             assert_specialised(work / "out.spv", 48)
             run(*client, "spirv-opt", "-O", shader.name, "-o", "small.spv")
             assert (work / "small.spv").read_bytes() == khronos.optimize(shader.read_bytes())
+            shutil.copy(ROOT / "examples/blur.kg", work)
+            run(*client, "compile", "blur.kg", "-o", "blur.so")
+            assert ctypes.CDLL(str(work / "blur.so")).foldry_blur
             (work / "a.vert").write_text("#version 140\nvoid main() {}\n")
             (work / "a.slang").write_text(SLANG)
             for tool, *words in FRONT_ENDS:

@@ -5,7 +5,7 @@ import ctypes
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foldry import _cc, _library, _threads
+from foldry import _calls, _cc, _library, _threads
 from foldry._dlpack import Borrowed, DLTensor, type_name
 from foldry._scalars import TYPE_NAMES, to_int64
 from foldry.errors import BuildError, KernelError
@@ -58,20 +58,13 @@ class Kernel:
         self._function = _threads.entry_point(library, signature.c_function, argtypes, threads)
 
     def __repr__(self) -> str:
-        buffers = [use.buffer for use in self.signature.buffers]
-        parameters = [f"{b.name}: {TYPE_NAMES[b.type]} of rank {b.rank}" for b in buffers]
-        parameters += [f"{s.name}: {TYPE_NAMES[s.type]}" for s in self.signature.scalars]
-        return f"{self.signature.name}({', '.join(parameters)})"
+        return _calls.describe(self.signature)
 
     def __call__(self, /, *arrays: Any, **named: Any) -> None:
         buffers, scalars = self.signature.buffers, self.signature.scalars
-        names = [use.buffer.name for use in buffers]
-        expected = {*names[len(arrays) :], *(scalar.name for scalar in scalars)}
-        if len(arrays) > len(names) or named.keys() != expected:
-            raise TypeError(f"{self!r} got {len(arrays)} arrays and the names {sorted(named)}")
-        named.update(zip(names, arrays, strict=False))
+        named = _calls.by_name(self.signature, arrays, named)
         borrowed = [self._borrow(use.buffer.name, named, use.output) for use in buffers]
-        self._check_distinct([array.tensor for array in borrowed])
+        _calls.check_distinct(self.signature, (_start(array.tensor) for array in borrowed))
         self._run(
             [array.tensor for array in borrowed],
             [to_int64(TYPE_NAMES[scalar.type], named[scalar.name]) for scalar in scalars],
@@ -79,22 +72,15 @@ class Kernel:
 
     def _run(self, tensors: Sequence[DLTensor], scalars: Sequence[int]) -> None:
         if code := self._function(*tensors, *scalars):
-            cause = self._misfit(code, tensors) or _FAILURES.get(code, "it failed")
-            raise KernelError(f"{self!r}: {cause} (code {code})")
+            raise KernelError(f"{self!r}: {self._cause(code, tensors)} (code {code})")
 
-    def _misfit(self, code: int, tensors: Sequence[DLTensor]) -> str | None:
-        """The C returns only a code, so this finds the array again."""
+    def _cause(self, code: int, tensors: Sequence[DLTensor]) -> str:
+        """The C returns only a code, so this finds an array that does not fit again."""
         for use, tensor in zip(self.signature.buffers, tensors, strict=True):
-            buffer = use.buffer
-            wanted = TYPE_NAMES[buffer.type] + (f"x{buffer.lanes}" if buffer.lanes > 1 else "")
-            if code == _WRONG_TYPE and (given := type_name(tensor)) != wanted:
-                return f"{buffer.name} has the wrong element type: {given}, and not {wanted}"
-            if code == _WRONG_RANK and tensor.ndim != buffer.rank:
-                return (
-                    f"{buffer.name} has the wrong number of dimensions: "
-                    f"{tensor.ndim}, and not {buffer.rank}"
-                )
-        return None
+            misfit = _calls.misfit(use.buffer, type_name(tensor), tensor.ndim)
+            if misfit and code in (_WRONG_TYPE, _WRONG_RANK):
+                return misfit
+        return _FAILURES.get(code, "it failed")
 
     def _borrow(self, name: str, named: dict[str, Any], written: bool) -> Borrowed:
         if not hasattr(named[name], "__dlpack__"):
@@ -104,18 +90,10 @@ class Kernel:
             raise KernelError(f"{self!r}: {name} is written, but the array is read-only")
         return array
 
-    def _check_distinct(self, tensors: Sequence[DLTensor]) -> None:
-        """Catches the usual kind of overlap: one array passed twice."""
-        seen: dict[int, Any] = {}
-        for use, tensor in zip(self.signature.buffers, tensors, strict=True):
-            if not all(tensor.shape[d] for d in range(tensor.ndim)):
-                continue
-            other = seen.setdefault((tensor.data or 0) + tensor.byte_offset, use)
-            if other is not use and (use.output or other.output):
-                raise KernelError(
-                    f"{self!r}: {other.buffer.name} and {use.buffer.name} share memory, "
-                    "and one is written; pass a copy"
-                )
+
+def _start(tensor: DLTensor) -> int | None:
+    is_empty = not all(tensor.shape[d] for d in range(tensor.ndim))
+    return None if is_empty else (tensor.data or 0) + tensor.byte_offset
 
 
 @contextlib.contextmanager
