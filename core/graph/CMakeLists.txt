@@ -1,6 +1,8 @@
 foldry_library(foldry_graph
   SOURCES
     builder.cc graph.cc interpreter.cc ops.cc ranges.cc reference_math.cc signature.cc
+    emit/c_bounds.cc emit/c_cost.cc emit/c_function.cc emit/c_lane_function.cc emit/c_lanes.cc
+    emit/c_pack_function.cc emit/c_packs.cc emit/c_vector_syntax.cc
     text_lexer.cc text_parser.cc text_printer.cc verify_declarations.cc verify_kernel.cc wire.cc
     passes/bind.cc passes/dead_code.cc passes/fold.cc passes/footprint.cc passes/fuse.cc
     passes/fusion_plan.cc passes/gated_range.cc passes/hazards.cc passes/index_math.cc

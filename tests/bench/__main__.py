@@ -17,6 +17,7 @@ from tests.bench import (
     graphs,
     hits,
     many_workers,
+    models,
     optimiser,
     packs,
     report,
@@ -42,6 +43,7 @@ SECTIONS = {
         packs.packs,
         graphs.graphs,
         tensors.tinygrad,
+        models.models,
     )
 }
 

@@ -236,6 +236,33 @@ TEST(GeneratedC, CompilesAfterTheRealHeaders) {
   }
 }
 
+TEST(HalideAbi, TakesTheTypesOfVersionsWithoutLanes) {
+  Compiled compiled = CompileGraph(BlurText(), EmitOptions(v1::EMIT_C)).value();
+  // What such a header declares, as far as generated C can tell.
+  compiled.artifact.insert(0, R"(#define HALIDE_HALIDERUNTIME_H
+    #include <stdint.h>
+    struct halide_type_t { uint8_t code, bits; uint16_t reserved; };
+    typedef struct {
+      uint64_t device;
+      const void* device_interface;
+      uint8_t* host;
+      uint64_t flags;
+      struct halide_type_t type;
+      int32_t dimensions;
+      struct { int32_t min, extent, stride, flags; }* dim;
+    } halide_buffer_t;
+  )");
+  const CFunction blur = CFunction::Build(compiled).value();
+  HalideBuffer src = PlaneImage(), dst(4, 4);
+  dst.set_min(1, 8);
+  halide_buffer_t in = *src.raw_buffer();
+  in.type.lanes = 0;
+  ASSERT_EQ(blur({&in, dst.raw_buffer()}), 0);
+  EXPECT_EQ(dst(2, 9), Plane(2, 9));
+  in.type.lanes = 2;
+  EXPECT_EQ(blur({&in, dst.raw_buffer()}), halide_error_code_bad_type);
+}
+
 DLTensor Tensor(void* data, std::vector<int64_t>& shape, DLDataType type = {kDLFloat, 32, 1}) {
   return {data, {kDLCPU, 0}, static_cast<int>(shape.size()), type, shape.data(), nullptr, 0};
 }

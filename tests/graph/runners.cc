@@ -225,8 +225,9 @@ absl::StatusOr<Contents> RunInterpreter(const Program& program, Arguments argume
   return contents;
 }
 
-absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments arguments) {
-  FOLDRY_ASSIGN_OR_RETURN(const CFunction function, CFunction::Build(compiled));
+absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments arguments,
+                              const std::vector<std::string>& flags) {
+  FOLDRY_ASSIGN_OR_RETURN(const CFunction function, CFunction::Build(compiled, flags));
   FOLDRY_ASSIGN_OR_RETURN(
       const Program declared,
       LaunchProgram(compiled.signature, compiled.signature.dispatches(0).launch()));

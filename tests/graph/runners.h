@@ -40,7 +40,8 @@ class CFunction {
 // order, and may go on with entries for local memory.
 using Contents = std::vector<std::string>;
 absl::StatusOr<Contents> RunInterpreter(const Program& program, Arguments arguments);
-absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments arguments);
+absl::StatusOr<Contents> RunC(const Compiled& compiled, v1::Abi abi, Arguments arguments,
+                              const std::vector<std::string>& flags = {});
 // It validates the module first. A failed assertion is ABORTED.
 absl::StatusOr<Contents> RunVulkan(const Compiled& compiled, const Arguments& arguments);
 

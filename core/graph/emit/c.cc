@@ -1,12 +1,18 @@
 #include "core/graph/emit/c.h"
 
+#include <functional>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 #include "core/base/status.h"
 #include "core/graph/emit/c_kernel.h"
 #include "core/graph/emit/c_runtime.h"
 #include "core/graph/emit/c_syntax.h"
+#include "core/graph/emit/c_thread_runtime.h"
+#include "core/graph/emit/c_vector_runtime.h"
 #include "core/graph/emit/legalize.h"
 
 namespace foldry::graph {
@@ -14,7 +20,7 @@ namespace {
 
 constexpr int kDlpackBoolCode = 6;
 
-// Writes the external function: all checks, then the unpacked values, then the kernels in order.
+// Writes the entry function: all checks, then the unpacked values, then the kernels in order.
 class CEntryWriter {
  public:
   CEntryWriter(const Program& program, const Unpacked& unpacked, Abi abi)
@@ -35,21 +41,23 @@ class CEntryWriter {
     for (const CInput& input : inputs) {
       Line(input.type(program_, unpacked_), " ", input.name(), " = ", InputValue(input), ";");
     }
-    for (size_t i = 0; i < kernels.size(); ++i) Call(i, kernels[i]);
+    for (const CKernel& kernel : kernels) {
+      Line("if (status == 0) {");
+      absl::StrAppend(&body_, "  ", absl::StrReplaceAll(kernel.call, {{"\n", "\n  "}}), "}\n");
+    }
+    Line("if (status != 0) return status;");
     for (const uint32_t index : arguments_) {
       if (abi_ != Abi::kHalide || !unpacked_.buffers[index].written()) continue;
       Line("if (a", index, "->device) a", index, "->flags |= 1; /* the host's copy is newer */");
     }
     Line("return 0;");
 
-    const std::string runtime = Runtime(kernels);
-    const std::string entry = absl::StrCat(Prototype(), " {\n", body_, "}\n");
+    const std::string runtime = Runtime(kernels), entries = Entries();
     std::vector<absl::string_view> pieces = {runtime};
     for (const CKernel& kernel : kernels) {
-      pieces.emplace_back(kernel.head);
-      pieces.insert(pieces.end(), kernel.body.begin(), kernel.body.end());
+      pieces.insert(pieces.end(), kernel.text.begin(), kernel.text.end());
     }
-    pieces.emplace_back(entry);
+    pieces.emplace_back(entries);
     return absl::StrJoin(pieces, "");
   }
 
@@ -137,20 +145,6 @@ class CEntryWriter {
     return type.is_float() ? CBitcast(type, integer, value) : value;
   }
 
-  void Call(size_t index, const CKernel& kernel) {
-    std::vector<std::string> arguments;
-    const std::string state = absl::StrCat("state", index);
-    if (kernel.has_state) {
-      Line("struct fy_", state, "* ", state, " = calloc(1, sizeof *", state, ");");
-      Line("if (!", state, ") return ", kOutOfMemory, ";");
-      arguments.push_back(state);
-    }
-    for (const CInput& input : kernel.inputs) arguments.push_back(input.name());
-    Line("status = fy_kernel", index, "(", absl::StrJoin(arguments, ", "), ");");
-    if (kernel.has_state) Line("free(", state, ");");
-    Line("if (status != 0) return status;");
-  }
-
   std::string Runtime(const std::vector<CKernel>& kernels) const {
     const bool is_halide = abi_ == Abi::kHalide;
     std::string text = absl::StrCat(c_runtime::kPrologue,
@@ -162,31 +156,57 @@ class CEntryWriter {
     }
     if (has_spans_) absl::StrAppend(&text, c_runtime::kSpan);
     bool from_half = false, to_half = false;
-    for (const CKernel& kernel : kernels) {
-      from_half |= kernel.converts_from_half;
-      to_half |= kernel.converts_to_half;
+    for (const Kernel& kernel : program_.kernels) {
+      for (const Node& node : kernel.nodes) {
+        to_half |= node.op == Op::kCast && node.type == kF16;
+        from_half |= node.op == Op::kCast && kernel.nodes[node.operand[0]].type == kF16;
+      }
     }
     if (from_half || to_half) absl::StrAppend(&text, c_runtime::kHalfType);
     if (from_half) absl::StrAppend(&text, c_runtime::kFromHalf);
     if (to_half) absl::StrAppend(&text, c_runtime::kToHalf);
+    const bool has_lanes = absl::c_any_of(kernels, std::mem_fn(&CKernel::has_lanes));
+    if (has_lanes || absl::c_any_of(kernels, std::mem_fn(&CKernel::has_packs))) {
+      absl::StrAppend(&text, c_runtime::kVectors, has_lanes ? c_runtime::kLanes : "");
+    }
+    absl::StrAppend(&text, c_runtime::kParallelFor, c_runtime::kThreadPool,
+                    kernels.empty() ? "" : c_runtime::kLaunch);
     return text;
   }
 
-  std::string Prototype() const {
+  // The external functions share a static one, which no other library's symbol can replace.
+  std::string Entries() const {
     std::vector<std::string> parameters;
+    std::string passed;
     for (const uint32_t index : arguments_) {
       const Buffer& buffer = program_.buffers[index];
       parameters.push_back(absl::StrCat(
           "\n    ", abi_ == Abi::kHalide ? "halide_buffer_t" : "DLTensor", "* a", index, " /* ",
           CWord(buffer.name), ": ", TypeName(buffer.type), ", rank ", buffer.rank, " */"));
+      absl::StrAppend(&passed, ", a", index);
     }
     for (size_t index = 0; index < program_.scalars.size(); ++index) {
       const Scalar& scalar = program_.scalars[index];
       parameters.push_back(absl::StrCat("\n    int64_t p", index, " /* ", CWord(scalar.name), ": ",
                                         TypeName(scalar.type), " */"));
+      absl::StrAppend(&passed, ", p", index);
     }
-    return absl::StrCat("int ", CFunctionName(program_), "(",
-                        parameters.empty() ? "void" : absl::StrJoin(parameters, ","), ")");
+    const std::string serial = parameters.empty() ? "void" : absl::StrJoin(parameters, ",");
+    parameters.insert(parameters.begin(), "fy_parallel_for parallel_for, void* context");
+    return absl::Substitute(R"(static int fy_main($1) {
+  (void)parallel_for, (void)context;
+$4}
+
+int $0($2) {
+  return fy_main(NULL, NULL$3);
+}
+
+int parallel_$0($1) {
+  return fy_main(parallel_for, context$3);
+}
+)",
+                            CFunctionName(program_), absl::StrJoin(parameters, ","), serial, passed,
+                            body_);
   }
 
   const Program& program_;
@@ -197,6 +217,16 @@ class CEntryWriter {
   bool reads_strides_ = false;
   bool has_spans_ = false;
 };
+
+Atomics AtomicsOf(const Program& program, const Kernel& kernel) {
+  Atomics atomics;
+  for (const Node& node : kernel.nodes) {
+    if (!Isa(node.op, OpClass::kAtomic)) continue;
+    atomics.any = true;
+    atomics.on_arguments |= program.buffers[node.immediate].space == Space::kArgument;
+  }
+  return atomics;
+}
 
 }  // namespace
 
@@ -211,11 +241,13 @@ absl::StatusOr<std::string> EmitC(Program program, Abi abi) {
     }
   }
   const Unpacked unpacked = Unpack(program);
+  std::vector<Atomics> atomics;
+  for (const Kernel& kernel : program.kernels) atomics.push_back(AtomicsOf(program, kernel));
   Legalize(program, unpacked, Target::kC);
   std::vector<CKernel> kernels;
   kernels.reserve(program.kernels.size());
   for (size_t i = 0; i < program.kernels.size(); ++i) {
-    kernels.push_back(EmitCKernel(program, unpacked, i));
+    kernels.push_back(EmitCKernel(program, unpacked, i, atomics[i]));
   }
   return CEntryWriter(program, unpacked, abi).Write(kernels);
 }

@@ -1,4 +1,4 @@
-// One kernel as a static C function.
+// One kernel as static C functions.
 #pragma once
 
 #include <cstdint>
@@ -29,17 +29,23 @@ struct CInput {
 };
 
 struct CKernel {
-  // Its definition. The body is in pieces, so that a long one is copied only once.
-  std::string head;
-  std::vector<std::string> body;
-  // The parameters, in order. With `has_state`, a zeroed `struct fy_stateN*` comes first.
+  // Its definitions, in pieces, so that a long one is copied only once.
+  std::vector<std::string> text;
   std::set<CInput> inputs;
-  bool has_state = false;
-  bool converts_from_half = false;
-  bool converts_to_half = false;
+  // Lines for the entry function that run it and set `status`. They need the inputs as variables,
+  // `parallel_for` and `context`.
+  std::string call;
+  bool has_packs = false;
+  bool has_lanes = false;
 };
 
-// Defines `static int fy_kernelN(...)`, for N the index of a legalized kernel.
-CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index);
+// Where a kernel had atomics. They are plain loads and stores once it is legalized.
+struct Atomics {
+  bool any = false;
+  bool on_arguments = false;
+};
+
+// For the legalized kernel of that index.
+CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index, Atomics atomics);
 
 }  // namespace foldry::graph

@@ -49,7 +49,10 @@ typedef halide_buffer_t fy_buffer;
 inline constexpr absl::string_view kHalideCheck =
     R"(static int fy_check(const fy_buffer* b, int code, int bits, int lanes, int rank) {
   if (!b) return -12;
-  if (b->type.code != code || b->type.bits != bits || b->type.lanes != lanes) return -3;
+  /* Newer versions of Halide have no lanes, and leave 0 in their place. */
+  uint16_t given;
+  memcpy(&given, (const char*)&b->type + 2, sizeof given);
+  if (b->type.code != code || b->type.bits != bits || (given ? given : 1) != lanes) return -3;
   if (b->dimensions != rank || (rank > 0 && !b->dim)) return -43;
 )";
 

@@ -11,28 +11,6 @@
 namespace foldry::graph {
 namespace {
 
-absl::string_view COperator(Op op) {
-  // clang-format off
-  switch (op) {
-    case Op::kAdd: return " + ";
-    case Op::kNeg: case Op::kSub: return " - ";
-    case Op::kMul: return " * ";
-    case Op::kDiv: return " / ";
-    case Op::kRem: return " % ";
-    case Op::kAnd: return " & ";
-    case Op::kOr: return " | ";
-    case Op::kXor: return " ^ ";
-    case Op::kShl: return " << ";
-    case Op::kShr: return " >> ";
-    case Op::kEq: return " == ";
-    case Op::kNe: return " != ";
-    case Op::kLt: return " < ";
-    case Op::kLe: return " <= ";
-    default: return "";
-  }
-  // clang-format on
-}
-
 void WriteFloatExpression(const Node& node, const std::array<COperand, 3>& operands, CText& out) {
   if (node.op == Op::kNeg) return out.Append("-", operands[0]);
   const absl::string_view symbol = COperator(node.op);
@@ -106,6 +84,28 @@ void WriteIntegerExpression(const Node& node, Interval x, Interval y, const COpe
 }
 
 }  // namespace
+
+absl::string_view COperator(Op op) {
+  // clang-format off
+  switch (op) {
+    case Op::kAdd: return " + ";
+    case Op::kNeg: case Op::kSub: return " - ";
+    case Op::kMul: return " * ";
+    case Op::kDiv: return " / ";
+    case Op::kRem: return " % ";
+    case Op::kAnd: return " & ";
+    case Op::kOr: return " | ";
+    case Op::kXor: return " ^ ";
+    case Op::kShl: return " << ";
+    case Op::kShr: return " >> ";
+    case Op::kEq: return " == ";
+    case Op::kNe: return " != ";
+    case Op::kLt: return " < ";
+    case Op::kLe: return " <= ";
+    default: return "";
+  }
+  // clang-format on
+}
 
 absl::string_view CType(Type type) {
   static constexpr std::array<std::array<absl::string_view, 4>, 3> kNames = {{

@@ -29,6 +29,9 @@ inline absl::string_view CStorageType(Type type) {
   return type.is_bool() ? "uint8_t" : CType(type);
 }
 
+// With a space on each side, or empty if the operation has none.
+absl::string_view COperator(Op op);
+
 std::string CConstant(Type type, uint64_t bits);
 std::string CBitcast(Type to, Type from, absl::string_view value);
 

@@ -7,26 +7,32 @@ from tinygrad.renderer import Renderer
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import PatternMatcher, UOp, UPat
 
-from foldry.tinygrad.compiler import FoldryCompiler
+from foldry.tinygrad.compiler import FoldryCompiler, graph_of, source_of
 from foldry.tinygrad.translate import MNEMONICS, TYPES, translate
 from foldry.v1 import graph_pb2
 
 _TRANSCENDENTALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2, Ops.SIN: xsin}
 
 
+class _Source(str):
+    """A graph in binary form, which prints as text for DEBUG=4."""
+
+    def __str__(self) -> str:
+        return text_format.MessageToString(graph_pb2.Graph.FromString(graph_of(self)))
+
+
 class _GraphRenderer(Renderer):
     compiler = FoldryCompiler()
 
     def render(self, uops: list[UOp]) -> str:
-        graph = graph_pb2.Graph.FromString(translate(uops).SerializeToString())
-        return text_format.MessageToString(graph)
+        return _Source(source_of(translate(uops).SerializeToString()))
 
     def supported_dtypes(self) -> set[DType]:
         return set(TYPES)  # tinygrad emulates bfloat16 and the 8-bit floats with these.
 
 
 class FoldryCPURenderer(_GraphRenderer):
-    """Asks for plain loops, and for the polynomials that tinygrad's CPU device uses."""
+    """Asks for loops, the outer ones of which become the launch, and for tinygrad's polynomials."""
 
     has_local = False
     # tinygrad reads only the keys.

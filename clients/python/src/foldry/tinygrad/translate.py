@@ -11,6 +11,7 @@ from tinygrad.uop.ops import UOp
 from foldry._scalars import Type
 from foldry.errors import FoldryError
 from foldry.graph import Buffer, Graph
+from foldry.tinygrad.loops import parallel_loops
 from foldry.values import Operand, Value, apply, const, vector
 
 TYPES: dict[DType, Type] = {
@@ -82,8 +83,9 @@ class _Address(NamedTuple):
 
 
 class _Translator:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, axes: Sequence[UOp]) -> None:
         self.graph = Graph(name)
+        self.axes = axes
         self.values: dict[UOp, Value] = {}
         self.buffers: dict[UOp, Buffer] = {}
         self.addresses: dict[UOp, _Address] = {}
@@ -147,6 +149,8 @@ class _Translator:
                 buffer.store(index, self.values[src[1]])
             case Ops.RANGE if uop.dtype != dtypes.void:
                 self.scopes.append(ExitStack())
+                if uop in self.axes:
+                    return graph.group_id(self.axes.index(uop)).cast(_type(uop))
                 return self.scopes[-1].enter_context(graph.loop(self.values[src[0]]))
             case Ops.IF:
                 self.scopes.append(ExitStack())
@@ -185,8 +189,11 @@ class _Translator:
 def translate(uops: Sequence[UOp]) -> Graph:
     """Takes the linear list that tinygrad gives to a renderer."""
     sink = uops[-1]
-    translator = _Translator(sink.arg.function_name if sink.arg else "main")
+    axes = parallel_loops(uops)
+    translator = _Translator(sink.arg.function_name if sink.arg else "main", axes)
     groups: list[Operand] = [1, 1, 1]
+    for axis, loop in enumerate(axes):
+        groups[axis] = translator.launch_value(loop.src[0]).cast("i32")
     group_size = [1, 1, 1]
     for uop in uops:
         if uop.op is Ops.SPECIAL:
