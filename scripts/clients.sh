@@ -10,7 +10,7 @@ need_python_client() {
   if [[ -d clients/python/src/foldry/v1 && -f $stamp && $(<"$stamp") == "$inputs" ]]; then return; fi
   need_python test
   say "Installing clients/python into .tools/venv"
-  "$tools/venv/bin/pip" install -q --disable-pip-version-check -e 'clients/python[tinygrad]' >&2
+  "$tools/venv/bin/pip" install -q --disable-pip-version-check -e 'clients/python[tinygrad,vulkan]' >&2
   echo "$inputs" >"$stamp"
 }
 

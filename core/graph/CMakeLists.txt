@@ -9,7 +9,7 @@ foldry_library(foldry_graph
     passes/linear.cc passes/remove_returns.cc passes/schedule.cc passes/scopes.cc
     passes/simplifier.cc passes/split_vectors.cc passes/unpack.cc
     emit/c.cc emit/c_kernel.cc emit/c_loops.cc emit/c_syntax.cc emit/legalize.cc emit/spirv.cc
-    emit/spirv_module.cc
+    emit/spirv_floats.cc emit/spirv_module.cc
     emit/bfloats.cc emit/temporaries.cc
   LINKS foldry_scalar foldry_proto foldry_spirv_headers)
 foldry_inline_across_files(foldry_graph)

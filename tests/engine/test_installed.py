@@ -10,7 +10,6 @@ from tests.e2e.harness import ROOT
 from tests.support import khronos
 from tests.support.commands import code_blocks, run
 
-KHRONOS = ROOT / ".tools/khronos"
 STRICT_C = "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"
 
 
@@ -80,10 +79,7 @@ def test_the_vulkan_example_runs_on_lavapipe(prefix, tmp_path):
     run("cmake", "-GNinja", "-S", source, "-B", build, *options)
     run("cmake", "--build", build)
 
-    env = {"MESA_SHADER_CACHE_DISABLE": "true"}
-    for manifest in KHRONOS.glob("share/vulkan/icd.d/*.json"):
-        # A driver from conda-forge needs the newer C++ library that it was built for.
-        env |= {"VK_ICD_FILENAMES": str(manifest), "LD_PRELOAD": f"{KHRONOS}/lib/libstdc++.so.6"}
+    env = khronos.lavapipe_environment()
     printed = run(build / "pipelines", build / "kernels.fpk", "32", "3", env=env).stdout
     # 3 times 1 to 100, and then with a bias of 0.5 on each.
     assert printed.splitlines() == [

@@ -18,6 +18,16 @@ def path(name: str) -> Path:
     return Path(found)
 
 
+def lavapipe_environment() -> dict[str, str]:
+    """What a process needs to use the driver under .tools/khronos, if there is one."""
+    env = {"MESA_SHADER_CACHE_DISABLE": "true"}
+    for manifest in (ROOT / ".tools/khronos").glob("share/vulkan/icd.d/*.json"):
+        # A driver from conda-forge needs the newer C++ library that it was built for.
+        library = ROOT / ".tools/khronos/lib/libstdc++.so.6"
+        env |= {"VK_ICD_FILENAMES": str(manifest), "LD_PRELOAD": str(library)}
+    return env
+
+
 def _run(name: str, *arguments: str, stdin: bytes) -> bytes:
     run = subprocess.run([path(name), *arguments], input=stdin, capture_output=True, check=False)
     if run.returncode:

@@ -1,8 +1,7 @@
 #include "core/graph/emit/legalize.h"
 
-#include <cmath>
-
 #include "core/graph/builder.h"
+#include "core/graph/emit/spirv_floats.h"
 #include "core/graph/passes/remove_returns.h"
 #include "core/graph/passes/split_vectors.h"
 #include "core/graph/ranges.h"
@@ -133,27 +132,7 @@ class Legalizer {
     }
     const NodeId a = node.operand[0], b = node.operand[1];
     if (node.op == Op::kMin || node.op == Op::kMax) return FloatExtreme(node.op, a, b);
-    if (target_ == Target::kSpirv && node.op == Op::kPow) return Pow(a, b);
-    if (target_ == Target::kSpirv && node.op == Op::kDiv) return FloatDivide(a, b);
-    return b_.Add(node);
-  }
-
-  // Vulkan says nothing of a division by 0, and drivers fold 0 / b to 0. Products are exact there.
-  NodeId FloatDivide(NodeId a, NodeId b) {
-    const Type type = TypeOf(a), bits = type.as_unsigned();
-    const NodeId quotient = b_.Binary(Op::kDiv, a, b), zero = Float(type, 0);
-    if (b_[b].op == Op::kConst && scalar::ToDouble(type.scalar, b_[b].immediate) > 0) {
-      return quotient;
-    }
-    const NodeId by_zero = b_.Binary(Op::kEq, b, zero);
-    const NodeId sign = With(Op::kAnd, b_.Convert(Op::kBitcast, bits, b), type.scalar.sign_bit());
-    const NodeId size =
-        b_.Select(by_zero, b_.Const(bits, scalar::FromDouble(type.scalar, INFINITY)),
-                  b_.Const(bits, scalar::FromDouble(type.scalar, 1)));
-    const NodeId is_nan = b_.Binary(Op::kNe, b, b);
-    const NodeId factor = b_.Convert(Op::kBitcast, type, b_.Binary(Op::kOr, sign, size));
-    const NodeId product = b_.Binary(Op::kMul, a, b_.Select(is_nan, b, factor));
-    return b_.Select(b_.Binary(Op::kOr, by_zero, b_.Binary(Op::kEq, a, zero)), product, quotient);
+    return target_ == Target::kSpirv ? AddSpirvFloatArithmetic(b_, node) : b_.Add(node);
   }
 
   NodeId FloatExtreme(Op op, NodeId a, NodeId b) {
@@ -166,34 +145,6 @@ class Legalizer {
     const NodeId a_wins = op == Op::kMin ? b_.Binary(Op::kLt, a, b) : b_.Binary(Op::kLt, b, a);
     const NodeId winner = b_.Select(b_.Binary(Op::kOr, a_wins, b_.Binary(Op::kNe, b, b)), a, b);
     return b_.Select(b_.Binary(Op::kEq, a, b), tie, winner);
-  }
-
-  // Vulkan defines pow only for a positive base.
-  NodeId Pow(NodeId x, NodeId y) {
-    const Type type = TypeOf(x);
-    const NodeId zero = Float(type, 0), one = Float(type, 1), infinity = Float(type, INFINITY);
-    const auto equal = [this](NodeId a, NodeId b) { return b_.Binary(Op::kEq, a, b); };
-    const auto both = [this](NodeId a, NodeId b) { return b_.Binary(Op::kAnd, a, b); };
-    const auto either = [this](NodeId a, NodeId b) { return b_.Binary(Op::kOr, a, b); };
-    const NodeId base = b_.Unary(Op::kAbs, x);
-    const NodeId extreme = either(either(equal(base, zero), equal(base, infinity)),
-                                  equal(b_.Unary(Op::kAbs, y), infinity));
-    const NodeId grows = equal(b_.Binary(Op::kLt, one, base), b_.Binary(Op::kLt, zero, y));
-    NodeId power = b_.Binary(Op::kPow, b_.Select(extreme, one, base), y);
-    power = b_.Select(extreme, b_.Select(grows, infinity, zero), power);
-    power = b_.Select(equal(base, one), one, power);
-
-    const NodeId whole = equal(b_.Unary(Op::kTrunc, y), y);
-    const NodeId half = b_.Binary(Op::kMul, y, Float(type, 0.5));
-    const NodeId odd = both(whole, b_.Binary(Op::kNe, b_.Unary(Op::kTrunc, half), half));
-    const NodeId x_bits = b_.Convert(Op::kBitcast, type.as_unsigned(), x);
-    const NodeId signed_base = With(Op::kNe, With(Op::kAnd, x_bits, type.scalar.sign_bit()), 0);
-    power = b_.Select(both(odd, signed_base), b_.Unary(Op::kNeg, power), power);
-
-    const NodeId complex = both(signed_base, b_.Unary(Op::kNot, either(whole, extreme)));
-    const NodeId has_nan = either(b_.Binary(Op::kNe, x, x), b_.Binary(Op::kNe, y, y));
-    power = b_.Select(either(complex, has_nan), Float(type, NAN), power);
-    return b_.Select(either(equal(y, zero), equal(x, one)), one, power);
   }
 
   NodeId Cast(Type to, NodeId a) {
@@ -213,7 +164,9 @@ class Legalizer {
     const NodeId rounded = b_.Convert(Op::kCast, kF32, a);
     const NodeId back = b_.Convert(Op::kCast, kF64, rounded);
     NodeId bits = b_.Convert(Op::kBitcast, kU32, rounded);
-    const NodeId overshot = b_.Binary(Op::kLt, b_.Unary(Op::kAbs, a), b_.Unary(Op::kAbs, back));
+    const NodeId size = FloatArithmetic(Node::Make(Op::kAbs, kF64, {a}));
+    const NodeId overshot =
+        b_.Binary(Op::kLt, size, FloatArithmetic(Node::Make(Op::kAbs, kF64, {back})));
     bits = b_.Select(overshot, With(Op::kSub, bits, 1), bits);
     bits = b_.Select(b_.Binary(Op::kNe, back, a), With(Op::kOr, bits, 1), bits);
     return b_.Convert(Op::kBitcast, kF32, bits);

@@ -17,8 +17,8 @@ enum class Target : uint8_t { kC, kSpirv };
 // - Bools are neither cast nor ordered, and f16 is cast only to and from f32.
 // - A kernel with a collective operation has no return.
 // For C, there are no atomics and no f16 arithmetic. For SPIR-V, there is no min or max, an
-// assertion writes to a buffer at the status slot, kernels clear their workgroup memory, and pow's
-// base is positive.
+// assertion writes to a buffer at the status slot, kernels clear their workgroup memory, and float
+// arithmetic is as spirv_floats.h leaves it, with no abs or pow.
 // Declarations keep their indices. Values are lexically scoped, but may be repeated or unused.
 void Legalize(Program& program, const Unpacked& unpacked, Target target);
 

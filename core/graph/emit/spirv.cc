@@ -53,7 +53,6 @@ S CoreInstruction(Op op, Type type) {
 GLSLstd450 GlslInstruction(Op op) {
   // clang-format off
   switch (op) {
-    case Op::kAbs: return GLSLstd450FAbs;
     case Op::kFloor: return GLSLstd450Floor;
     case Op::kCeil: return GLSLstd450Ceil;
     case Op::kTrunc: return GLSLstd450Trunc;
@@ -67,7 +66,6 @@ GLSLstd450 GlslInstruction(Op op) {
     case Op::kCos: return GLSLstd450Cos;
     case Op::kTan: return GLSLstd450Tan;
     case Op::kTanh: return GLSLstd450Tanh;
-    case Op::kPow: return GLSLstd450Pow;
     case Op::kFma: return GLSLstd450Fma;
     default: return GLSLstd450Bad;
   }
@@ -221,9 +219,8 @@ class SpirvKernelWriter {
       id = node.operand_count == 1 ? Make(op, node.type, {a}) : Make(op, node.type, {a, b});
     } else {
       const GLSLstd450 glsl = GlslInstruction(node.op);
-      id = node.operand_count == 1   ? Make(S::OpExtInst, from, {m_.glsl(), glsl, a})
-           : node.operand_count == 2 ? Make(S::OpExtInst, from, {m_.glsl(), glsl, a, b})
-                                     : Make(S::OpExtInst, from, {m_.glsl(), glsl, a, b, c});
+      id = node.operand_count == 1 ? Make(S::OpExtInst, from, {m_.glsl(), glsl, a})
+                                   : Make(S::OpExtInst, from, {m_.glsl(), glsl, a, b, c});
     }
     return node.type.is_float() && node.operand_count > 1 ? Exactly(id) : id;
   }
