@@ -9,7 +9,10 @@
 #include "core/graph/emit/temporaries.h"
 #include "core/graph/passes/bind.h"
 #include "core/graph/passes/fold.h"
+#include "core/graph/passes/forward.h"
 #include "core/graph/passes/fuse.h"
+#include "core/graph/passes/merge_branches.h"
+#include "core/graph/passes/privatize.h"
 #include "core/graph/passes/split_vectors.h"
 #include "core/graph/ranges.h"
 #include "core/graph/signature.h"
@@ -77,12 +80,17 @@ absl::Status CheckLaunches(const graph::Program& program) {
   return absl::OkStatus();
 }
 
-absl::Status CheckNoTemporaries(const graph::Program& program) {
-  if (program.buffers.empty() || program.buffers.back().space != graph::Space::kTemporary) {
-    return absl::OkStatus();
+void FuseKernels(graph::Program& program, const graph::Plan& plan) {
+  Fuse(program, plan.boundaries);
+  // The merged launches and their guards fold, and equal conditions become one node.
+  Fold(program);
+  for (graph::Kernel& kernel : program.kernels) {
+    MergeBranches(kernel);
+    ForwardStores(program, kernel);
   }
-  return Invalid("temporary ", graph::Quoted(program.buffers.back().name),
-                 " remains, and C cannot allocate it; make it an argument");
+  // This drops the stores that nothing loads any more.
+  Fold(program);
+  if (PrivatizeTemporaries(program)) Fold(program);
 }
 
 absl::StatusOr<std::string> EmitGraph(graph::Program program, const v1::Options& options) {
@@ -93,7 +101,6 @@ absl::StatusOr<std::string> EmitGraph(graph::Program program, const v1::Options&
     LowerTemporaries(program, graph::Target::kSpirv);
     return EmitSpirv(std::move(program));
   }
-  FOLDRY_RETURN_IF_ERROR(CheckNoTemporaries(program));
   return EmitC(std::move(program),
                options.abi() == v1::ABI_DLPACK ? graph::Abi::kDlpack : graph::Abi::kHalide);
 }
@@ -117,9 +124,7 @@ class GraphSource final : public Source {
 
     const graph::Plan plan = MakePlan(program, options.fuse());
     if (options.fuse()) {
-      Fuse(program, plan.boundaries);
-      // For the merged launches and their guards.
-      Fold(program);
+      FuseKernels(program, plan);
       done("fuse");
     }
 

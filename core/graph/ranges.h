@@ -2,6 +2,7 @@
 // No fact depends on a branch, so each holds wherever its node is placed.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -37,6 +38,13 @@ struct Interval {
   constexpr bool Contains(Wide value) const { return min <= value && value <= max; }
   constexpr bool Contains(Interval other) const { return min <= other.min && other.max <= max; }
   constexpr Interval operator+(Interval other) const { return {min + other.min, max + other.max}; }
+  // The intersection, whose `min` may be above its `max`, and the least interval that holds both.
+  constexpr Interval operator&(Interval other) const {
+    return {std::max(min, other.min), std::min(max, other.max)};
+  }
+  constexpr Interval operator|(Interval other) const {
+    return {std::min(min, other.min), std::max(max, other.max)};
+  }
   constexpr Interval operator*(Wide factor) const {
     return factor < 0 ? Interval{max * factor, min * factor} : Interval{min * factor, max * factor};
   }

@@ -61,7 +61,8 @@ absl::Status FileWriter::WriteInPieces(const std::string& path,
   });
   if (file && file->valid()) {
     file->Append(held);
-    const bool is_unchanged = only_if_changed && file->ok() && HaveSameBytes(file->temporary(), path);
+    const bool is_unchanged =
+        only_if_changed && file->ok() && HaveSameBytes(file->temporary(), path);
     return is_unchanged ? absl::OkStatus() : file->Commit();
   }
   // A pipe may block for ever, and Ctrl-C must still work then.

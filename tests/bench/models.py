@@ -48,7 +48,9 @@ class Machine:
     def _answer(self) -> str:
         assert self._process.stdout
         if not (line := self._process.stdout.readline()):
-            raise RuntimeError(f"running the networks failed:\n{(self._folder / 'log').read_text()}")
+            raise RuntimeError(
+                f"running the networks failed:\n{(self._folder / 'log').read_text()}"
+            )
         return str(line)
 
     def wait_until_ready(self) -> dict[str, float]:

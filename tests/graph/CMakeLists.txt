@@ -7,8 +7,8 @@ target_compile_options(foldry_graph_test_support PRIVATE -O0)
 
 # Those that run a C compiler or a Vulkan driver, and then those that do not.
 foldry_test(graph_run_test
-  SOURCES bfloat_test.cc c_abi_test.cc c_forms_test.cc examples_test.cc fusion_test.cc
-          operations_test.cc random_test.cc temporaries_test.cc
+  SOURCES bfloat_test.cc c_abi_test.cc c_forms_test.cc examples_test.cc forward_test.cc
+          fusion_test.cc operations_test.cc random_test.cc temporaries_test.cc
   LINKS foldry_graph_test_support)
 target_compile_definitions(graph_run_test PRIVATE HALIDE_INCLUDE="${HALIDE_INCLUDE}")
 foldry_test(graph_test

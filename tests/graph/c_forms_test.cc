@@ -33,7 +33,8 @@ Compiled OnThreads(Compiled compiled) {
                     i < signature.buffers_size() ? "DLTensor* x" : "int64_t x", i);
     absl::StrAppend(&passed, ", x", i);
   }
-  compiled.artifact = absl::Substitute(R"(#define FOLDRY_THREAD_POOL
+  compiled.artifact =
+      absl::Substitute(R"(#define FOLDRY_THREAD_POOL
     $0
     int on_threads($1) {
       void* pool = fy_pool_create(3);
@@ -42,7 +43,7 @@ Compiled OnThreads(Compiled compiled) {
       return status;
     }
   )",
-                                       compiled.artifact, parameters, signature.c_function(), passed);
+                       compiled.artifact, parameters, signature.c_function(), passed);
   compiled.signature.set_c_function("on_threads");
   return compiled;
 }
@@ -80,7 +81,8 @@ void ExpectEachForm(const Program& program, const Arguments& arguments, absl::st
   if (also_plain) builds.push_back({"-DFOLDRY_VECTORS=0"});
   for (const std::vector<std::string>& flags : builds) {
     SCOPED_TRACE(testing::PrintToString(flags));
-    const absl::StatusOr<Contents> got = RunC(OnThreads(compiled), v1::ABI_DLPACK, arguments, flags);
+    const absl::StatusOr<Contents> got =
+        RunC(OnThreads(compiled), v1::ABI_DLPACK, arguments, flags);
     ASSERT_TRUE(got.ok()) << got.status();
     const Contents actual = Comparable(program, *got);
     for (size_t i = 0; i < expected.size(); ++i) {
@@ -93,7 +95,8 @@ int StatusOfC(const Program& program, const Arguments& arguments) {
   const absl::Status status =
       RunC(OnThreads(CompileToC(program)), v1::ABI_DLPACK, arguments, VectorFlags()[0]).status();
   int code = 0;
-  EXPECT_TRUE(status.ok() || std::sscanf(std::string(status.message()).c_str(), "it returned %d", &code) == 1)
+  EXPECT_TRUE(status.ok() ||
+              std::sscanf(std::string(status.message()).c_str(), "it returned %d", &code) == 1)
       << status;
   return code;
 }
@@ -123,7 +126,8 @@ void ExpectOperationsInVectors(Type type, bool in_lanes) {
   std::array<uint64_t, 8> edges = {0, 1, 7, ~0ULL, ~6ULL, sign, sign - 1, 0x123456789ABCDEF1};
   const std::array<double, 8> floats = {0.0, -0.0, 1, -2.5, 300.7, 3e9, -INFINITY, NAN};
   std::string left, right;
-  for (int i = 0; i < 8 && type.is_float(); ++i) edges[i] = scalar::FromDouble(type.scalar, floats[i]);
+  for (int i = 0; i < 8 && type.is_float(); ++i)
+    edges[i] = scalar::FromDouble(type.scalar, floats[i]);
   for (uint64_t& bits : edges) bits &= type.scalar.mask();
   for (int i = 0; i < kPairs; ++i) {
     left.append(reinterpret_cast<const char*>(&edges[i / 8]), type.lane_bytes());
@@ -144,9 +148,9 @@ void ExpectOperationsInVectors(Type type, bool in_lanes) {
     lines.emplace_back(*ParseType(to), absl::StrCat("cast ", to, lanes, " %b"));
   }
 
-  std::string text = absl::StrCat("foldry-graph 1\n", BoundBuffer("a", name, 0, kPairs),
-                                  BoundBuffer("b", name, 1, kPairs),
-                                  BoundBuffer("busy", "f32", 2, kPairs));
+  std::string text =
+      absl::StrCat("foldry-graph 1\n", BoundBuffer("a", name, 0, kPairs),
+                   BoundBuffer("b", name, 1, kPairs), BoundBuffer("busy", "f32", 2, kPairs));
   Arguments arguments{{Dense(left, {kPairs}), Dense(right, {kPairs}), Floats(kPairs)}};
   // The loop is what makes vectors pay, whatever the other operations cost.
   std::string body = absl::Substitute(R"(
@@ -340,7 +344,7 @@ TEST(VectorForms, CheckEachLaneOfAPack) {
   EXPECT_EQ(StatusOfC(program, {{Floats(10), Floats(8)}}), -4);
 }
 
-constexpr uint32_t kManyWorkgroups = 400, kManyElements = 16 * kManyWorkgroups;
+constexpr uint32_t kManyWorkgroups = 1600, kManyElements = 16 * kManyWorkgroups;
 
 TEST(Threads, HaveTheirOwnWorkgroupMemory) {
   ExpectEachForm(OnEachElement(absl::StrCat(kManyWorkgroups), R"(

@@ -105,6 +105,34 @@ TEST(Fusion, NeedsAFenceAfterACounterOrAGatedStore) {
   ExpectPlan({"%first = eq %i, 0; if %first; store @x, %i, 7; end", read}, {kFence});
 }
 
+TEST(Fusion, UsesWhatGatesAndBranchesSay) {
+  // Rows of 3 in workgroups of 4 would overlap, but for the gate.
+  const std::string row = "%start = mul %group, 3; %j = add %start, %lane; %in = lt %lane, 3;";
+  const std::string write = row + "store @x, %j, %i, %in";
+  ExpectPlan({write, row + "%v = load @x, %j, %in; store @y, %i, %v"}, {kNothing});
+  ExpectPlan({write, row + "if %in; %v = load @x, %j; store @y, %i, %v; end"}, {kNothing});
+  ExpectPlan({row + "%out = ge %lane, 3; if %out; return; end; store @x, %j, 1", write},
+             {kNothing});
+  ExpectPlan({write, row + "%v = load @x, %j; store @y, %i, %v"}, {kFence});
+  ExpectPlan({write, row + "if %in; else; %v = load @x, %j; store @y, %i, %v; end"}, {kFence});
+
+  const std::string leader = "%first = eq %lane, 0;";
+  const std::string total = leader + "store @x, %group, %i, %first";
+  ExpectPlan({total, leader + "%v = load @x, %group, %first; store @y, %i, %v"}, {kNothing});
+  ExpectPlan({total, "%v = load @x, %group; store @y, %i, %v"}, {kBarrier});
+}
+
+TEST(Fusion, KnowsRowsWhoseLengthIsNotConstant) {
+  const auto kernel = [](const char* bound, const char* access) {
+    return absl::StrCat("launch 1, 3; %row = global_id y; %start = mul %row, @n;",
+                        "%j = add %start, %i; %in = ", bound, "; if %in;", access, "; end");
+  };
+  const char* const read = "%v = load @x, %j; atomic_add @y, %i, %v";
+  const std::string write = kernel("lt %i, @n", "store @x, %j, %row");
+  ExpectPlan({write, kernel("lt %i, @n", read)}, {kNothing});
+  ExpectPlan({write, kernel("le %i, @n", read)}, {kFence});
+}
+
 TEST(Fusion, KnowsThatIndicesWrap) {
   // Workgroups 0 and 2 meet at one element.
   const std::string index =

@@ -77,7 +77,7 @@ TEST(Temporaries, CarryValuesBetweenDispatchesAndStartAsZero) {
   const Program program = MustParse(kThreeSizes);
   const auto run = [&](int32_t n) {
     const Arguments arguments{{Ints({10, 20, 30, 40, 50})}, {static_cast<uint32_t>(n)}};
-    return test::FromBytes<int32_t>(ExpectAgreement(program, arguments, {.c = false}).at(0));
+    return test::FromBytes<int32_t>(ExpectAgreement(program, arguments).at(0));
   };
   EXPECT_THAT(run(4), ElementsAre(-30, -40, -50, -60, 50));
   EXPECT_THAT(run(-1), ElementsAre(10, 20, 30, 40, 50));

@@ -143,5 +143,7 @@ def test_a_device_is_chosen_by_number_or_name(monkeypatch):
 
 def test_a_missing_driver_is_reported(tmp_path):
     env = khronos.lavapipe_environment() | {"VK_ICD_FILENAMES": str(tmp_path / "none.json")}
-    done = run(sys.executable, "-c", "from foldry import vulkan; vulkan.device()", env=env, status=1)
+    done = run(
+        sys.executable, "-c", "from foldry import vulkan; vulkan.device()", env=env, status=1
+    )
     assert "DeviceError: Vulkan failed to find a driver" in done.stderr

@@ -70,7 +70,9 @@ def test_exact_operations(compiled, load, type):
     for a, b in itertools.product(values, values[1::2]):
         in_c(out, a=a, b=b)
         inputs = Inputs(signature, [], [to_bits(type, a), to_bits(type, b)])
-        for case, dispatch, third in zip(cases, signature.dispatches, out.reshape(-1, 3), strict=True):
+        for case, dispatch, third in zip(
+            cases, signature.dispatches, out.reshape(-1, 3), strict=True
+        ):
             assert counts(dispatch.launch, inputs) == third.tolist(), (a, b, case)
 
 

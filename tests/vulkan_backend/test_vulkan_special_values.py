@@ -50,7 +50,9 @@ def spoil(module):
             {new}signed = OpSelect {type} {new}none {new}other {new}
             {result} = OpSelect {type} {new}good {new}signed {new}junk"""
 
-    text, count = re.subn(r"(%\d+) = OpExtInst (%\d+) (%\d+) (\w+) (%\d+)$", replace, text, flags=re.M)
+    text, count = re.subn(
+        r"(%\d+) = OpExtInst (%\d+) (%\d+) (\w+) (%\d+)$", replace, text, flags=re.M
+    )
     assert count == khronos.disassemble(module).count("OpExtInst ") > 0
     text = re.sub(r"%\d+ = OpFunction ", lambda m: "".join(constants) + m[0], text, count=1)
     return khronos.assemble(text, "vulkan1.1")

@@ -1,9 +1,11 @@
 #include "core/graph/emit/c.h"
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
@@ -14,6 +16,7 @@
 #include "core/graph/emit/c_thread_runtime.h"
 #include "core/graph/emit/c_vector_runtime.h"
 #include "core/graph/emit/legalize.h"
+#include "core/graph/emit/temporaries.h"
 
 namespace foldry::graph {
 namespace {
@@ -23,16 +26,24 @@ constexpr int kDlpackBoolCode = 6;
 // Writes the entry function: all checks, then the unpacked values, then the kernels in order.
 class CEntryWriter {
  public:
-  CEntryWriter(const Program& program, const Unpacked& unpacked, Abi abi)
+  CEntryWriter(const Program& program, const Unpacked& unpacked,
+               const std::vector<Temporary>& temporaries, Abi abi)
       : program_(program), unpacked_(unpacked), abi_(abi) {
+    for (const Temporary& temporary : temporaries) temporaries_[temporary.buffer] = {temporary};
     for (uint32_t i = 0; i < program.buffers.size(); ++i) {
-      if (program.buffers[i].space == Space::kArgument) arguments_.push_back(i);
+      if (program.buffers[i].space != Space::kArgument || temporaries_.contains(i)) continue;
+      arguments_.push_back(i);
     }
   }
 
   std::string Write(const std::vector<CKernel>& kernels) && {
     std::set<CInput> inputs;
-    for (const CKernel& kernel : kernels) inputs.insert(kernel.inputs.begin(), kernel.inputs.end());
+    for (const CKernel& kernel : kernels) {
+      inputs.insert(kernel.inputs.begin(), kernel.inputs.end());
+      NoteTemporaries(kernel);
+    }
+    absl::flat_hash_map<const CKernel*, std::vector<uint32_t>> freed;
+    for (const auto& [index, life] : temporaries_) freed[life.last].push_back(index);
 
     Line("int status = 0;");
     for (const uint32_t index : arguments_) CheckDescriptor(index);
@@ -42,8 +53,13 @@ class CEntryWriter {
       Line(input.type(program_, unpacked_), " ", input.name(), " = ", InputValue(input), ";");
     }
     for (const CKernel& kernel : kernels) {
+      for (const CInput& input : kernel.inputs) {
+        const Lifetime* life = input.kind == CInput::kData ? LifetimeOf(input) : nullptr;
+        if (life != nullptr && life->first == &kernel) Allocate(*life);
+      }
       Line("if (status == 0) {");
       absl::StrAppend(&body_, "  ", absl::StrReplaceAll(kernel.call, {{"\n", "\n  "}}), "}\n");
+      for (const uint32_t index : freed[&kernel]) Line("free((void*)b", index, ");");
     }
     Line("if (status != 0) return status;");
     for (const uint32_t index : arguments_) {
@@ -62,9 +78,51 @@ class CEntryWriter {
   }
 
  private:
+  // A temporary has memory only from the first kernel that touches it to the last.
+  struct Lifetime {
+    Temporary temporary;
+    const CKernel* first = nullptr;
+    const CKernel* last = nullptr;
+    bool has_span = false;
+  };
+
   template <typename... Pieces>
   void Line(const Pieces&... pieces) {
     absl::StrAppend(&body_, "  ", pieces..., "\n");
+  }
+
+  Lifetime* LifetimeOf(const CInput& input) {
+    const auto found = temporaries_.find(input.index);
+    return input.kind == CInput::kScalar || found == temporaries_.end() ? nullptr : &found->second;
+  }
+
+  void NoteTemporaries(const CKernel& kernel) {
+    for (const CInput& input : kernel.inputs) {
+      Lifetime* life = LifetimeOf(input);
+      if (life == nullptr) continue;
+      life->last = &kernel;
+      life->has_span |= input.kind == CInput::kSpan;
+      if (life->first != nullptr) continue;
+      life->first = &kernel;
+      if (const auto& size = life->temporary.computed) temporaries_[size->buffer].last = &kernel;
+    }
+  }
+
+  void Allocate(const Lifetime& life) {
+    const auto [index, size, computed] = life.temporary;
+    const std::string data = CInput{CInput::kData, index}.name();
+    const std::string count = computed
+                                  ? absl::StrCat("b", computed->buffer, "[", computed->element, "]")
+                                  : absl::StrCat(size);
+    if (computed) {
+      Line("if (status == 0 && ", count, " > INT32_MAX) status = ", kAllocationTooLarge, ";");
+    }
+    // One more, since calloc may give null for none.
+    Line("if (status == 0 && !(", data, " = calloc((size_t)", count, " + 1, sizeof *", data, " * ",
+         program_.buffers[index].type.lanes, "))) status = ", kOutOfMemory, ";");
+    if (!life.has_span) return;
+    Line("if (status == 0) ", CInput{CInput::kSpan, index}.name(), ".count = (uint64_t)", count,
+         ";");
   }
 
   void CheckDescriptor(uint32_t index) {
@@ -129,9 +187,11 @@ class CEntryWriter {
   }
 
   std::string InputValue(const CInput& input) {
+    has_spans_ |= input.kind == CInput::kSpan;
+    if (LifetimeOf(input) != nullptr) return input.kind == CInput::kData ? "NULL" : "{0, 0}";
     if (input.kind == CInput::kData) return absl::StrCat("FY_DATA(a", input.index, ")");
     if (input.kind == CInput::kSpan) {
-      has_spans_ = reads_strides_ = true;
+      reads_spans_ = reads_strides_ = true;
       return absl::StrCat("fy_span_of(a", input.index, ", ", program_.buffers[input.index].rank,
                           ")");
     }
@@ -155,6 +215,7 @@ class CEntryWriter {
                       c_runtime::kCheckData);
     }
     if (has_spans_) absl::StrAppend(&text, c_runtime::kSpan);
+    if (reads_spans_) absl::StrAppend(&text, c_runtime::kSpanOf);
     bool from_half = false, to_half = false;
     for (const Kernel& kernel : program_.kernels) {
       for (const Node& node : kernel.nodes) {
@@ -213,8 +274,10 @@ int parallel_$0($1) {
   const Unpacked& unpacked_;
   const Abi abi_;
   std::vector<uint32_t> arguments_;
+  std::map<uint32_t, Lifetime> temporaries_;  // by buffer
   std::string body_;
   bool reads_strides_ = false;
+  bool reads_spans_ = false;
   bool has_spans_ = false;
 };
 
@@ -240,6 +303,7 @@ absl::StatusOr<std::string> EmitC(Program program, Abi abi) {
                      ", which C cannot express; emit SPIR-V, or use workgroup memory in its place");
     }
   }
+  const std::vector<Temporary> temporaries = LowerTemporaries(program, Target::kC);
   const Unpacked unpacked = Unpack(program);
   std::vector<Atomics> atomics;
   for (const Kernel& kernel : program.kernels) atomics.push_back(AtomicsOf(program, kernel));
@@ -249,7 +313,7 @@ absl::StatusOr<std::string> EmitC(Program program, Abi abi) {
   for (size_t i = 0; i < program.kernels.size(); ++i) {
     kernels.push_back(EmitCKernel(program, unpacked, i, atomics[i]));
   }
-  return CEntryWriter(program, unpacked, abi).Write(kernels);
+  return CEntryWriter(program, unpacked, temporaries, abi).Write(kernels);
 }
 
 }  // namespace foldry::graph

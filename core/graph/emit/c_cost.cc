@@ -55,8 +55,8 @@ uint32_t CKernelFacts::ScalarCost(NodeId id) const {
 uint32_t CKernelFacts::VectorCost(NodeId id, int lanes) const {
   const Node& node = nodes[id];
   const Node& last = nodes[node.operands().back()];
-  const bool divides =
-      (node.op == Op::kDiv || node.op == Op::kRem) && node.type.is_integer() && last.op != Op::kConst;
+  const bool divides = (node.op == Op::kDiv || node.op == Op::kRem) && node.type.is_integer() &&
+                       last.op != Op::kConst;
   if (divides || GoesLaneByLane(nodes, node)) return lanes * (ScalarCost(id) + kInstructionCost);
   // Compilers split vectors that outgrow a register, and not always well.
   const bool is_wide = std::max(node.type.width(), last.type.width()) * lanes > 256;

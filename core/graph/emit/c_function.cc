@@ -323,7 +323,9 @@ void CFunctionWriter::WriteChecks(NodeId id) {
   if (!check.is_needed || (check.is_covered && !lanes_)) return;
   Node access = nodes_[id];
   WriteCheck(access, Value(access.operand[0]));
-  if (lanes_ || check.last_part == access.part || program_.buffers[access.immediate].type.is_vector()) return;
+  if (lanes_ || check.last_part == access.part ||
+      program_.buffers[access.immediate].type.is_vector())
+    return;
   access.part = check.last_part;
   WriteCheck(access, Value(access.operand[0]));
 }

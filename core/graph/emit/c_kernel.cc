@@ -91,7 +91,8 @@ class CKernelWriter {
   }
 
   std::string RunWhole(absl::string_view name, const CKernelFunction& function) const {
-    if (function.state.empty()) return absl::StrCat("  return ", Call(name, function, "box"), ";\n");
+    if (function.state.empty())
+      return absl::StrCat("  return ", Call(name, function, "box"), ";\n");
     return absl::Substitute(R"(  char* memory = calloc(1, sizeof(struct fy_state$0) + 63);
   if (!memory) return $1;
   struct fy_state$0* state = (void*)(memory + (0 - (uintptr_t)memory) % 64);
@@ -181,7 +182,8 @@ bool operator<(const CInput& a, const CInput& b) {
   return std::tie(a.kind, a.index, a.field) < std::tie(b.kind, b.index, b.field);
 }
 
-CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index, Atomics atomics) {
+CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index,
+                    Atomics atomics) {
   return CKernelWriter(program, unpacked, index, atomics).Write();
 }
 

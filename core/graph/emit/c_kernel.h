@@ -46,6 +46,7 @@ struct Atomics {
 };
 
 // For the legalized kernel of that index.
-CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index, Atomics atomics);
+CKernel EmitCKernel(const Program& program, const Unpacked& unpacked, size_t index,
+                    Atomics atomics);
 
 }  // namespace foldry::graph

@@ -44,7 +44,8 @@ class LaneWriter final : public CFunctionWriter {
     if (node.is_pure() && IsVector(id)) {
       std::array<std::string, 3> operands;
       for (int i = 0; i < node.operand_count; ++i) operands[i] = Vector(node.operand[i]);
-      return Define(id, {.text = CVectorExpression(nodes_, facts_.ranges, id, kNativeLanes, operands)});
+      return Define(id,
+                    {.text = CVectorExpression(nodes_, facts_.ranges, id, kNativeLanes, operands)});
     }
     if (node.op == Op::kIf || node.op == Op::kLoop) diverges_.push_back(IsVector(id));
     const bool diverges = !diverges_.empty() && diverges_.back();
@@ -89,9 +90,8 @@ class LaneWriter final : public CFunctionWriter {
     const auto column = plan_.column_of.find(id);
     if (node.op == Op::kLoad) {
       if (column != plan_.column_of.end()) LoadColumns(id, column->second.columns);
-      Define(id, {.text = node.operand_count > 2
-                              ? Vector(node.operand[2])
-                              : absl::StrCat("(", TypeOf(node.type), "){0}")});
+      Define(id, {.text = node.operand_count > 2 ? Vector(node.operand[2])
+                                                 : absl::StrCat("(", TypeOf(node.type), "){0}")});
     } else if (column != plan_.column_of.end() &&
                plan_.columns[column->second.columns].site != id) {
       return Line("(void)", Value(node.operand[0]), ";");
@@ -135,8 +135,8 @@ class LaneWriter final : public CFunctionWriter {
     if (plan_.columns[index].site != id) return Line("(void)", Value(nodes_[id].operand[0]), ";");
     const NodeId gate = nodes_[id].gate();
     Line("fy_f32v columns", index, "[4] = {{0}};");
-    Line(gate == kNoNode ? "" : absl::StrCat("if (", Spelled(gate), ") "), "fy_load_columns(columns",
-         index, ", ", Rows(plan_.columns[index]), ");");
+    Line(gate == kNoNode ? "" : absl::StrCat("if (", Spelled(gate), ") "),
+         "fy_load_columns(columns", index, ", ", Rows(plan_.columns[index]), ");");
   }
 
   void WriteColumn(NodeId id, LanePlan::Column column) {
@@ -249,7 +249,8 @@ class LaneWriter final : public CFunctionWriter {
 
 }  // namespace
 
-CKernelFunction WriteLaneFunction(const CKernelFacts& facts, AxisOrder order, const LanePlan& plan) {
+CKernelFunction WriteLaneFunction(const CKernelFacts& facts, AxisOrder order,
+                                  const LanePlan& plan) {
   return LaneWriter(facts, order, plan).Write();
 }
 

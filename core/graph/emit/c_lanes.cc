@@ -206,7 +206,8 @@ class LanePlanner {
     if (node.op == Op::kReturn && divergent_scopes_ > 0) {
       return divergent_scopes_ == 1 && Diverges(scopes_.back()) && Has(nodes_[id + 1].op, kCloses);
     }
-    // A store that all lanes make to one place is a race. It keeps the order that it has in plain C.
+    // A store that all lanes make to one place is a race. It keeps the order that it has in plain
+    // C.
     return node.op != Op::kStore || BufferOf(node).space == Space::kPrivate ||
            !plan_.IsUniform(node.operand[0]) || !plan_.IsUniform(node.gate()) ||
            divergent_scopes_ > 0;
@@ -226,7 +227,8 @@ class LanePlanner {
     const uint32_t scalar = facts_.ScalarCost(id);
     const uint32_t test = plan_.masked[id] != 0 || !plan_.IsUniform(node.gate()) ? 3 : 0;
     if (plan_.column_of.contains(id)) return scalar + 3 * kInstructionCost;
-    if (buffer.space == Space::kPrivate ? step == 0 : step && *step * int64_t{buffer.type.lanes} == 1)
+    if (buffer.space == Space::kPrivate ? step == 0
+                                        : step && *step * int64_t{buffer.type.lanes} == 1)
       return scalar + test * kInstructionCost;
     if (step && buffer.space != Space::kPrivate) return scalar + (14 + test) * kInstructionCost;
     return kMostNativeLanes * (scalar + (2 + test) * kInstructionCost);
@@ -252,9 +254,8 @@ class LanePlanner {
     const Wide left = count.max % kMostNativeLanes;
     if (count.min == count.max && left == 0) return;
     // An invocation may run twice if it reads nothing that is written.
-    const bool may_repeat = std::none_of(uses.begin(), uses.end(), [](const auto& use) {
-      return use.second == (kReads | kWrites);
-    });
+    const bool may_repeat = std::none_of(
+        uses.begin(), uses.end(), [](const auto& use) { return use.second == (kReads | kWrites); });
     const bool overlaps = may_repeat && count.min >= kMostNativeLanes;
     plan_.remainder = overlaps ? LanePlan::kOverlap : LanePlan::kScalars;
     const Wide last = overlaps ? kMostNativeLanes * plan_.cost : left * plain_cost;

@@ -61,7 +61,8 @@ struct LanePlan {
   bool IsUniform(NodeId id) const { return id == kNoNode || steps[id] == 0; }
 };
 
-// Whether an integer with that step has just that difference between lanes, and not modulo its width.
+// Whether an integer with that step has just that difference between lanes, and not modulo its
+// width.
 bool StepsExactly(const CKernelFacts& facts, NodeId id, int32_t step);
 
 // The cheapest plan, if any is clearly cheaper than `plain_cost`. The kernel must have had no

@@ -83,7 +83,8 @@ class PackWriter final : public CFunctionWriter {
 
 }  // namespace
 
-CKernelFunction WritePackFunction(const CKernelFacts& facts, AxisOrder order, const PackPlan& plan) {
+CKernelFunction WritePackFunction(const CKernelFacts& facts, AxisOrder order,
+                                  const PackPlan& plan) {
   if (plan.packs.empty()) return CFunctionWriter(facts, order).Write();
   return PackWriter(facts, order, plan).Write();
 }

@@ -74,9 +74,9 @@ class PackPlanner {
     plan_.sites.emplace_back(last, known->second);
     for (const NodeId id : lanes) plan_.cost -= uint64_t{facts_.runs[id]} * facts_.ScalarCost(id);
     const int count = static_cast<int>(lanes.size());
-    plan_.cost += uint64_t{facts_.runs[last]} * (nodes_[last].is_pure()
-                                                     ? facts_.VectorCost(last, count)
-                                                     : facts_.ScalarCost(lanes[0]));
+    plan_.cost +=
+        uint64_t{facts_.runs[last]} *
+        (nodes_[last].is_pure() ? facts_.VectorCost(last, count) : facts_.ScalarCost(lanes[0]));
     return known->second;
   }
 
@@ -94,9 +94,8 @@ class PackPlanner {
     }
     // Lanes can be paired in more ways than there are nodes.
     return spreads_[lanes[0]] == Spread::kInvocation && plan_.packs.size() < nodes_.size() &&
-           std::all_of(lanes.begin(), lanes.end(), [&](NodeId id) {
-             return nodes_[id].operand_count == first.operand_count;
-           });
+           std::all_of(lanes.begin(), lanes.end(),
+                       [&](NodeId id) { return nodes_[id].operand_count == first.operand_count; });
   }
 
   void AddOperands(uint32_t index) {

@@ -112,7 +112,10 @@ inline constexpr absl::string_view kSpan =
     R"(/* The indices from a buffer's lowest element to its highest, modulo 2^64. */
 struct fy_span { uint64_t first, count; };
 
-static struct fy_span fy_span_of(const fy_buffer* b, int rank) {
+)";
+
+inline constexpr absl::string_view kSpanOf =
+    R"(static struct fy_span fy_span_of(const fy_buffer* b, int rank) {
   struct fy_span span = {0, 1};
   for (int d = 0; d < rank; ++d) {
     if (FY_EXTENT(b, d) == 0) return (struct fy_span){0, 0};

@@ -13,6 +13,7 @@ namespace foldry::graph {
 // Halide's error codes, which both ABIs return.
 enum CError : int8_t {
   kOutOfBounds = -4,
+  kAllocationTooLarge = -5,
   kExtentTooLarge = -6,
   kConstraintViolated = -8,
   kParameterTooSmall = -9,

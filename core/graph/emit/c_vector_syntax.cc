@@ -42,7 +42,8 @@ std::string LaneByLane(const Nodes& nodes, const Ranges& ranges, NodeId id, int 
 
 std::string CVectorType(Type lane, int lanes) {
   const Type held = lane.is_bool() ? kI32 : lane == kF16 ? lane.as_unsigned() : lane;
-  return absl::StrCat("fy_", TypeName(held), lanes == kNativeLanes ? "v" : absl::StrCat("x", lanes));
+  return absl::StrCat("fy_", TypeName(held),
+                      lanes == kNativeLanes ? "v" : absl::StrCat("x", lanes));
 }
 
 std::string CLane(Type type, const COperand& value) {
@@ -73,7 +74,9 @@ std::string CVectorExpression(const Nodes& nodes, const Ranges& ranges, NodeId i
   if (Isa(node.op, OpClass::kCompare)) {
     return VectorComparison(node.op, nodes[node.operand[0]].type, lanes, a, b);
   }
-  const auto bits = [&](absl::string_view x) { return Reinterpreted(type.as_unsigned(), lanes, x); };
+  const auto bits = [&](absl::string_view x) {
+    return Reinterpreted(type.as_unsigned(), lanes, x);
+  };
   const auto from_bits = [&](const auto&... pieces) {
     return Reinterpreted(type, lanes, absl::StrCat("(", pieces..., ")"));
   };

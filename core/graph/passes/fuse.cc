@@ -22,6 +22,7 @@ class Fuser {
   // `plan` holds the boundaries between `kernels`.
   Kernel Merge(absl::Span<Kernel> kernels, absl::Span<const Boundary> plan) {
     if (kernels.size() == 1) return std::move(kernels.front());
+    for (Kernel& kernel : kernels) NestAfterReturns(kernel);
     // Only the last kernel's return may end the merged one.
     for (Kernel& kernel : kernels.first(kernels.size() - 1)) {
       if (!kernel.Contains(Op::kReturn)) continue;

@@ -29,7 +29,6 @@ struct Group {
   int Widen(const Group& next) {
     for (int axis = 0; axis < 3; ++axis) {
       uneven[axis] |= footprints.workgroups[axis] != next.footprints.workgroups[axis];
-      footprints.grid[axis] = std::max(footprints.grid[axis], next.footprints.grid[axis]);
     }
     return static_cast<int>(std::count(uneven.begin(), uneven.end(), true));
   }
@@ -78,7 +77,6 @@ size_t BuffersAdded(const Program& program, const Kernel& earlier, const Kernel&
 }
 
 Boundary Order(const Program& program, const Group& group, const Group& next) {
-  const Grid& grid = group.footprints.grid;
   Boundary boundary{Boundary::kNone, "neither writes a buffer that the other touches"};
   for (const auto& [buffer, later] : next.footprints.buffers) {
     const auto earlier = group.footprints.buffers.find(buffer);
@@ -86,15 +84,15 @@ Boundary Order(const Program& program, const Group& group, const Group& next) {
       continue;
     const std::string name = Quoted(program.buffers[buffer].name);
     std::string harmless = absl::StrCat("each invocation touches only its own elements of ", name);
-    if (!earlier->second.StaysWithin(Owner::kInvocation, later, grid)) {
-      if (!earlier->second.StaysWithin(Owner::kWorkgroup, later, grid)) {
+    if (!earlier->second.StaysWithin(Owner::kInvocation, later)) {
+      if (!earlier->second.StaysWithin(Owner::kWorkgroup, later)) {
         return {Boundary::kDispatch,
                 absl::StrCat("the dependence through ", name,
                              " may cross workgroups, so it needs a grid-wide fence")};
       }
       const auto recent = group.since_barrier.find(buffer);
       if (recent != group.since_barrier.end() &&
-          !recent->second.StaysWithin(Owner::kInvocation, later, grid)) {
+          !recent->second.StaysWithin(Owner::kInvocation, later)) {
         boundary = {Boundary::kWorkgroupBarrier,
                     absl::StrCat("the dependence through ", name, " stays within each workgroup")};
       }

@@ -86,4 +86,28 @@ Nodes RemoveReturns(const Nodes& nodes, uint32_t flag) {
   return Schedule(remover.builder.nodes());
 }
 
+void NestAfterReturns(Kernel& kernel) {
+  if (!kernel.Contains(Op::kReturn) || kernel.Contains(OpClass::kCollective)) return;
+  const Nodes& nodes = kernel.nodes;
+  const Scopes scopes(nodes);
+  Builder builder(nodes.size());
+  std::vector<NodeId> renamed(nodes.size());
+  size_t opened = 0;
+  for (NodeId id{0}; id < nodes.size(); id = NodeId{id + 1}) {
+    const Node node = nodes[id].Renamed(renamed);
+    const bool only_returns =
+        node.op == Op::kIf && nodes[id + 1].op == Op::kReturn && nodes[id + 2].op == Op::kEnd;
+    if (only_returns && scopes.parent(id) == kNoNode &&
+        scopes.deepest() + opened + 2 < kMaxNesting) {
+      builder.Statement(Op::kIf, {builder.Unary(Op::kNot, node.operand[0])});
+      ++opened;
+      id = scopes.partner(id);
+    } else {
+      renamed[id] = builder.Add(node);
+    }
+  }
+  for (; opened > 0; --opened) builder.Statement(Op::kEnd);
+  kernel.nodes = Schedule(builder.nodes());
+}
+
 }  // namespace foldry::graph

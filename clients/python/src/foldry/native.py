@@ -19,6 +19,7 @@ _WRONG_TYPE, _WRONG_RANK = -3, -43
 _FAILURES = {
     _WRONG_TYPE: "an array has the wrong element type",
     -4: "an index is outside its array",
+    -5: "a temporary would have 2**31 elements or more",
     -6: "an array's extent or stride does not fit 32 bits",
     -8: "an argument differs from the value that was bound",
     -9: "a scalar is below its range",

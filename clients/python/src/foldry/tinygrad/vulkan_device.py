@@ -42,9 +42,14 @@ class VulkanProgram(Program["FoldryVKDevice"]):
         result = service_pb2.Result.FromString(obj.lib)
         signature = result.signature.graph
         self._program = _program.Program(dev.vulkan, result.artifact, signature)
-        buffers, passed = obj.signature[: len(signature.buffers)], obj.signature[len(signature.buffers) :]
+        buffers, passed = (
+            obj.signature[: len(signature.buffers)],
+            obj.signature[len(signature.buffers) :],
+        )
         sizes = {slot: prod(to_max_shape(shape)) for _, slot, _, shape in buffers}
-        descriptors = [_inputs.Descriptor([sizes[use.buffer.slot]], [1]) for use in signature.buffers]
+        descriptors = [
+            _inputs.Descriptor([sizes[use.buffer.slot]], [1]) for use in signature.buffers
+        ]
         self._inputs = _inputs.Inputs(signature, descriptors, ())
         # tinygrad passes scalars by slot, and the signature has them by name.
         names = [scalar_name(slot, name) for name, slot, *_ in passed]
@@ -54,7 +59,9 @@ class VulkanProgram(Program["FoldryVKDevice"]):
         self, *bufs: Region, vals: tuple[int, ...] = (), wait: bool = False, **_: Any
     ) -> float | None:
         """Ignores the launch sizes, which the graph computes for itself."""
-        inputs = self._inputs._replace(scalars=[to_bits(type, vals[at]) for at, type in self._scalars])
+        inputs = self._inputs._replace(
+            scalars=[to_bits(type, vals[at]) for at, type in self._scalars]
+        )
         call = self._program.prepare([region.size for region in bufs], inputs)
         if not wait:
             self._program.run(bufs, call)

@@ -115,7 +115,10 @@ class Array:
 
     def _matching(self, array: Any, name: str) -> HostArray:
         host = HostArray(array, name)
-        if (host.type, host.shape) not in ((self.type, self.shape), (self._scalar, self._host_shape)):
+        if (host.type, host.shape) not in (
+            (self.type, self.shape),
+            (self._scalar, self._host_shape),
+        ):
             raise ValueError(
                 f"{name} is {host.type} of shape {host.shape}, "
                 f"and not {self._scalar} of shape {self._host_shape}"

@@ -84,7 +84,9 @@ class Features:
         if self._enable(_FLOAT_CONTROLS):
             floats = properties(physical, vk.VkPhysicalDeviceFloatControlsProperties())
             self.names.update(name for name in _FLOAT_PROPERTIES if getattr(floats, name))
-        operations = properties(physical, vk.VkPhysicalDeviceSubgroupProperties()).supportedOperations
+        operations = properties(
+            physical, vk.VkPhysicalDeviceSubgroupProperties()
+        ).supportedOperations
         self.names.update(bit for bit in _SUBGROUP_BITS if operations & getattr(vk, bit))
 
     def _enable(self, extension: str | None) -> bool:

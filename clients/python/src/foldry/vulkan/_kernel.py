@@ -32,7 +32,9 @@ class Kernel:
     device. A host array is copied there, and back if it is an output.
     """
 
-    def __init__(self, module: bytes, signature: GraphSignature, device: Device | None = None) -> None:
+    def __init__(
+        self, module: bytes, signature: GraphSignature, device: Device | None = None
+    ) -> None:
         self.signature = signature
         self.device = device or find_device()
         for use in signature.buffers:
@@ -76,7 +78,9 @@ class Kernel:
                 regions.append(Region.allocate(self.device, array.span))
                 array.upload(regions[-1], descriptor.strides)
         self._program.run(regions, call)
-        for use, array, region, descriptor in zip(uses, passed, regions, inputs.descriptors, strict=True):
+        for use, array, region, descriptor in zip(
+            uses, passed, regions, inputs.descriptors, strict=True
+        ):
             if use.output and isinstance(array, HostArray):
                 array.download(region, descriptor.strides)
 

@@ -92,7 +92,9 @@ def needs(module: bytes) -> Needs:
         elif opcode == _ACCESS_CHAIN and operands[2] in in_workgroup:
             arrays_by_function[-1].add(operands[2])
             in_workgroup.add(operands[1])
-        elif opcode == _FLOAT_ATOMIC_ADD or (opcode in _INTEGER_ATOMICS and sizes[operands[0]] == 8):
+        elif opcode == _FLOAT_ATOMIC_ADD or (
+            opcode in _INTEGER_ATOMICS and sizes[operands[0]] == 8
+        ):
             place = "Shared" if operands[2] in in_workgroup else "Buffer"
             kind = "Float32AtomicAdd" if opcode == _FLOAT_ATOMIC_ADD else "Int64Atomics"
             features.add(f"shader{place}{kind}")

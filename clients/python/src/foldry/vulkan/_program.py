@@ -73,7 +73,9 @@ class Program:
 
     def _create_pipelines(self, module: bytes, destroy: contextlib.ExitStack) -> None:
         device = self.device._handle
-        bindings = [vk.VkDescriptorSetLayoutBinding(slot, _STORAGE, 1, _COMPUTE) for slot in self._slots]
+        bindings = [
+            vk.VkDescriptorSetLayoutBinding(slot, _STORAGE, 1, _COMPUTE) for slot in self._slots
+        ]
         info = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings)
         self._set_layout = vk.vkCreateDescriptorSetLayout(device, info, None)
         destroy.callback(vk.vkDestroyDescriptorSetLayout, device, self._set_layout, None)
@@ -163,7 +165,9 @@ class Program:
         sizes = []
         for use in self.signature.temporaries:
             buffer = use.buffer
-            elements = math.prod(counts(buffer.size_nodes, inputs)) if buffer.size_nodes else buffer.size
+            elements = (
+                math.prod(counts(buffer.size_nodes, inputs)) if buffer.size_nodes else buffer.size
+            )
             sizes.append(elements * max(buffer.lanes, 1) * _scalar_bytes(buffer.type))
         return sizes
 
@@ -198,7 +202,9 @@ class Program:
             for slot, (buffer, offset, size) in zip(self._slots, regions, strict=True)
         ]
         vk.vkUpdateDescriptorSets(self.device._handle, len(writes), writes, 0, None)
-        vk.vkCmdBindDescriptorSets(commands, _BIND_POINT, self._layout, 0, 1, [descriptors], 0, None)
+        vk.vkCmdBindDescriptorSets(
+            commands, _BIND_POINT, self._layout, 0, 1, [descriptors], 0, None
+        )
 
 
 def _scalar_bytes(type: Any) -> int:

@@ -48,7 +48,9 @@ class Submission:
             vk.vkDestroyDescriptorPool(self._device, self._descriptors, None)
             self._descriptors, self._capacity = larger, buffers
         vk.vkResetDescriptorPool(self._device, self._descriptors, 0)
-        info = vk.VkDescriptorSetAllocateInfo(descriptorPool=self._descriptors, pSetLayouts=[layout])
+        info = vk.VkDescriptorSetAllocateInfo(
+            descriptorPool=self._descriptors, pSetLayouts=[layout]
+        )
         return vk.vkAllocateDescriptorSets(self._device, info)[0]
 
 
