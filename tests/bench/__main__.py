@@ -16,6 +16,7 @@ from tests.bench import (
     engine,
     graphs,
     hits,
+    kernels,
     many_workers,
     models,
     optimiser,
@@ -42,6 +43,7 @@ SECTIONS = {
         engine.scaling,
         packs.packs,
         graphs.graphs,
+        kernels.kernels,
         tensors.tinygrad,
         models.models,
     )

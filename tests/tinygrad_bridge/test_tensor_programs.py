@@ -37,7 +37,8 @@ def run_on_lavapipe(client, graph, launch):
     groups, group_size = launch.program.arg.launch_dims(launch.variables)
     (dispatch,) = signature.dispatches
     assert tuple(dispatch.workgroup_size) == group_size
-    assert tuple(dispatch.workgroup_count) in (groups, ())
+    # Lowered for a CPU, the kernel's outer loops have become the launch.
+    groups = tuple(dispatch.workgroup_count) or groups
     bindings = [vulkan.Binding(0, use.buffer.slot, i) for i, use in enumerate(signature.buffers)]
     return vulkan.run(
         [bytes(buffer.as_memoryview()) for buffer in launch.buffers],

@@ -49,11 +49,11 @@ CFunctionWriter::Array CFunctionWriter::DescribeArray(uint32_t index) {
   if (buffer.space == Space::kArgument) {
     const std::string passed = CInput{CInput::kSpan, index}.name();
     return {Use({CInput::kData, index}),
-            absl::StrCat(" - ", passed, ".first >= ", passed, ".count")};
+            absl::StrCat(" - ", passed, ".first"), passed + ".count"};
   }
   const bool is_own = buffer.space == Space::kPrivate && facts_.has_barrier;
   return {absl::StrCat(IsInState(buffer) ? "state->m" : "m", index, is_own ? invocation_ : ""),
-          absl::StrCat(" >= ", buffer.size)};
+          "", absl::StrCat(buffer.size)};
 }
 
 CFunctionWriter::Array& CFunctionWriter::ArrayOf(const Node& access) {
@@ -332,11 +332,11 @@ void CFunctionWriter::WriteChecks(NodeId id) {
 
 void CFunctionWriter::WriteCheck(const Node& access, const COperand& index) {
   StartLine("if (FOLDRY_CHECK_BOUNDS && ");
-  WriteIsOutside(access, index, out_->text);
-  out_->text.Append(") return ", int{kOutOfBounds}, ";\n");
+  WriteFromFirst(access, index, out_->text);
+  out_->text.Append(" >= ", ArrayOf(access).count, ") return ", int{kOutOfBounds}, ";\n");
 }
 
-void CFunctionWriter::WriteIsOutside(const Node& access, const COperand& index, CText& text) {
+void CFunctionWriter::WriteFromFirst(const Node& access, const COperand& index, CText& text) {
   const Buffer& buffer = program_.buffers[access.immediate];
   Array& array = ArrayOf(access);
   if (!std::exchange(array.is_checked, true) && buffer.space == Space::kArgument) {
@@ -344,12 +344,13 @@ void CFunctionWriter::WriteIsOutside(const Node& access, const COperand& index, 
   }
   text.Append("(uint64_t)", index);
   if (!buffer.type.is_vector() && access.part != 0) text.Append(" + ", access.part);
-  text.Append(array.limit);
+  text.Append(array.from_first);
 }
 
-std::string CFunctionWriter::IsOutside(const Node& access, const COperand& index) {
+std::string CFunctionWriter::AreInside(const Node& access, const COperand& index, absl::string_view reach) {
   CText text;
-  WriteIsOutside(access, index, text);
+  WriteFromFirst(access, index, text);
+  text.Append(" < fy_starts(", ArrayOf(access).count, ", ", reach, ")");
   return text.Take();
 }
 

@@ -81,7 +81,8 @@ class CFunctionWriter {
 
   // These take a memory operation, and an index in place of its own.
   std::string Element(const Node& access, const COperand& index);
-  std::string IsOutside(const Node& access, const COperand& index);
+  // Whether the index and the `reach` after it are all inside.
+  std::string AreInside(const Node& access, const COperand& index, absl::string_view reach);
   void WriteCheck(const Node& access, const COperand& index);
   // The checks that fall to this access.
   void WriteChecks(NodeId id);
@@ -107,7 +108,8 @@ class CFunctionWriter {
   // A buffer as its accesses spell it.
   struct Array {
     std::string name;
-    std::string limit;  // what follows an index in the test that it is outside
+    std::string from_first;  // makes an index count from the lowest element
+    std::string count;
     bool is_checked = false;
   };
 
@@ -131,7 +133,7 @@ class CFunctionWriter {
   void WritePure(NodeId id);
   void WriteLaunch(const Node& launch);
   void WriteAccess(NodeId id);
-  void WriteIsOutside(const Node& access, const COperand& index, CText& text);
+  void WriteFromFirst(const Node& access, const COperand& index, CText& text);
   void WriteElement(const Node& access, const COperand& index, CText& text);
 
   const Kernel& kernel_;

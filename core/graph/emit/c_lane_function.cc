@@ -57,7 +57,19 @@ class LaneWriter final : public CFunctionWriter {
     if (diverges && (Has(node.op, kParent | kCloses) || node.op == Op::kReturn)) {
       return WriteDivergent(node);
     }
+    if (node.op == Op::kLoop && IsSmall(id)) Line("FY_UNROLL");
     CFunctionWriter::WriteNode(id);
+  }
+
+  // At -O2, GCC leaves such a loop rolled, and its counting then costs as much as its work.
+  bool IsSmall(NodeId loop) const {
+    constexpr size_t kMostNodes = 24;
+    const Node& count = nodes_[nodes_[loop].operand[0]];
+    if (count.op != Op::kConst || count.immediate > 8) return false;
+    for (size_t id = loop + 1; id < loop + kMostNodes; ++id) {
+      if (Has(nodes_[id].op, kParent | kCloses)) return nodes_[id].op == Op::kEnd;
+    }
+    return false;
   }
 
   void WriteDivergent(const Node& node) {
@@ -183,11 +195,12 @@ class LaneWriter final : public CFunctionWriter {
       conditions.push_back(absl::StrCat(last, " == (uint64_t)(", CType(type), ")", last));
     }
     if (NeedsCheck(id)) {
-      conditions.push_back(absl::StrCat("!(FOLDRY_CHECK_BOUNDS && (", IsOutside(node, Value(index)),
-                                        " || ", IsOutside(node, {.text = last}), "))"));
+      const std::string reach = absl::StrCat("(uint64_t)", std::abs(step), " * (FY_LANES - 1)");
+      const COperand lowest = step < 0 ? COperand{.text = last} : Value(index);
+      conditions.push_back(absl::StrCat("(!FOLDRY_CHECK_BOUNDS || ", AreInside(node, lowest, reach), ")"));
     }
     if (conditions.empty()) return WriteAllLanes(id);
-    Open("if (", absl::StrJoin(conditions, " && "), ") ");
+    Open("if (FY_LIKELY(", absl::StrJoin(conditions, " && "), ")) ");
     WriteAllLanes(id);
     Reopen("} else ");
     WriteEachLane(id, is_gated);

@@ -67,10 +67,19 @@ inline constexpr absl::string_view kLanes = R"c(#ifdef FY_LANES
 #define FY_RAMP(type, bits, x, step) ((type)((bits)FY_SPLAT(type, x) + FY_COUNTING(bits) * step))
 #define FY_ANY(mask) (FY_SIGNS(mask) != 0)
 #define FY_ALL(mask) (FY_SIGNS(mask) == (1 << FY_LANES) - 1)
+#define FY_LIKELY(x) __builtin_expect(!!(x), 1)
+#ifdef __clang__
+#define FY_UNROLL
+#else
+#define FY_UNROLL _Pragma("GCC unroll 8")
+#endif
+#define FY_INLINE static inline __attribute__((always_inline, unused))
+
+/* How many of `count` elements have `reach` more after them. */
+FY_INLINE uint64_t fy_starts(uint64_t count, uint64_t reach) { return count > reach ? count - reach : 0; }
 
 /* Each lane has a row of four 32-bit elements in memory, `step` elements after the last lane's.
    As vectors they are four columns. With 8 lanes, each half of a vector is transposed by itself. */
-#define FY_INLINE static inline __attribute__((always_inline, unused))
 FY_INLINE void fy_transpose(fy_f32v* v) {
   const fy_f32v a = FY_SHUFFLE(v[0], v[1], 0, 1, 0, 1), b = FY_SHUFFLE(v[0], v[1], 2, 3, 2, 3);
   const fy_f32v c = FY_SHUFFLE(v[2], v[3], 0, 1, 0, 1), d = FY_SHUFFLE(v[2], v[3], 2, 3, 2, 3);

@@ -72,8 +72,21 @@ class FloatGuards {
 
   // Each way of rounding keeps the sign.
   NodeId Whole(Op op, NodeId x) {
-    const NodeId finite = IsBelow(Abs(x), INFINITY);
-    return b_.Select(finite, WithSignOf(x, b_.Unary(op, x)), x);
+    // From 2^52 on, every float is whole.
+    const NodeId may_have_fraction = IsBelow(Abs(x), 0x1p52);
+    const NodeId whole = type_ == kF64 ? WholeByAdding(op, x) : b_.Unary(op, x);
+    return b_.Select(may_have_fraction, WithSignOf(x, whole), x);
+  }
+
+  // Mesa's lavapipe takes an f64 above 2^24 to be whole already.
+  NodeId WholeByAdding(Op op, NodeId operand) {
+    const NodeId x = op == Op::kTrunc ? Abs(operand) : operand;
+    const NodeId shift = WithSignOf(x, Float(0x1p52));
+    const NodeId nearest = b_.Binary(Op::kSub, b_.Binary(Op::kAdd, x, shift), shift);
+    if (op == Op::kRound) return nearest;
+    const bool up = op == Op::kCeil;
+    const NodeId missed = up ? Less(nearest, x) : Less(x, nearest);
+    return b_.Binary(Op::kAdd, nearest, Choose(missed, up ? 1 : -1, 0));
   }
 
   NodeId Sqrt(NodeId x) {

@@ -61,9 +61,10 @@ def to_int64(type: Type, value: SupportsFloat) -> int:
     else:
         if type == "bool" and value in (0, 1):
             return int(bool(value))
-        if not isinstance(value, SupportsIndex):
-            raise TypeError(f"{value!r} is not an integer, which {type} needs")
-        number = operator.index(value)
+        try:
+            number = operator.index(value)  # type: ignore[arg-type]
+        except TypeError:
+            raise TypeError(f"{value!r} is not an integer, which {type} needs") from None
         least = -(1 << width(type) - 1) if type[0] == "i" else 0
         if not least <= number < least + (1 << width(type)):
             raise OverflowError(f"{number} does not fit {type}")

@@ -3,7 +3,7 @@
 import contextlib
 import ctypes
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foldry import _calls, _cc, _library, _threads
 from foldry._dlpack import Borrowed, DLTensor, type_name
@@ -13,6 +13,12 @@ from foldry.jobs import Result
 from foldry.v1 import options_pb2
 from foldry.v1.graph_signature_pb2 import GraphSignature
 from foldry.v1.signature_pb2 import Platform
+
+if TYPE_CHECKING:
+    from foldry import vulkan
+
+_SPIRV = (options_pb2.EMIT_UNSPECIFIED, options_pb2.EMIT_SPIRV)
+_NATIVE = (options_pb2.EMIT_C, options_pb2.EMIT_SHARED_LIBRARY)
 
 # The values of halide_error_code_t that generated C returns.
 _WRONG_TYPE, _WRONG_RANK = -3, -43
@@ -107,18 +113,29 @@ def server_notes(result: Result) -> Iterator[None]:
         raise BuildError("\n".join([str(cause), *notes])) from None
 
 
-def load(result: Result, *, threads: int | None = None) -> Kernel:
-    """Loads a shared library, or builds C with the system's compiler. It runs what the server sent.
+def load(
+    result: Result, *, threads: int | None = None, device: "vulkan.Device | str | int | None" = None
+) -> "Kernel | vulkan.Kernel":
+    """Makes a compiled graph a function, which runs what the server sent.
 
-    `threads` is by default FOLDRY_THREADS, or else every core.
+    A shared library is loaded, and C is built with the system's compiler. Those run on `threads`:
+    by default FOLDRY_THREADS, or else every core. SPIR-V runs on a Vulkan `device`.
     """
     options, signature = result.job._message.options, result.signature
-    is_native = options.emit in (options_pb2.EMIT_C, options_pb2.EMIT_SHARED_LIBRARY)
-    if not is_native or options.abi != options_pb2.ABI_DLPACK:
+    if options.emit in _SPIRV and signature.HasField("graph"):
+        if threads is not None:
+            raise ValueError("threads applies to C and shared libraries, and this is SPIR-V")
+        from foldry import vulkan  # It needs a binding and a loader, which others may lack.
+
+        chosen = device if isinstance(device, vulkan.Device) else vulkan.device(device)
+        return vulkan.Kernel(result.artifact, signature.graph, chosen)
+    if options.emit not in _NATIVE or options.abi != options_pb2.ABI_DLPACK:
         raise ValueError(
-            'only a graph compiled with abi="dlpack", and emit="shared_library" or "c", can be '
-            "loaded; Client.compile_native chooses those"
+            'only a graph can be loaded: as SPIR-V, or with abi="dlpack" and emit="shared_library" '
+            'or "c", which Client.compile_native chooses'
         )
+    if device is not None:
+        raise ValueError('device applies to SPIR-V; compile the graph with emit="spirv"')
     with server_notes(result):
         return Kernel(
             result.artifact, signature.graph, platform=signature.platform, threads=threads

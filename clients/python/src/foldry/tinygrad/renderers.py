@@ -8,7 +8,7 @@ from tinygrad.uop import Ops
 from tinygrad.uop.ops import PatternMatcher, UOp, UPat
 
 from foldry.tinygrad.compiler import FoldryCompiler, graph_of, source_of
-from foldry.tinygrad.translate import MNEMONICS, TYPES, translate
+from foldry.tinygrad.translate import OPCODES, TYPES, translate
 from foldry.v1 import graph_pb2
 
 _TRANSCENDENTALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2, Ops.SIN: xsin}
@@ -28,7 +28,7 @@ class _GraphRenderer(Renderer):
         return _Source(source_of(translate(uops).SerializeToString()))
 
     def supported_dtypes(self) -> set[DType]:
-        return set(TYPES)  # tinygrad emulates bfloat16 and the 8-bit floats with these.
+        return set(TYPES)  # tinygrad emulates the 8-bit floats with these.
 
 
 class FoldryCPURenderer(_GraphRenderer):
@@ -36,7 +36,7 @@ class FoldryCPURenderer(_GraphRenderer):
 
     has_local = False
     # tinygrad reads only the keys.
-    code_for_op = dict.fromkeys(MNEMONICS.keys() - _TRANSCENDENTALS.keys(), str)
+    code_for_op = dict.fromkeys(OPCODES.keys() - _TRANSCENDENTALS.keys(), str)
 
 
 class FoldryGPURenderer(_GraphRenderer):
@@ -45,7 +45,7 @@ class FoldryGPURenderer(_GraphRenderer):
     global_max = (65535, 65535, 65535)
     local_max = (1024, 1024, 64)
     shared_max = 16384
-    code_for_op = dict.fromkeys(MNEMONICS, str)
+    code_for_op = dict.fromkeys(OPCODES, str)
     # Vulkan has these functions for 16 and 32 bits only.
     extra_matcher = PatternMatcher(
         [

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from foldry import _calls
 from foldry._scalars import TYPE_NAMES, to_bits
 from foldry.errors import KernelError
 from foldry.v1 import graph_pb2
@@ -14,8 +15,10 @@ from foldry.vulkan._memory import Region
 from foldry.vulkan._program import Program
 
 
-def _element_type(buffer: graph_pb2.GraphBuffer) -> str:
-    return TYPE_NAMES[buffer.type] + (f"x{buffer.lanes}" if buffer.lanes > 1 else "")
+def _start(array: Array | HostArray) -> Array | int | None:
+    if not all(array.shape):
+        return None
+    return array if isinstance(array, Array) else array.address
 
 
 def _descriptor(array: Array | HostArray) -> Descriptor:
@@ -47,20 +50,13 @@ class Kernel:
         self._program = Program(self.device, module, signature)
 
     def __repr__(self) -> str:
-        buffers = [use.buffer for use in self.signature.buffers]
-        parameters = [f"{b.name}: {_element_type(b)} of rank {b.rank}" for b in buffers]
-        parameters += [f"{s.name}: {TYPE_NAMES[s.type]}" for s in self.signature.scalars]
-        return f"{self.signature.name}({', '.join(parameters)})"
+        return _calls.describe(self.signature)
 
     def __call__(self, /, *arrays: Any, **named: Any) -> None:
         uses, scalars = self.signature.buffers, self.signature.scalars
-        names = [use.buffer.name for use in uses]
-        expected = {*names[len(arrays) :], *(scalar.name for scalar in scalars)}
-        if len(arrays) > len(names) or named.keys() != expected:
-            raise TypeError(f"{self!r} got {len(arrays)} arrays and the names {sorted(named)}")
-        named.update(zip(names, arrays, strict=False))
+        named = _calls.by_name(self.signature, arrays, named)
         passed = [self._accept(use, named[use.buffer.name]) for use in uses]
-        self._check_distinct(passed)
+        _calls.check_distinct(self.signature, map(_start, passed))
         inputs = Inputs(
             self.signature,
             [_descriptor(array) for array in passed],
@@ -87,28 +83,10 @@ class Kernel:
     def _accept(self, use: BufferSignature, given: Any) -> Array | HostArray:
         buffer, name = use.buffer, f"{self!r}: {use.buffer.name}"
         array = given if isinstance(given, Array) else HostArray(given, name)
-        if array.type != (wanted := _element_type(buffer)):
-            raise KernelError(f"{name} has the wrong element type: {array.type}, and not {wanted}")
-        if len(array.shape) != buffer.rank:
-            raise KernelError(
-                f"{name} has the wrong number of dimensions: "
-                f"{len(array.shape)}, and not {buffer.rank}"
-            )
+        if misfit := _calls.misfit(buffer, array.type, len(array.shape)):
+            raise KernelError(f"{self!r}: {misfit}")
         if isinstance(array, Array) and array.device is not self.device:
             raise KernelError(f"{name} is on {array.device!r}, and not on {self.device!r}")
         if isinstance(array, HostArray) and use.output and array.read_only:
             raise KernelError(f"{name} is written, but the array is read-only")
         return array
-
-    def _check_distinct(self, arrays: list[Array | HostArray]) -> None:
-        """Catches the usual kind of overlap: one array passed twice."""
-        seen: dict[Array | int, BufferSignature] = {}
-        for use, array in zip(self.signature.buffers, arrays, strict=True):
-            if not all(array.shape):
-                continue
-            other = seen.setdefault(array if isinstance(array, Array) else array.address, use)
-            if other is not use and (use.output or other.output):
-                raise KernelError(
-                    f"{self!r}: {other.buffer.name} and {use.buffer.name} share memory, "
-                    "and one is written; pass a copy"
-                )
