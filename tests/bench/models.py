@@ -15,7 +15,7 @@ from tests.bench.networks import NETWORKS
 from tests.e2e.harness import Server, environment
 
 COMPILERS = ("gcc", "clang")
-ROUNDS = 11
+ROUNDS = 21
 # The most that an output may differ by, as a share of the largest. The peer fuses its
 # multiplications and additions, so the last bits differ.
 TOLERANCE = 1e-4

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from foldry.tinygrad.translate import scalar_name
 from foldry.v1 import graph_pb2
+from foldry.vulkan._inputs import Inputs
+from foldry.vulkan._launch import counts
 from google.protobuf import text_format
 from tinygrad import Context
 
@@ -34,11 +36,12 @@ def run_on_lavapipe(client, graph, launch):
     for field in signature.push_constants:
         value = scalars[field.name].to_bytes(field.size, "little", signed=True)
         push[field.offset : field.offset + field.size] = value
-    groups, group_size = launch.program.arg.launch_dims(launch.variables)
     (dispatch,) = signature.dispatches
+    groups = counts(dispatch.launch, Inputs(signature, [], [scalars[s.name] for s in signature.scalars]))
+    # Lowered for a CPU, tinygrad asks for one workgroup, and the outer loops become the launch.
+    asked, group_size = launch.program.arg.launch_dims(launch.variables)
     assert tuple(dispatch.workgroup_size) == group_size
-    # Lowered for a CPU, the kernel's outer loops have become the launch.
-    groups = tuple(dispatch.workgroup_count) or groups
+    assert asked in (tuple(groups), (1, 1, 1))
     bindings = [vulkan.Binding(0, use.buffer.slot, i) for i, use in enumerate(signature.buffers)]
     return vulkan.run(
         [bytes(buffer.as_memoryview()) for buffer in launch.buffers],

@@ -61,6 +61,6 @@ def measure(name: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    # FOLDRY always emulates it, and the CPU device must too: Clang 14 has no __bf16 on x86.
+    # The CPU device must emulate it, since Clang 14 has no __bf16 on x86. FOLDRY then does too.
     with Context(EMULATED_DTYPES="bfloat16"):
         print(json.dumps({name: measure(name) for name in sys.argv[1:] or PROGRAMS}))

@@ -17,11 +17,20 @@ def _path(descriptor: int, library: bytes) -> str:
     return f"/proc/self/fd/{steps}{descriptor}"
 
 
+def _file_in_memory() -> int:
+    """The C library's, since conda's builds of Python have no os.memfd_create."""
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"foldry", close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def load(library: bytes, platform: Platform) -> ctypes.CDLL:
     _platform.check(platform)
     path = "the library"
     try:
-        with open(os.memfd_create("foldry-kernel"), "wb") as file:
+        with open(_file_in_memory(), "wb") as file:
             file.write(library)
             file.flush()
             return ctypes.CDLL(path := _path(file.fileno(), library))
