@@ -37,6 +37,7 @@ FILES_THREADS_AND_CLOCKS = re.compile(
     r"(chrono|ctime|time\.h|thread|mutex|shared_mutex|condition_variable|future|pthread\.h"
     r"|fstream|iostream|filesystem|unistd\.h|fcntl\.h)$|sys/|absl/(time|synchronization)/|spdlog/"
 )
+RAW_STRING = re.compile(r'\bR"(\w*)\(.*?\)\1"', re.S)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -71,7 +72,11 @@ def faults(root: Path) -> Iterator[str]:
         if layer is None:
             yield f"{path}: its folder is in no layer; add it to scripts/check_includes.py"
             continue
-        for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
+        # A raw string holds the text of generated code, which has includes of its own.
+        text = RAW_STRING.sub(
+            lambda raw: "\n" * raw[0].count("\n"), file.read_text(encoding="utf-8")
+        )
+        for number, line in enumerate(text.splitlines(), 1):
             if (include := INCLUDE.match(line)) and (reason := fault(layer, include[1])):
                 yield f"{path}:{number}: {include[1]}: {reason}"
 

@@ -50,7 +50,9 @@ def chain(client: foldry.Client, compiler: str, scratch: Path) -> Iterator[Figur
         kernel(x, y := np.zeros_like(x))
         np.testing.assert_array_equal(y, np.square(x * 2 + 1))
     ours, theirs, unfused = medians(
-        lambda: fused(x, y), lambda: by_hand(x.ctypes.data, y.ctypes.data, x.size), lambda: apart(x, y)
+        lambda: fused(x, y),
+        lambda: by_hand(x.ctypes.data, y.ctypes.data, x.size),
+        lambda: apart(x, y),
     )
     yield Figure(
         f"The fused chain's time, {compiler}",

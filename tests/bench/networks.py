@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from tinygrad import Tensor
@@ -22,7 +23,7 @@ def resnet18(weights: Weights, image: Tensor) -> Tensor:
         )
         return x.batchnorm(scale, shift, mean, (variance + 1e-5).rsqrt())
 
-    x = layer(image, "conv1", "bn1", 2).relu().max_pool2d(3, stride=2, padding=1)
+    x = cast(Tensor, layer(image, "conv1", "bn1", 2).relu().max_pool2d((3, 3), stride=2, padding=1))
     for name in (f"layer{stage}.{block}" for stage in (1, 2, 3, 4) for block in (0, 1)):
         shrinks = f"{name}.downsample.0.weight" in weights
         y = layer(x, f"{name}.conv1", f"{name}.bn1", 2 if shrinks else 1).relu()

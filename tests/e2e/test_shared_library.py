@@ -56,7 +56,9 @@ def test_each_level_has_a_key_and_only_its_instructions(server, graph, tmp_path)
     (tmp_path / "jobs").write_text("\n".join(jobs))
     foldry("compile", "--jobs", "jobs", "--target", TARGET, *server.flags, cwd=tmp_path)
     assert re.search(r"\tvadd[sp]s ", run("objdump", "-d", tmp_path / "v3.so").stdout)
-    assert not re.search(r"\tv[a-z]+[sp][sd] ", run("objdump", "-d", tmp_path / "default.so").stdout)
+    assert not re.search(
+        r"\tv[a-z]+[sp][sd] ", run("objdump", "-d", tmp_path / "default.so").stdout
+    )
     assert "int foldry_scale(" in (tmp_path / "plain.c").read_text()
     named = "--cpu-level", LOWEST, "-o", tmp_path / "named.so"
     assert tiers(graph, *named, *server.flags) == ["memory"]

@@ -37,7 +37,9 @@ def run_on_lavapipe(client, graph, launch):
         value = scalars[field.name].to_bytes(field.size, "little", signed=True)
         push[field.offset : field.offset + field.size] = value
     (dispatch,) = signature.dispatches
-    groups = counts(dispatch.launch, Inputs(signature, [], [scalars[s.name] for s in signature.scalars]))
+    groups = counts(
+        dispatch.launch, Inputs(signature, [], [scalars[s.name] for s in signature.scalars])
+    )
     # Lowered for a CPU, tinygrad asks for one workgroup, and the outer loops become the launch.
     asked, group_size = launch.program.arg.launch_dims(launch.variables)
     assert tuple(dispatch.workgroup_size) == group_size

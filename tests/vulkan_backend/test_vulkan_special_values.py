@@ -26,7 +26,7 @@ DOMAINS = {"Sin": 3.2, "Cos": 3.2, "Tan": 3.2, "Tanh": 88}
 
 
 def spoil(module):
-    """The result is 42 if it or the operand is infinite, a NaN or too large. A zero changes sign."""
+    """It gives 42 if the result or operand is infinite, a NaN or too large. A zero changes sign."""
     text = khronos.disassemble(module, "--raw-id")
     (boolean,) = re.findall(r"(%\d+) = OpTypeBool", text)
     widths = dict(re.findall(r"(%\d+) = OpTypeFloat (\d+)", text))

@@ -48,12 +48,11 @@ CFunctionWriter::Array CFunctionWriter::DescribeArray(uint32_t index) {
   const Buffer& buffer = program_.buffers[index];
   if (buffer.space == Space::kArgument) {
     const std::string passed = CInput{CInput::kSpan, index}.name();
-    return {Use({CInput::kData, index}),
-            absl::StrCat(" - ", passed, ".first"), passed + ".count"};
+    return {Use({CInput::kData, index}), absl::StrCat(" - ", passed, ".first"), passed + ".count"};
   }
   const bool is_own = buffer.space == Space::kPrivate && facts_.has_barrier;
-  return {absl::StrCat(IsInState(buffer) ? "state->m" : "m", index, is_own ? invocation_ : ""),
-          "", absl::StrCat(buffer.size)};
+  return {absl::StrCat(IsInState(buffer) ? "state->m" : "m", index, is_own ? invocation_ : ""), "",
+          absl::StrCat(buffer.size)};
 }
 
 CFunctionWriter::Array& CFunctionWriter::ArrayOf(const Node& access) {
@@ -347,7 +346,8 @@ void CFunctionWriter::WriteFromFirst(const Node& access, const COperand& index, 
   text.Append(array.from_first);
 }
 
-std::string CFunctionWriter::AreInside(const Node& access, const COperand& index, absl::string_view reach) {
+std::string CFunctionWriter::AreInside(const Node& access, const COperand& index,
+                                       absl::string_view reach) {
   CText text;
   WriteFromFirst(access, index, text);
   text.Append(" < fy_starts(", ArrayOf(access).count, ", ", reach, ")");

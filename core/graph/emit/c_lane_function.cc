@@ -197,7 +197,8 @@ class LaneWriter final : public CFunctionWriter {
     if (NeedsCheck(id)) {
       const std::string reach = absl::StrCat("(uint64_t)", std::abs(step), " * (FY_LANES - 1)");
       const COperand lowest = step < 0 ? COperand{.text = last} : Value(index);
-      conditions.push_back(absl::StrCat("(!FOLDRY_CHECK_BOUNDS || ", AreInside(node, lowest, reach), ")"));
+      conditions.push_back(
+          absl::StrCat("(!FOLDRY_CHECK_BOUNDS || ", AreInside(node, lowest, reach), ")"));
     }
     if (conditions.empty()) return WriteAllLanes(id);
     Open("if (FY_LIKELY(", absl::StrJoin(conditions, " && "), ")) ");

@@ -12,6 +12,8 @@ namespace {
 
 // Each lane has its own copy, on the stack.
 constexpr uint64_t kMostPrivateBytesInLanes = 4 << 10;
+// Compilers take two to three times as long over lanes, and more than in step with their number.
+constexpr size_t kMostNodesInLanes = 8192;
 
 using Step = std::optional<int32_t>;
 
@@ -279,7 +281,8 @@ bool StepsExactly(const CKernelFacts& facts, NodeId id, int32_t step) {
 std::optional<LanePlan> PlanLanes(const CKernelFacts& facts, Wide plain_cost) {
   const Kernel& kernel = facts.kernel;
   const LocalBytes bytes = facts.program.LocalBytesOf(kernel);
-  if (bytes.invocation > kMostPrivateBytesInLanes) return std::nullopt;
+  if (bytes.invocation > kMostPrivateBytesInLanes || facts.nodes.size() > kMostNodesInLanes)
+    return std::nullopt;
   const bool is_local = kernel.invocations() > 1;
   if (!is_local && (facts.has_barrier || bytes.workgroup > 0)) return std::nullopt;
   std::optional<LanePlan> best;

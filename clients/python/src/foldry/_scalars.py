@@ -42,7 +42,7 @@ def _bfloat_bits(value: SupportsFloat) -> int:
     if math.isfinite(near):
         exact = Fraction(operator.index(value) if isinstance(value, SupportsIndex) else near)
         step = Fraction(2) ** max(math.frexp(near)[1] - 8, -133)
-        near = math.copysign(min(abs(round(exact / step) * step), 2**128), near)
+        near = math.copysign(min(abs(round(exact / step) * step), Fraction(2**128)), near)
     return 0x7FC0 if math.isnan(near) else to_int64("f32", near) >> 16
 
 

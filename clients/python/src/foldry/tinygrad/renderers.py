@@ -2,6 +2,7 @@
 
 from google.protobuf import text_format
 from tinygrad.codegen.decomp.transcendental import xexp2, xlog2, xsin
+from tinygrad.device import Compiler
 from tinygrad.dtype import DType, dtypes
 from tinygrad.renderer import Renderer
 from tinygrad.uop import Ops
@@ -22,7 +23,7 @@ class _Source(str):
 
 
 class _GraphRenderer(Renderer):
-    compiler = FoldryCompiler()
+    compiler: Compiler = FoldryCompiler()
 
     def render(self, uops: list[UOp]) -> str:
         return _Source(source_of(translate(uops).SerializeToString()))

@@ -126,7 +126,9 @@ class _Translator:
             operands.append(self._typed(pb.OPCODE_CAST, "i32", 1, value))
         self._node(pb.OPCODE_LAUNCH, operands)
 
-    def _node(self, op: pb.Opcode, operands: Sequence[int] = (), has: int = 1, **fields: Any) -> int:
+    def _node(
+        self, op: pb.Opcode, operands: Sequence[int] = (), has: int = 1, **fields: Any
+    ) -> int:
         """`has` is the number of lanes that its value has."""
         self._add(op=op, operands=operands, **fields)
         self._lanes.append(has)
@@ -165,7 +167,10 @@ class _Translator:
         source = uop.src[0]
         if uop.op is Ops.CAST and source.op is Ops.CONST:
             return self._constant(_type(uop), truncate[uop.dtype](uop.dtype.const(source.val)))
-        op, value = pb.OPCODE_CAST if uop.op is Ops.CAST else pb.OPCODE_BITCAST, self._values[source]
+        op, value = (
+            pb.OPCODE_CAST if uop.op is Ops.CAST else pb.OPCODE_BITCAST,
+            self._values[source],
+        )
         return self._typed(op, _type(uop), self._lanes[value], value)
 
     def _stack(self, uop: UOp) -> int | None:
@@ -208,7 +213,10 @@ class _Translator:
             name = scalar_name(uop.arg.slot, uop.arg.name)
             scalar = self.graph.scalars.add(name=name, type=self._wire_type(type))
             if dtypes.is_int(uop.dtype):
-                scalar.min, scalar.max = to_int64(type, int(uop.vmin)), to_int64(type, int(uop.vmax))
+                scalar.min, scalar.max = (
+                    to_int64(type, int(uop.vmin)),
+                    to_int64(type, int(uop.vmax)),
+                )
             return self._node(pb.OPCODE_SCALAR, scalar=len(self.graph.scalars) - 1)
         self._buffers[uop] = len(self.graph.buffers)
         buffer = self.graph.buffers.add(type=self._wire_type(type))

@@ -56,7 +56,7 @@ class Device:
         ]
         self._allocations: set[Any] = set()
 
-        family = _compute_family(physical)
+        family = _compute_families(physical)[0]
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, pQueuePriorities=[1.0])
         info = vk.VkDeviceCreateInfo(
             pNext=features.chain,
@@ -82,10 +82,9 @@ class Device:
             )
 
 
-def _compute_family(physical: Any) -> int | None:
+def _compute_families(physical: Any) -> list[int]:
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
-    able = (i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)
-    return next(able, None)
+    return [i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
 
 
 @functools.cache
@@ -102,7 +101,7 @@ def _usable() -> list[tuple[str, Any]]:
     return [
         (described.deviceName, physical)
         for described, physical in found
-        if described.apiVersion >= VULKAN_1_1 and _compute_family(physical) is not None
+        if described.apiVersion >= VULKAN_1_1 and _compute_families(physical)
     ]
 
 

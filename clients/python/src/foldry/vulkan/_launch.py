@@ -1,4 +1,4 @@
-"""Evaluates the nodes that a signature gives for a launch, as docs/graph-operations.md defines them.
+"""Evaluates the nodes of a signature's launch, as docs/graph-operations.md defines them.
 
 A value is a list of lanes. Each operation is done on Python's numbers, and then wrapped or rounded.
 """
@@ -40,7 +40,7 @@ _ANY_TYPE: dict[str, Callable[..., Any]] = {
     name: getattr(operator, name)
     for name in ("neg", "abs", "add", "sub", "mul", "eq", "ne", "lt", "le")
 }
-_INTEGERS = _ANY_TYPE | {
+_INTEGERS: dict[str, Callable[..., Any]] = _ANY_TYPE | {
     "not": operator.invert,
     "and": operator.and_,
     "or": operator.or_,
@@ -51,7 +51,7 @@ _INTEGERS = _ANY_TYPE | {
     "max": max,
 }
 _IN_NUMPY = ("floor", "ceil", "trunc", "sqrt", "exp", "exp2", "log", "log2", "sin", "cos", "tan")
-_FLOATS = (
+_FLOATS: dict[str, Callable[..., Any]] = (
     _ANY_TYPE
     | {name: getattr(np, name) for name in _IN_NUMPY}
     | {"tanh": np.tanh, "round": np.rint, "div": np.divide, "pow": np.power}

@@ -99,7 +99,8 @@ def needs(module: bytes) -> Needs:
             kind = "Float32AtomicAdd" if opcode == _FLOAT_ATOMIC_ADD else "Int64Atomics"
             features.add(f"shader{place}{kind}")
         elif opcode in _SUBGROUP_OPERATIONS:
-            if sizes[operands[0]] in ((2,) if operands[0] in float_types else (1, 2, 8)):
+            extended_sizes = (2,) if operands[0] in float_types else (1, 2, 8)
+            if sizes[operands[0]] in extended_sizes:
                 features.add("shaderSubgroupExtendedTypes")
     return Needs(
         frozenset(filter(None, features)),
