@@ -21,9 +21,12 @@
 namespace foldry::tools {
 namespace {
 
-// Without contraction, every CPU level rounds alike. Python's _cc.py has the same flags.
+// They follow the operator's, and undo those that would change arithmetic. Without contraction,
+// every CPU level rounds alike. Python's _cc.py has the same flags.
 constexpr absl::string_view kCompileFlags =
-    "-O2 -fno-math-errno -fno-trapping-math -ffp-contract=off -fPIC -DFOLDRY_THREAD_POOL";
+    "-O2 -fno-fast-math -fno-unsafe-math-optimizations -fno-associative-math -fno-reciprocal-math "
+    "-fsigned-zeros -fno-finite-math-only -fno-math-errno -fno-trapping-math -ffp-contract=off "
+    "-fPIC -DFOLDRY_THREAD_POOL";
 
 // There are no start files, and -s leaves no name of a file.
 constexpr absl::string_view kLinkFlags =
@@ -55,7 +58,7 @@ constexpr absl::string_view kProbe = R"(
     defined __x86_64__
 #error its own flags allow instructions beyond the CPU level
 #endif
-#if __FINITE_MATH_ONLY__ || defined __FAST_MATH__ || defined __ASSOCIATIVE_MATH__
+#if __FLT_EVAL_METHOD__ != 0 || defined __FAST_MATH__
 #error its own flags change the results of arithmetic
 #endif
 )";

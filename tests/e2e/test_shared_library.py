@@ -157,6 +157,31 @@ def test_only_a_library_makes_a_server_look_at_its_compiler(start_server, graph,
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_compilers_own_flags_change_no_arithmetic(compiler, start_server, tmp_path):
+    (graph := tmp_path / "a.kg").write_text("""foldry-graph 1
+        buffer @x f32 slot 0 rank 1
+        kernel k
+          %x = load @x, 0
+          %a = add %x, 1e8
+          %b = sub %a, 1e8
+          %c = div %b, 3
+          %d = add %c, 0
+          %nan = ne %d, %d
+          store @x, 0, %d, %nan
+        end""")
+    libraries = set()
+    for flags in (
+        "",
+        "-ffast-math",
+        "-funsafe-math-optimizations -freciprocal-math -fno-signed-zeros",
+    ):
+        server = start_server(env={"FOLDRY_C_COMPILER": f"{compiler} {flags}"})
+        foldry("compile", graph, "-o", tmp_path / "a.so", *server.flags)
+        libraries.add((tmp_path / "a.so").read_bytes())
+    assert len(libraries) == 1
+
+
 @pytest.mark.parametrize(
     ("compiler", "words"),
     [
@@ -164,7 +189,7 @@ def test_only_a_library_makes_a_server_look_at_its_compiler(start_server, graph,
         ("/absent/gcc -m64", "at /absent/gcc"),
         ("/bin/false", "does not work as gcc or clang"),
         ("/usr/bin/gcc -mavx2", "beyond the CPU level"),
-        ("/usr/bin/gcc -ffast-math", "change the results of arithmetic"),
+        ("/usr/bin/gcc -mfpmath=387", "change the results of arithmetic"),
     ],
 )
 def test_a_server_without_a_fit_compiler_refuses_only_libraries(

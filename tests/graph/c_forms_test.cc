@@ -344,6 +344,24 @@ TEST(VectorForms, CheckEachLaneOfAPack) {
   EXPECT_EQ(StatusOfC(program, {{Floats(10), Floats(8)}}), -4);
 }
 
+TEST(VectorForms, GateAPack) {
+  ExpectEachForm(MustParse(R"(foldry-graph 1
+    buffer @x f32 slot 0 rank 1
+    buffer @y f32 slot 1 rank 1
+    kernel k
+      %i = loop 4
+      %inside = lt %i, 2
+      %at = mul %i, 4
+      %filler = splat f32x4 0.5
+      %padded = load f32x4 @x, %at, %inside
+      %filled = load f32x4 @x, %at, %inside, %filler
+      %sum = add %padded, %filled
+      store @y, %at, %sum
+      end
+    end)"),
+                 {{Floats(8), Floats(16)}}, kInPacks);
+}
+
 constexpr uint32_t kManyWorkgroups = 1600, kManyElements = 16 * kManyWorkgroups;
 
 TEST(Threads, HaveTheirOwnWorkgroupMemory) {

@@ -6,6 +6,7 @@ import foldry.tinygrad
 import numpy as np
 import pytest
 from tinygrad import Context, Tensor, Variable
+from tinygrad.dtype import AddrSpace
 from tinygrad.uop.ops import KernelInfo, Ops, UOp
 
 from tests.e2e.harness import ROOT
@@ -32,6 +33,21 @@ def test_an_untranslatable_operation_is_named(server):
     (tensor,) = Tensor([1.0], device="FOLDRY").custom_kernel(fxn=kernel)
     with pytest.raises(foldry.tinygrad.UnsupportedOperationError, match=r"Ops\.CUSTOM"):
         tensor.realize()
+
+
+@pytest.mark.parametrize("carrier", ["register", "memory"])
+def test_a_loop_whose_trips_depend_on_each_other_stays_in_order(server, carrier):
+    def scan(out, x):
+        i = UOp.range(64, 0)
+        total = UOp.placeholder((1,), x.dtype, 0, addrspace=AddrSpace.REG)
+        last = total.after(i)[0] if carrier == "register" else out.after(i)[(i - 1).maximum(0)]
+        kept = total[0].store(i.eq(0).where(x[i] * 0.0, last) + x[i])
+        stored = out[i].store(total.after(kept)[0]).end(i)
+        return stored.sink(arg=KernelInfo("scan", opts_to_apply=()))
+
+    x = np.arange(1, 65, dtype="float32")
+    sums, _ = Tensor.empty(64, device="FOLDRY").custom_kernel(Tensor(x, "FOLDRY"), fxn=scan)
+    np.testing.assert_array_equal(sums.numpy(), x.cumsum())
 
 
 def test_without_a_server_nothing_falls_back(server, monkeypatch):

@@ -194,6 +194,24 @@ def test_temporaries_are_zero_at_each_call(load):
         np.testing.assert_array_equal(x, ints(size)[::-1])
 
 
+def test_a_temporary_follows_a_shape_that_no_kernel_uses(load):
+    keep = load("""buffer @shape i32 slot 0 rank 1
+        buffer @x i32 slot 1 rank 1
+        temporary @t i32 size @shape.extent.0
+        kernel save
+          %at = load @x, 0
+          store @t, %at, 7
+        end
+        kernel restore
+          %at = load @x, 0
+          %v = load @t, %at
+          store @x, 0, %v
+        end""")
+    for size in (1, 5000):
+        keep(vulkan.zeros([size], "i32"), x := vulkan.array(np.array([size - 1], "int32")))
+        assert x.numpy() == [7]
+
+
 def read_only(array):
     array.flags.writeable = False
     return array

@@ -110,7 +110,9 @@ std::string CVectorExpression(const Nodes& nodes, const Ranges& ranges, NodeId i
 }
 
 std::string CVectorLoad(Type type, int lanes, absl::string_view element) {
-  return absl::StrCat("*(const ", CVectorType(type, lanes), "_memory*)&", element);
+  // Without the cast, GCC refuses it as an arm of a conditional.
+  return Reinterpreted(type, lanes,
+                       absl::StrCat("*(const ", CVectorType(type, lanes), "_memory*)&", element));
 }
 
 std::string CVectorStore(Type type, int lanes, absl::string_view element, absl::string_view value) {

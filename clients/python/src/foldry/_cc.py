@@ -13,7 +13,9 @@ from foldry.errors import BuildError
 
 # A server has the same, in service/tools/c_toolchain.cc.
 _FLAGS = (
-    *("-O2", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
+    *("-O2", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-fno-associative-math"),
+    *("-fno-reciprocal-math", "-fsigned-zeros", "-fno-finite-math-only"),
+    *("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
     *("-fPIC", "-pthread", "-DFOLDRY_THREAD_POOL"),
 )
 

@@ -10,7 +10,17 @@ from tinygrad.dtype import AddrSpace, dtypes
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import UOp
 
-_CONTROL = {Ops.RANGE, Ops.END, Ops.LOAD, Ops.STORE, Ops.SPECIAL, Ops.BARRIER, Ops.BUFFER}
+_CONTROL = {
+    Ops.RANGE,
+    Ops.END,
+    Ops.LOAD,
+    Ops.STORE,
+    Ops.SPECIAL,
+    Ops.BARRIER,
+    Ops.BUFFER,
+    Ops.IF,
+    Ops.ENDIF,
+}
 
 
 class _Place(NamedTuple):
@@ -70,16 +80,36 @@ def _keeps_trips_apart(loop: UOp, places: Collection[_Place]) -> bool:
     return all((p.first - least) % period + p.last - p.first + spread < step for p in places)
 
 
+def _registers_last_one_trip(uops: Sequence[UOp]) -> bool:
+    """Whether each load of a register follows a store to it, in a scope that is still open."""
+    stored: list[set[tuple[UOp, int]]] = [set()]  # for each open scope
+    for uop in uops:
+        if uop.op in (Ops.RANGE, Ops.IF):
+            stored.append(set())
+        elif uop.op in (Ops.END, Ops.ENDIF):
+            stored.pop()
+        elif uop.op in (Ops.LOAD, Ops.STORE) and (memory := _memory(uop.src[0])).op is Ops.BUFFER:
+            address, elements = uop.src[0], None
+            if address.op in (Ops.INDEX, Ops.SHRINK) and not (place := _place(address)).factors:
+                elements = {(memory, at) for at in range(place.first, place.last + 1)}
+            if uop.op is Ops.STORE:
+                stored[-1] |= elements or set()
+            elif not elements or not all(any(e in scope for scope in stored) for e in elements):
+                return False
+    return True
+
+
 def parallel_loops(uops: Sequence[UOp]) -> list[UOp]:
     """Up to three, innermost first, that hold all stores and whose trips are independent.
 
     tinygrad's own mark is no proof of that: the loops of a custom kernel have it by default.
     """
+    uops = [uop for uop in uops if uop.op in _CONTROL]
     open_loops: list[UOp] = []
     loops: list[UOp] | None = None
     accesses: dict[UOp, set[UOp]] = {}
     written: set[UOp] = set()
-    for uop in (uop for uop in uops if uop.op in _CONTROL):
+    for uop in uops:
         if uop.op is Ops.RANGE:
             open_loops.append(uop)
         elif uop.op is Ops.END:
@@ -90,8 +120,12 @@ def parallel_loops(uops: Sequence[UOp]) -> list[UOp]:
             if uop.op is Ops.STORE:
                 loops = [loop for loop in open_loops if loops is None or loop in loops]
                 written.add(memory)
-        elif uop.op is not Ops.BUFFER or uop.addrspace is AddrSpace.LOCAL:
+        elif uop.op in (Ops.SPECIAL, Ops.BARRIER) or (
+            uop.op is Ops.BUFFER and uop.addrspace is AddrSpace.LOCAL
+        ):
             return []
+    if not _registers_last_one_trip(uops):
+        return []
 
     chosen = [
         loop

@@ -25,7 +25,7 @@ _MOST_INDICES = 2**31 - 1
 
 
 class Call(NamedTuple):
-    """The push constants, and what follows from them alone."""
+    """What follows from a call's scalars and descriptors."""
 
     pushed: bytes
     launches: list[Sequence[int]]
@@ -44,7 +44,7 @@ class Program:
         self._check_device(module)
         # Commands run in order, so all calls can share these.
         self._temporaries: list[Buffer | None] = [None] * len(signature.temporaries)
-        self._last_call: Call | None = None
+        self._last_call: tuple[Inputs, Call] | None = None
 
         destroy = contextlib.ExitStack()
         weakref.finalize(self, destroy.close).atexit = False
@@ -103,10 +103,13 @@ class Program:
     def prepare(self, sizes: Sequence[int], inputs: Inputs) -> Call:
         """Checks a call whose arguments have those sizes in bytes, before anything is copied."""
         inputs.check()
-        pushed = inputs.push_constants()
-        if (call := self._last_call) is None or call.pushed != pushed:
-            call = Call(pushed, self._launches(inputs), self._temporary_sizes(inputs))
-            self._last_call = call
+        if (last := self._last_call) and last[0][1:] == inputs[1:]:
+            call = last[1]
+        else:
+            call = Call(
+                inputs.push_constants(), self._launches(inputs), self._temporary_sizes(inputs)
+            )
+            self._last_call = inputs, call
         for index, size in enumerate((*sizes, *call.temporary_sizes)):
             self._check_size(index, size)
         return call
