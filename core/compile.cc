@@ -26,7 +26,8 @@ absl::Status NotASource(absl::string_view bytes) {
     return Invalid("the file is too short to be SPIR-V or a graph; it may be truncated");
   return Invalid(
       "this is neither SPIR-V, which starts with the magic number 0x07230203, nor a kernel graph, "
-      "whose text starts with \"foldry-graph 1\"; give a .spv, .kg or .kgb file");
+      "whose text starts with \"foldry-graph 1\"; give a .spv, .kg or .kgb file, or add that first "
+      "line");
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ absl::Status CheckGraphOptions(const v1::Options& options) {
     return Invalid("only a worker can build a shared library; emit C here");
   }
   if (options.abi() != v1::ABI_UNSPECIFIED && options.emit() != v1::EMIT_C) {
-    return Invalid("--abi applies only to C; add --emit c, or leave it out");
+    return Invalid("--abi applies only to C and shared libraries; see --emit, or leave it out");
   }
   return absl::OkStatus();
 }

@@ -147,6 +147,13 @@ std::string ArgumentTables(const v1::GraphSignature& graph) {
                  OrDash(absl::StrJoin(use.fields(), " ")),
                  OrDash(absl::StrJoin(buffer.bound(), " ", bound_text))});
   }
+  Table temporaries("Temporaries", {"slot", "name", "type", "elements", "access"});
+  for (const v1::BufferSignature& use : graph.temporaries()) {
+    const v1::GraphBuffer& buffer = use.buffer();
+    temporaries.Add({StrCat(buffer.slot()), buffer.name(), TypeText(buffer.type(), buffer.lanes()),
+                     buffer.size_nodes().empty() ? StrCat(buffer.size()) : "at run time",
+                     AccessText(use, "unused")});
+  }
   Table shared("Workgroup buffers", {"name", "type", "elements", "access"});
   for (const v1::BufferSignature& use : graph.workgroup_buffers()) {
     const v1::GraphBuffer& buffer = use.buffer();
@@ -166,7 +173,8 @@ std::string ArgumentTables(const v1::GraphSignature& graph) {
     pushed.Add({StrCat(constant.offset()), StrCat(constant.size()), constant.name(),
                 TypeText(constant.type())});
   }
-  return buffers.ToString() + shared.ToString() + scalars.ToString() + pushed.ToString();
+  return buffers.ToString() + temporaries.ToString() + shared.ToString() + scalars.ToString() +
+         pushed.ToString();
 }
 
 std::string PlanTables(const v1::GraphSignature& graph) {

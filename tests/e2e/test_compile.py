@@ -380,6 +380,8 @@ def test_inspect_shows_tables_or_json(where, shader, graph):
     assert (resource["set"], resource["binding"], resource["atomic"]) == (0, 1, False)
     rows = [line.split() for line in foldry("inspect", *where, graph).stdout.splitlines()]
     assert any(row[:4] == ["0", "data", "f32", "1"] for row in rows)
+    chain = foldry("inspect", *where, ROOT / "examples/chain.kg").stdout
+    assert re.search(r"Temporaries\n.*\n +2 +doubled +f32 +at run time", chain)
 
 
 def test_validate_runs_the_real_validator(shader, tmp_path):

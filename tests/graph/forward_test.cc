@@ -139,6 +139,24 @@ TEST(Forwarding, TrustsADenseIndexOnlyIfItCannotWrap) {
   EXPECT_EQ(traffic("@across"), "store t, load t, store y");
 }
 
+TEST(Forwarding, KnowsAPlaceOfSeveralElements) {
+  const auto traffic = [](int trips) {
+    const std::string kernel = absl::StrCat(
+        "size 64; launch @across; %i = global_id x; %in = lt %i, @n; %start = mul %i, 4;"
+        "%k = loop ",
+        trips, "; %at = add %start, %k;");
+    return Traffic(absl::StrReplaceAll(
+        absl::Substitute("foldry-graph 2; buffer @y i32 slot 0 rank 1; scalar @across i32;"
+                         "scalar @n i32; temporary @t i32 size @n, 4;"
+                         "kernel a $0 store @t, %at, %i, %in; end; end;"
+                         "kernel b $0 %v = load @t, %at, %in; store @y, %at, %v, %in; end; end",
+                         kernel),
+        {{";", "\n"}}));
+  };
+  EXPECT_EQ(traffic(4), "store y");
+  EXPECT_EQ(traffic(5), "store t, load t, store y");
+}
+
 // These may race. The interpreter has one order, which fusion must keep.
 class RandomChain {
  public:

@@ -212,6 +212,37 @@ def test_a_temporary_follows_a_shape_that_no_kernel_uses(load):
         assert x.numpy() == [7]
 
 
+@pytest.mark.parametrize("options", [{}, {"emit": "c", "abi": "dlpack"}])
+def test_u16_stands_for_bf16(load, options):
+    double = load(
+        """buffer @x bf16 slot 0 rank 1
+        kernel k size 2
+          %i = global_id x
+          %v = load @x, %i
+          %w = add %v, %v
+          store @x, %i, %w
+        end""",
+        **options,
+    )
+    double(bits := np.array([0x3F80, 0xC040], "uint16"))
+    assert bits.tolist() == [0x4000, 0xC0C0]
+    with pytest.raises(foldry.KernelError, match="f32, and not bf16 or its bits as u16"):
+        double(np.ones(2, "float32"))
+
+
+def test_an_array_of_bf16_takes_floats():
+    array = vulkan.zeros([5], "bf16")
+    array.copy_from(np.array([1 + 2**-8, 1 + 3 * 2**-8, -3.4e38, 3.14159, np.nan], "float32"))
+    np.testing.assert_array_equal(array.numpy(), [1, 1 + 2**-6, -np.inf, 3.140625, np.nan])
+
+
+@pytest.mark.parametrize("options", [{}, {"emit": "c", "abi": "dlpack"}])
+def test_a_stride_that_is_not_the_bound_one_is_named(load, options):
+    kernel = load("buffer @x i32 slot 0 rank 1\nbind @x.stride.0 1\nkernel k\nend", **options)
+    with pytest.raises(foldry.KernelError, match=r"x.stride.0 is 2, .* bound(,| to) 1"):
+        kernel(ints(6)[::2])
+
+
 def read_only(array):
     array.flags.writeable = False
     return array

@@ -30,25 +30,32 @@ struct Product {
   bool operator==(const Product&) const = default;
 };
 
-// By axis.
-using Strides = std::array<std::optional<Product>, 3>;
-
-// Multiplies the index out. It is false unless each term is an id of its own times a product.
-bool FindStrides(const Kernel& kernel, const std::vector<Spread>& spreads, NodeId id,
-                 const Product& scale, int depth, Strides& strides) {
-  const Node& node = kernel.nodes[id];
-  if (const int axis = GlobalAxis(kernel, node); axis >= 0) {
-    return !std::exchange(strides[axis], scale);
+// Multiplies an index out, into each global id times a product, and a bounded rest.
+struct Expansion {
+  // It is false if the index is not of that form.
+  bool Add(NodeId id, const Product& scale, int depth = 0) {
+    const Node& node = kernel.nodes[id];
+    if (const int axis = GlobalAxis(kernel, node); axis >= 0) {
+      return !std::exchange(strides[axis], scale);
+    }
+    NodeId a = node.operand[0], b = node.operand[1];
+    if (depth < kDeepestSum && node.op == Op::kAdd) {
+      return Add(a, scale, depth + 1) && Add(b, scale, depth + 1);
+    }
+    if (depth < kDeepestSum && node.op == Op::kMul) {
+      if (spreads[a] == Spread::kProgram) std::swap(a, b);
+      if (spreads[b] == Spread::kProgram) return Add(a, scale.Times(kernel.nodes, b), depth + 1);
+    }
+    rest = rest + ranges[id] * static_cast<int32_t>(scale.constant);
+    return scale.factors.empty();
   }
-  if (depth == kDeepestSum || (node.op != Op::kAdd && node.op != Op::kMul)) return false;
-  const auto find = [&](NodeId operand, const Product& by) {
-    return FindStrides(kernel, spreads, operand, by, depth + 1, strides);
-  };
-  NodeId a = node.operand[0], b = node.operand[1];
-  if (node.op == Op::kAdd) return find(a, scale) && find(b, scale);
-  if (spreads[a] == Spread::kProgram) std::swap(a, b);
-  return spreads[b] == Spread::kProgram && find(a, scale.Times(kernel.nodes, b));
-}
+
+  const Kernel& kernel;
+  const Ranges& ranges;
+  const std::vector<Spread>& spreads;
+  Interval rest;
+  std::array<std::optional<Product>, 3> strides;  // by axis
+};
 
 }  // namespace
 
@@ -58,22 +65,29 @@ int GlobalAxis(const Kernel& kernel, const Node& node) {
   return is_global ? node.part : -1;
 }
 
-std::vector<int> DenseAxes(const Kernel& kernel, const std::vector<Spread>& spreads, NodeId index,
-                           const Extents& extents) {
-  Strides strides;
-  if (!FindStrides(kernel, spreads, index, {}, 0, strides)) return {};
-  std::vector<int> axes;
-  for (Product next; strides != Strides{};) {
+DenseIndex FindDenseIndex(const Kernel& kernel, const Ranges& ranges,
+                          const std::vector<Spread>& spreads, NodeId index, Interval past,
+                          const Extents& extents) {
+  Expansion expansion{kernel, ranges, spreads, past};
+  if (!expansion.Add(index, {})) return {};
+  auto& strides = expansion.strides;
+  DenseIndex dense{.elements = kMaxTemporarySize};
+  for (const std::optional<Product>& stride : strides) {
+    if (stride && stride->factors.empty())
+      dense.elements = std::min(dense.elements, stride->constant);
+  }
+  if (!Interval{0, Wide{dense.elements} - 1}.Contains(expansion.rest)) return {};
+  for (Product next{dense.elements}; strides[0] || strides[1] || strides[2];) {
     const auto axis =
         static_cast<int>(std::find(strides.begin(), strides.end(), next) - strides.begin());
     if (axis == 3) return {};
-    axes.push_back(axis);
+    dense.axes.push_back(axis);
     strides[axis].reset();
     const auto [node, number] = extents[axis];
     next = node == kNoNode ? Product{next.constant * number, next.factors}
                            : next.Times(kernel.nodes, node);
   }
-  return axes;
+  return dense;
 }
 
 }  // namespace foldry::graph

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/graph/graph.h"
+#include "core/graph/ranges.h"
 #include "core/graph/spread.h"
 
 namespace foldry::graph {
@@ -21,9 +22,15 @@ struct Extent {
 };
 using Extents = std::array<Extent, 3>;
 
-// The axes of the index, innermost first, each with the product of the extents before it for a
-// stride, modulo 2^32. It is empty for any other index.
-std::vector<int> DenseAxes(const Kernel& kernel, const std::vector<Spread>& spreads, NodeId index,
-                           const Extents& extents);
+// The index `r + elements * (x + extent_x * (y + ...))` modulo 2^32, where r is below `elements`.
+struct DenseIndex {
+  uint32_t elements = 1;
+  std::vector<int> axes;  // innermost first
+};
+
+// `past` is how far beyond its index the access reaches. It has no axes for any other index.
+DenseIndex FindDenseIndex(const Kernel& kernel, const Ranges& ranges,
+                          const std::vector<Spread>& spreads, NodeId index, Interval past,
+                          const Extents& extents);
 
 }  // namespace foldry::graph

@@ -18,7 +18,9 @@ bool IsOwnPlace(const Footprint& footprint) {
     const Interval global = footprint.ids[axis].global;
     is_told_apart[axis] = global.max <= global.min;
   }
-  for (const auto& [axis, extent] : footprint.dense) is_told_apart[axis] = true;
+  for (const auto& [axis, extent] : footprint.dense) {
+    if (axis >= 0) is_told_apart[axis] = true;
+  }
   return is_told_apart == std::array{true, true, true};
 }
 
@@ -164,7 +166,7 @@ class FootprintFinder {
   std::vector<std::pair<int, NodeId>> DenseShape(const Node& access, const Facts& facts,
                                                  const std::array<AxisIds, 3>& ids) {
     const NodeId index = Unwidened(access.operand[0]);
-    if (nodes_[index].type != kI32 || Elements(access).max != 0) return {};
+    if (nodes_[index].type != kI32) return {};
     Extents extents;
     for (int axis = 0; axis < 3; ++axis) {
       extents[axis].number = static_cast<uint32_t>(ids[axis].global.max + 1);
@@ -177,8 +179,12 @@ class FootprintFinder {
       }
     }
     std::vector<std::pair<int, NodeId>> shape;
-    Wide most = 1;
-    for (const int axis : DenseAxes(kernel_, spreads_, index, extents)) {
+    const DenseIndex dense =
+        FindDenseIndex(kernel_, ranges_, spreads_, index, Elements(access), extents);
+    if (dense.axes.empty()) return {};
+    if (dense.elements > 1) shape.emplace_back(-1, builder_.Const(kI32, dense.elements));
+    Wide most = dense.elements;
+    for (const int axis : dense.axes) {
       const auto [node, number] = extents[axis];
       shape.emplace_back(axis, node == kNoNode ? builder_.Const(kI32, number) : shared_[node]);
       most *= node == kNoNode ? Wide{number} : ranges_[node].max;
@@ -190,7 +196,7 @@ class FootprintFinder {
 
   // Whether each of the extents is a count of the buffer's size, whose product may not wrap.
   bool IsSizeOf(const Buffer& buffer, const std::vector<std::pair<int, NodeId>>& shape) {
-    if (buffer.size_nodes.empty()) return false;
+    if (buffer.size_nodes.empty() || shape.size() > 3) return false;
     std::vector<NodeId> renamed, counts, extents;
     for (const Node& node : buffer.size_nodes) {
       if (node.is_pure()) renamed.push_back(builder_.Add(node.Renamed(renamed)));

@@ -26,6 +26,7 @@ struct AxisIds {
 struct Footprint {
   std::array<AxisIds, 3> ids;
   // If the index is the invocation's place in a dense array: the axes and extents, innermost first.
+  // The axis -1 stands for a place of several elements.
   std::vector<std::pair<int, NodeId>> dense;
   bool known = true;  // the members below
   int width = 64;

@@ -5,7 +5,7 @@ from typing import Any
 
 from foldry._scalars import TYPE_NAMES
 from foldry.errors import KernelError
-from foldry.v1.graph_pb2 import GraphBuffer
+from foldry.v1.graph_pb2 import BUFFER_FIELD_EXTENT, BUFFER_FIELD_STRIDE, GraphBuffer
 from foldry.v1.graph_signature_pb2 import BufferSignature, GraphSignature
 
 
@@ -27,18 +27,39 @@ def by_name(
     names = [use.buffer.name for use in signature.buffers]
     expected = {*names[len(arrays) :], *(scalar.name for scalar in signature.scalars)}
     if len(arrays) > len(names) or named.keys() != expected:
+        missing = sorted(expected - named.keys())
         raise TypeError(
             f"{describe(signature)} got {len(arrays)} arrays and the names {sorted(named)}"
+            + (f"; pass {', '.join(f'{name}=...' for name in missing)}" if missing else "")
         )
     return named | dict(zip(names, arrays, strict=False))
 
 
+def holds_bits(wanted: str, given: str) -> bool:
+    """NumPy has no bf16, so an array of u16 stands for one."""
+    return wanted.startswith("bf16") and given == wanted.replace("bf16", "u16")
+
+
 def misfit(buffer: GraphBuffer, type: str, rank: int) -> str | None:
     """Why an array of that element type and rank cannot be the buffer, if it cannot."""
-    if type != (wanted := element_type(buffer)):
-        return f"{buffer.name} has the wrong element type: {type}, and not {wanted}"
+    if type != (wanted := element_type(buffer)) and not holds_bits(wanted, type):
+        bits = " or its bits as u16" if wanted == "bf16" else ""
+        return f"{buffer.name} has the wrong element type: {type}, and not {wanted}{bits}"
     if rank != buffer.rank:
         return f"{buffer.name} has the wrong number of dimensions: {rank}, and not {buffer.rank}"
+    return None
+
+
+def unlike_bound(buffer: GraphBuffer, shape: Sequence[int], strides: Sequence[int]) -> str | None:
+    """The first extent or stride that differs from the value that was bound, if any does."""
+    fields = {BUFFER_FIELD_EXTENT: ("extent", shape), BUFFER_FIELD_STRIDE: ("stride", strides)}
+    for bound in buffer.bound:
+        name, given = fields.get(bound.field, ("", ()))
+        if bound.dimension < len(given) and given[bound.dimension] != bound.value:
+            return (
+                f"{buffer.name}.{name}.{bound.dimension} is {given[bound.dimension]}, and differs "
+                f"from the value that was bound, {bound.value}"
+            )
     return None
 
 

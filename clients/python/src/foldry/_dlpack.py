@@ -1,7 +1,9 @@
 """DLPack's structures, and borrowing an array's DLTensor."""
 
 import ctypes
+import math
 import string
+from collections.abc import Sequence
 from typing import Any
 
 from foldry._scalars import Type, width
@@ -45,10 +47,32 @@ def type_name(tensor: DLTensor) -> str:
     return name if tensor.lanes == 1 else f"{name}x{tensor.lanes}"
 
 
+def compact_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[dimension + 1 :]) for dimension in range(len(shape)))
+
+
+def layout(tensor: DLTensor) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Its shape, and its strides in elements."""
+    shape = tuple(tensor.shape[d] for d in range(tensor.ndim))
+    if not tensor.strides:
+        return shape, compact_strides(shape)
+    return shape, tuple(tensor.strides[d] for d in range(tensor.ndim))
+
+
+def _code(letters: str) -> int:
+    return next(code for code, kind in _KINDS.items() if kind == letters)
+
+
+def as_bfloat(tensor: DLTensor) -> DLTensor:
+    """The same 16-bit elements, taken for bf16."""
+    view = DLTensor.from_buffer_copy(tensor)
+    view.code = _code("bf")
+    return view
+
+
 def flat_tensor(type: Type, size: int) -> DLTensor:
     """A dense tensor of one dimension in host memory, whose `data` is yet to be set."""
-    letters = "b" if type == "bool" else type.rstrip(string.digits)
-    (code,) = (code for code, kind in _KINDS.items() if kind == letters)
+    code = _code("b" if type == "bool" else type.rstrip(string.digits))
     shape = ctypes.pointer(ctypes.c_int64(size))
     return DLTensor(None, _CPU, 0, 1, code, max(width(type), 8), 1, shape)
 

@@ -61,6 +61,8 @@ class Options(TypedDict, total=False):
 def read_source(source: Source) -> bytes:
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
+    if isinstance(source, str) and source.lstrip().startswith("foldry-graph "):
+        raise TypeError("a str is a path; pass a graph's text as bytes, with .encode()")
     if isinstance(source, str | os.PathLike):
         return Path(source).read_bytes()
     if hasattr(source, "SerializeToString"):

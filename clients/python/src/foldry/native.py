@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from foldry import _calls, _cc, _library, _threads
-from foldry._dlpack import Borrowed, DLTensor, type_name
+from foldry._dlpack import Borrowed, DLTensor, as_bfloat, layout, type_name
 from foldry._scalars import TYPE_NAMES, to_int64
 from foldry.errors import BuildError, KernelError
 from foldry.jobs import Result
 from foldry.v1 import options_pb2
-from foldry.v1.graph_signature_pb2 import GraphSignature
+from foldry.v1.graph_pb2 import SCALAR_TYPE_BF16
+from foldry.v1.graph_signature_pb2 import BufferSignature, GraphSignature
 from foldry.v1.signature_pb2 import Platform
 
 if TYPE_CHECKING:
@@ -21,13 +22,13 @@ _SPIRV = (options_pb2.EMIT_UNSPECIFIED, options_pb2.EMIT_SPIRV)
 _NATIVE = (options_pb2.EMIT_C, options_pb2.EMIT_SHARED_LIBRARY)
 
 # The values of halide_error_code_t that generated C returns.
-_WRONG_TYPE, _WRONG_RANK = -3, -43
+_WRONG_TYPE, _NOT_AS_BOUND, _WRONG_RANK = -3, -8, -43
 _FAILURES = {
     _WRONG_TYPE: "an array has the wrong element type",
     -4: "an index is outside its array",
     -5: "a temporary would have 2**31 elements or more",
     -6: "an array's extent or stride does not fit 32 bits",
-    -8: "an argument differs from the value that was bound",
+    _NOT_AS_BOUND: "an argument differs from the value that was bound",
     -9: "a scalar is below its range",
     -10: "a scalar is above its range",
     -11: "out of memory",
@@ -70,7 +71,7 @@ class Kernel:
     def __call__(self, /, *arrays: Any, **named: Any) -> None:
         buffers, scalars = self.signature.buffers, self.signature.scalars
         named = _calls.by_name(self.signature, arrays, named)
-        borrowed = [self._borrow(use.buffer.name, named, use.output) for use in buffers]
+        borrowed = [self._borrow(use, named[use.buffer.name]) for use in buffers]
         _calls.check_distinct(self.signature, (_start(array.tensor) for array in borrowed))
         self._run(
             [array.tensor for array in borrowed],
@@ -87,14 +88,21 @@ class Kernel:
             misfit = _calls.misfit(use.buffer, type_name(tensor), tensor.ndim)
             if misfit and code in (_WRONG_TYPE, _WRONG_RANK):
                 return misfit
+            if code == _NOT_AS_BOUND:
+                shape, strides = layout(tensor)
+                if unlike := _calls.unlike_bound(use.buffer, shape, strides):
+                    return unlike
         return _FAILURES.get(code, "it failed")
 
-    def _borrow(self, name: str, named: dict[str, Any], written: bool) -> Borrowed:
-        if not hasattr(named[name], "__dlpack__"):
+    def _borrow(self, use: BufferSignature, given: Any) -> Borrowed:
+        name = use.buffer.name
+        if not hasattr(given, "__dlpack__"):
             raise TypeError(f"{self!r}: {name} must support DLPack, as a NumPy array does")
-        array = Borrowed(named[name])
-        if written and array.read_only:
+        array = Borrowed(given)
+        if use.output and array.read_only:
             raise KernelError(f"{self!r}: {name} is written, but the array is read-only")
+        if use.buffer.type == SCALAR_TYPE_BF16 and type_name(array.tensor).startswith("u16"):
+            array.tensor = as_bfloat(array.tensor)
         return array
 
 
@@ -121,6 +129,8 @@ def load(
     A shared library is loaded, and C is built with the system's compiler. Those run on `threads`:
     by default FOLDRY_THREADS, or else every core. SPIR-V runs on a Vulkan `device`.
     """
+    if not hasattr(result, "job"):
+        raise TypeError("load takes a result of Client.compile, which has the graph's signature")
     options, signature = result.job._message.options, result.signature
     if options.emit in _SPIRV and signature.HasField("graph"):
         if threads is not None:

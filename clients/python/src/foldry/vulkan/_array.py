@@ -9,7 +9,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from foldry._dlpack import Borrowed, type_name
+from foldry._calls import holds_bits
+from foldry._dlpack import Borrowed, compact_strides, layout, type_name
 from foldry._scalars import Type, width, wire_type
 from foldry.vulkan._device import Device
 from foldry.vulkan._device import device as find_device
@@ -19,8 +20,11 @@ from foldry.vulkan._memory import Region, record_clear
 _HOST_DEVICES = (1, 3, 11, 13)
 
 
-def compact_strides(shape: Sequence[int]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[dimension + 1 :]) for dimension in range(len(shape)))
+def _bfloat_bits(values: Any) -> Any:
+    """Rounds f32 to nearest even."""
+    bits = values.view(np.uint32).astype(np.uint64)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return np.where(np.isnan(values), 0x7FC0, rounded).astype(np.uint16)
 
 
 class HostArray:
@@ -36,10 +40,7 @@ class HostArray:
         self.type = type_name(tensor)
         self.read_only = self._borrowed.read_only
         self.address: int = (tensor.data or 0) + tensor.byte_offset
-        self.shape = tuple(tensor.shape[d] for d in range(tensor.ndim))
-        self.strides = compact_strides(self.shape)
-        if tensor.strides:
-            self.strides = tuple(tensor.strides[d] for d in range(tensor.ndim))
+        self.shape, self.strides = layout(tensor)
         self._item = np.dtype(f"V{tensor.lanes * max(tensor.bits // 8, 1)}")
 
         reaches = [step * (n - 1) for n, step in zip(self.shape, self.strides, strict=True)]
@@ -79,7 +80,7 @@ class Array:
         self.shape = tuple(map(operator.index, shape))
         if any(extent < 0 for extent in self.shape):
             raise ValueError(f"the shape {self.shape} has a negative extent")
-        vector = re.fullmatch(r"(\w+)x([2-9]|1[0-6])", type)
+        vector = re.fullmatch(r"(\w+)x([2-9]|1[0-6])", str(type))
         self._scalar = cast(Type, vector[1] if vector else type)
         wire_type(self._scalar)  # It refuses an unknown type.
         self.type, self.device = type, device
@@ -92,6 +93,8 @@ class Array:
 
     def copy_from(self, source: Any) -> None:
         """Takes a host array of the same type and shape, which may be changed once this returns."""
+        if self._scalar == "bf16" and isinstance(source, np.ndarray) and source.dtype == np.float32:
+            source = _bfloat_bits(source)
         host = self._matching(source, "the source")
         host.upload(self._region, compact_strides(host.shape))
 
@@ -115,6 +118,8 @@ class Array:
 
     def _matching(self, array: Any, name: str) -> HostArray:
         host = HostArray(array, name)
+        if holds_bits(self._scalar, host.type):
+            host.type = self._scalar
         if (host.type, host.shape) not in (
             (self.type, self.shape),
             (self._scalar, self._host_shape),

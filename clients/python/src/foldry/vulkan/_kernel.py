@@ -3,11 +3,12 @@
 from typing import Any
 
 from foldry import _calls
+from foldry._dlpack import compact_strides
 from foldry._scalars import TYPE_NAMES, to_bits
 from foldry.errors import KernelError
 from foldry.v1 import graph_pb2
 from foldry.v1.graph_signature_pb2 import BufferSignature, GraphSignature
-from foldry.vulkan._array import Array, HostArray, compact_strides
+from foldry.vulkan._array import Array, HostArray
 from foldry.vulkan._device import Device
 from foldry.vulkan._device import device as find_device
 from foldry.vulkan._inputs import Descriptor, Inputs
