@@ -33,6 +33,13 @@ def test_pow_of_a_constant(server, device, base):
     assert_same((base ** Tensor(exponents, device=device)).numpy(), base**exponents)
 
 
+def test_the_sine_of_a_large_angle(server, device):
+    angles = np.array([1e6, -1e6, 3e7, 1e20, -3e38], "float32")
+    np.testing.assert_allclose(
+        Tensor(angles, device=device).sin().numpy(), np.sin(angles), atol=1e-6
+    )
+
+
 def test_a_cast_to_bfloat16_and_back_rounds(server, device):
     values = Tensor([1 + 2**-8, 1 + 3 * 2**-8, 1 + 2**-8 + 2**-20, -3.4e38, 3.14159], device=device)
     rounded = values.cast(dtypes.bfloat16).float().tolist()

@@ -1,7 +1,7 @@
 """Tells tinygrad how to lower a kernel, and renders the result as a graph."""
 
 from google.protobuf import text_format
-from tinygrad.codegen.decomp.transcendental import xexp2, xlog2, xsin
+from tinygrad.codegen.decomp.transcendental import xexp2, xlog2
 from tinygrad.device import Compiler
 from tinygrad.dtype import DType, dtypes
 from tinygrad.renderer import Renderer
@@ -12,7 +12,7 @@ from foldry.tinygrad.compiler import FoldryCompiler, graph_of, source_of
 from foldry.tinygrad.translate import OPCODES, TYPES, translate
 from foldry.v1 import graph_pb2
 
-_TRANSCENDENTALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2, Ops.SIN: xsin}
+_EXPONENTIALS = {Ops.EXP2: xexp2, Ops.LOG2: xlog2}
 
 
 class _Source(str):
@@ -37,7 +37,7 @@ class FoldryCPURenderer(_GraphRenderer):
 
     has_local = False
     # tinygrad reads only the keys.
-    code_for_op = dict.fromkeys(OPCODES.keys() - _TRANSCENDENTALS.keys(), str)
+    code_for_op = dict.fromkeys(OPCODES.keys() - _EXPONENTIALS.keys(), str)
 
 
 class FoldryGPURenderer(_GraphRenderer):
@@ -51,8 +51,8 @@ class FoldryGPURenderer(_GraphRenderer):
     extra_matcher = PatternMatcher(
         [
             (
-                UPat(tuple(_TRANSCENDENTALS), dtypes.float64, name="call"),
-                lambda call: _TRANSCENDENTALS[call.op](call.src[0]),
+                UPat(tuple(_EXPONENTIALS), dtypes.float64, name="call"),
+                lambda call: _EXPONENTIALS[call.op](call.src[0]),
             )
         ]
     )

@@ -29,14 +29,14 @@ TYPES: dict[DType, Type] = {
     dtypes.float64: "f64",
 }
 
-# tinygrad rewrites its other arithmetic in terms of these.
+# tinygrad rewrites its other arithmetic in terms of these. That includes the sine, since a graph's
+# loses its precision for large angles on Vulkan.
 OPCODES = {
     Ops.NEG: pb.OPCODE_NEG,
     Ops.SQRT: pb.OPCODE_SQRT,
     Ops.TRUNC: pb.OPCODE_TRUNC,
     Ops.EXP2: pb.OPCODE_EXP2,
     Ops.LOG2: pb.OPCODE_LOG2,
-    Ops.SIN: pb.OPCODE_SIN,
     Ops.ADD: pb.OPCODE_ADD,
     Ops.SUB: pb.OPCODE_SUB,
     Ops.MUL: pb.OPCODE_MUL,
