@@ -28,6 +28,8 @@ def tool_job(*arguments: str, source: bytes = b"text", **fields: Any) -> pb.Job:
 class Connection:
     def __init__(self, address: str, *options: tuple[str, int]) -> None:
         own = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        # gRPC's own retry of a refused call may hide the server's status behind CANCELLED.
+        own.append(("grpc.enable_retries", 0))
         self.channel = grpc.insecure_channel(address, [*own, *options])
         self.unary = self.channel.unary_unary(
             SERVICE + "Compile", pb.CompileRequest.SerializeToString, pb.CompileResponse.FromString
