@@ -41,6 +41,7 @@ CKernelFunction CFunctionWriter::Write() && {
   for (out_ = &shared_; shared_.depth > 1;) Close();
   Line("return 0;");
   result_.body.push_back(shared_.text.Take());
+  result_.body.insert(result_.body.begin(), first_lines_.begin(), first_lines_.end());
   return std::move(result_);
 }
 
@@ -97,6 +98,7 @@ bool CFunctionWriter::HasLanes(int axis, bool is_local) const {
 void CFunctionWriter::OpenIdLoop(int axis, bool is_local, absl::string_view first,
                                  absl::string_view end) {
   const std::string id = absl::StrCat(is_local ? "local" : "group", axis);
+  if (is_local && HasLanes(axis, is_local) && IsShortRun(nodes_, launch_)) Line("FY_UNROLL");
   Open(absl::StrCat("for (int32_t ", id, " = ", first, "; ", id, " < ", end, "; ",
                     HasLanes(axis, is_local) ? id + " += FY_LANES" : "++" + id, ") "));
 }
@@ -346,11 +348,13 @@ void CFunctionWriter::WriteFromFirst(const Node& access, const COperand& index, 
   text.Append(array.from_first);
 }
 
-std::string CFunctionWriter::AreInside(const Node& access, const COperand& index,
-                                       absl::string_view reach) {
+std::string CFunctionWriter::AreInside(const Node& access, const COperand& index, int64_t step) {
+  const std::string starts = absl::StrCat("starts", access.immediate, "_", step);
+  first_lines_.insert(absl::StrCat("  const uint64_t ", starts, " = fy_starts(",
+                                   ArrayOf(access).count, ", ", step, ");\n"));
   CText text;
   WriteFromFirst(access, index, text);
-  text.Append(" < fy_starts(", ArrayOf(access).count, ", ", reach, ")");
+  text.Append(" < ", starts);
   return text.Take();
 }
 

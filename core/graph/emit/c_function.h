@@ -81,8 +81,8 @@ class CFunctionWriter {
 
   // These take a memory operation, and an index in place of its own.
   std::string Element(const Node& access, const COperand& index);
-  // Whether the index and the `reach` after it are all inside.
-  std::string AreInside(const Node& access, const COperand& index, absl::string_view reach);
+  // Whether the index and those of the further lanes, each `step` higher, are all inside.
+  std::string AreInside(const Node& access, const COperand& index, int64_t step);
   void WriteCheck(const Node& access, const COperand& index);
   // The checks that fall to this access.
   void WriteChecks(NodeId id);
@@ -145,7 +145,8 @@ class CFunctionWriter {
   std::vector<Place> places_;
   std::vector<Array> arrays_;  // as the facts' buffers
   std::deque<std::string> spellings_;
-  std::array<bool, 3> loops_over_{};  // the workgroups along each axis
+  std::array<bool, 3> loops_over_{};   // the workgroups along each axis
+  std::set<std::string> first_lines_;  // define what GCC would not move out of the loops itself
   Block shared_, region_;
   Block* out_ = &shared_;
   CKernelFunction result_;

@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/graph/emit/c_function.h"
+#include "core/graph/emit/c_loops.h"
 #include "core/graph/emit/c_syntax.h"
 #include "core/graph/emit/c_vector_syntax.h"
 
@@ -61,15 +62,9 @@ class LaneWriter final : public CFunctionWriter {
     CFunctionWriter::WriteNode(id);
   }
 
-  // At -O2, GCC leaves such a loop rolled, and its counting then costs as much as its work.
   bool IsSmall(NodeId loop) const {
-    constexpr size_t kMostNodes = 24;
     const Node& count = nodes_[nodes_[loop].operand[0]];
-    if (count.op != Op::kConst || count.immediate > 8) return false;
-    for (size_t id = loop + 1; id < loop + kMostNodes; ++id) {
-      if (Has(nodes_[id].op, kParent | kCloses)) return nodes_[id].op == Op::kEnd;
-    }
-    return false;
+    return count.op == Op::kConst && count.immediate <= 8 && IsShortRun(nodes_, loop);
   }
 
   void WriteDivergent(const Node& node) {
@@ -195,10 +190,9 @@ class LaneWriter final : public CFunctionWriter {
       conditions.push_back(absl::StrCat(last, " == (uint64_t)(", CType(type), ")", last));
     }
     if (NeedsCheck(id)) {
-      const std::string reach = absl::StrCat("(uint64_t)", std::abs(step), " * (FY_LANES - 1)");
       const COperand lowest = step < 0 ? COperand{.text = last} : Value(index);
-      conditions.push_back(
-          absl::StrCat("(!FOLDRY_CHECK_BOUNDS || ", AreInside(node, lowest, reach), ")"));
+      conditions.push_back(absl::StrCat("(!FOLDRY_CHECK_BOUNDS || ",
+                                        AreInside(node, lowest, std::abs(int64_t{step})), ")"));
     }
     if (conditions.empty()) return WriteAllLanes(id);
     Open("if (FY_LIKELY(", absl::StrJoin(conditions, " && "), ")) ");

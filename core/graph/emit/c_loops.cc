@@ -50,4 +50,13 @@ std::vector<NodeId> LoopsToKeepScalar(const Program& program, const Nodes& nodes
   return loops;
 }
 
+bool IsShortRun(const Nodes& nodes, NodeId start) {
+  constexpr size_t kMostNodes = 24;
+  for (size_t id = start + 1; id < start + kMostNodes; ++id) {
+    if (id == nodes.size()) return true;
+    if (Has(nodes[id].op, kParent | kCloses)) return nodes[id].op == Op::kEnd;
+  }
+  return false;
+}
+
 }  // namespace foldry::graph

@@ -11,4 +11,8 @@ namespace foldry::graph {
 // are several times slower. They are in rising order.
 std::vector<NodeId> LoopsToKeepScalar(const Program& program, const Nodes& nodes);
 
+// Whether the body of a loop, or what follows the launch, is a few nodes without a branch. At -O2,
+// GCC leaves such a loop rolled, and its counting then costs as much as its work.
+bool IsShortRun(const Nodes& nodes, NodeId start);
+
 }  // namespace foldry::graph

@@ -75,8 +75,11 @@ inline constexpr absl::string_view kLanes = R"c(#ifdef FY_LANES
 #endif
 #define FY_INLINE static inline __attribute__((always_inline, unused))
 
-/* How many of `count` elements have `reach` more after them. */
-FY_INLINE uint64_t fy_starts(uint64_t count, uint64_t reach) { return count > reach ? count - reach : 0; }
+/* At how many of `count` elements a vector can start, if its lanes are `step` apart. */
+FY_INLINE uint64_t fy_starts(uint64_t count, uint64_t step) {
+  const uint64_t reach = step * (FY_LANES - 1);
+  return count > reach ? count - reach : 0;
+}
 
 /* Each lane has a row of four 32-bit elements in memory, `step` elements after the last lane's.
    As vectors they are four columns. With 8 lanes, each half of a vector is transposed by itself. */
