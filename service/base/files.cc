@@ -26,7 +26,6 @@ namespace foldry {
 namespace {
 
 absl::Status CannotRead() { return Invalid("cannot read it: ", ErrnoText()); }
-absl::Status CannotWrite() { return Invalid("cannot write it: ", ErrnoText()); }
 
 // Writes a file that has no name yet, and then gives it one. That takes a third less time than a
 // rename, and a kill leaves nothing behind. Returns false if the file system or the kernel cannot.
@@ -47,6 +46,8 @@ UniqueFd::~UniqueFd() {
 }
 
 std::string ErrnoText() { return std::generic_category().message(errno); }
+
+absl::Status CannotWrite() { return Invalid("cannot write it: ", ErrnoText()); }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t max_bytes) {
   const UniqueFd file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

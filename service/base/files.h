@@ -65,6 +65,8 @@ absl::StatusOr<std::string> ReadFrom(const UniqueFd& file, size_t max_bytes);
 
 // The text of `errno`.
 std::string ErrnoText();
+// The error for a write that has just failed, with that text.
+absl::Status CannotWrite();
 
 // The path of a program that comes with Foldry: beside the running one, where an installation has
 // it, or likewise from a folder of PATH. Empty if there is none.

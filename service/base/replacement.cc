@@ -17,8 +17,6 @@
 namespace foldry {
 namespace {
 
-absl::Status CannotWrite() { return Invalid("cannot write it: ", ErrnoText()); }
-
 // The folder is closed to this user, or the file is another user's in /tmp, or a mount point.
 bool FolderForbids() {
   return errno == EACCES || errno == EPERM || errno == EROFS || errno == EBUSY;

@@ -16,7 +16,7 @@ find_path(FOLDRY_SPIRV_TOOLS_HEADERS spirv-tools/libspirv.h HINTS ${khronos}/inc
 file(CREATE_LINK ${FOLDRY_SPIRV_TOOLS_HEADERS}/spirv-tools
      ${PROJECT_BINARY_DIR}/generated/spirv-tools SYMBOLIC)
 add_executable(validator_server validator_server.cc)
-target_link_libraries(validator_server PRIVATE foldry_settings ${FOLDRY_SPIRV_TOOLS})
+target_link_libraries(validator_server PRIVATE foldry_settings foldry_spirv_headers ${FOLDRY_SPIRV_TOOLS})
 target_compile_options(validator_server PRIVATE -fno-sanitize=all)
 target_link_options(validator_server PRIVATE -fno-sanitize=all)
 set_target_properties(validator_server PROPERTIES

@@ -9,13 +9,28 @@
 #include <vector>
 
 #include "spirv-tools/libspirv.h"
+#include "spirv/unified1/spirv.hpp11"
 #include "tests/fuzz/validator_request.h"
 
 namespace foldry::test {
 namespace {
 
+constexpr size_t kHeaderWords = 5;
 constexpr unsigned kMostSeconds = 1;
 constexpr rlim_t kMostBytes = 1 << 30;
+
+// A loop's header must dominate its continue target, but the validator checks that only for a loop
+// with a back edge. The module must be valid otherwise.
+bool ContinuesAtEntry(const std::vector<uint32_t>& words) {
+  uint32_t entry = 0;
+  for (size_t at = kHeaderWords; at < words.size(); at += words[at] >> 16) {
+    const auto op = static_cast<spv::Op>(words[at] & 0xFFFF);
+    if (op == spv::Op::OpFunction) entry = 0;
+    if (op == spv::Op::OpLabel && entry == 0) entry = words[at + 1];
+    if (op == spv::Op::OpLoopMerge && words[at + 2] == entry) return true;
+  }
+  return false;
+}
 
 std::string FirstViolation(spv_context context, const std::vector<uint32_t>& words, bool scalar) {
   spv_const_binary_t binary = {words.data(), words.size()};
@@ -28,6 +43,8 @@ std::string FirstViolation(spv_context context, const std::vector<uint32_t>& wor
     violation = std::string("spirv-val: ") + (diagnostic != nullptr ? diagnostic->error : "");
   spvDiagnosticDestroy(diagnostic);
   spvValidatorOptionsDestroy(options);
+  if (violation.empty() && words[0] == spv::MagicNumber && ContinuesAtEntry(words))
+    return "a continue target is its function's first block";
   return violation;
 }
 
