@@ -283,6 +283,12 @@ std::optional<LanePlan> PlanLanes(const CKernelFacts& facts, Wide plain_cost) {
   const LocalBytes bytes = facts.program.LocalBytesOf(kernel);
   if (bytes.invocation > kMostPrivateBytesInLanes || facts.nodes.size() > kMostNodesInLanes)
     return std::nullopt;
+  // Eight narrow integers fill too little of a register, and compilers do better with plain loops.
+  const auto is_narrow = [&](uint32_t buffer) {
+    const Type type = facts.program.buffers[buffer].type;
+    return type.width() < 32 && !type.is_float();
+  };
+  if (std::ranges::all_of(facts.buffers, is_narrow)) return std::nullopt;
   const bool is_local = kernel.invocations() > 1;
   if (!is_local && (facts.has_barrier || bytes.workgroup > 0)) return std::nullopt;
   std::optional<LanePlan> best;
