@@ -22,7 +22,12 @@ std::optional<uint64_t> ForbiddenConstants::ConstantAt(const Inst& inst, uint32_
   if (position >= inst.ids) return std::nullopt;
   Id id = module_.words[inst.at + position];
   while (!facts_[id].is_constant() && facts_[id].same_as != 0) id = facts_[id].same_as;
-  return facts_.IsIndex(id) ? std::optional(facts_[id].range.first) : std::nullopt;
+  if (facts_.IsIndex(id)) return facts_[id].range.first;
+  // A decoration hides a constant's value from folding, but not from the rules.
+  const Inst& constant = module_.InstOf(id);
+  const bool is_hidden = module_.defs[id].Is(Def::kOpaque) &&
+                         (constant.op == Op::OpConstant || constant.op == Op::OpSpecConstant);
+  return is_hidden ? std::optional(module_.LiteralOf(constant)) : std::nullopt;
 }
 
 bool ForbiddenConstants::IsNegative(const Inst& inst, uint32_t position) const {

@@ -34,8 +34,12 @@ class ForbiddenConstants {
   bool MayHaveNegativeIndex(const Inst& chain) const {
     for (uint32_t i = 1; i < chain.ids; ++i) {
       // The sign bit of the narrowest type is the first that could be set.
-      const Fact& fact = facts_[module_.words[chain.at + i]];
-      if (fact.is_constant() ? fact.range.first >= 0x80 : fact.same_as != 0) return true;
+      const Id index = module_.words[chain.at + i];
+      const Fact& fact = facts_[index];
+      if (fact.is_constant() ? fact.range.first >= 0x80
+                             : fact.same_as != 0 || module_.defs[index].Is(Def::kOpaque)) {
+        return true;
+      }
     }
     return false;
   }
