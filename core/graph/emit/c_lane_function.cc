@@ -208,6 +208,7 @@ class LaneWriter final : public CFunctionWriter {
     const bool is_load = node.op == Op::kLoad;
     const std::string first = Element(node, Value(node.operand[0]));
     if (Stride(node) == 1 && !type.is_bool()) {
+      if (waits_for_memory_) Line("FY_PREFETCH(", first, ", ", is_load ? 0 : 1, ");");
       if (is_load) return Line(Value(id), " = ", CVectorLoad(type, kNativeLanes, first), ";");
       return Line(CVectorStore(type, kNativeLanes, first, Vector(node.operand[1])));
     }
@@ -251,6 +252,7 @@ class LaneWriter final : public CFunctionWriter {
   }
 
   const LanePlan& plan_;
+  const bool waits_for_memory_ = plan_.along.is_local && IsShortRun(nodes_, facts_.kernel.launch());
   std::vector<bool> diverges_;  // for each open scope
   int depth_ = 0;               // of those that do
 };

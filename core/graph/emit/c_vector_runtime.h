@@ -68,6 +68,7 @@ inline constexpr absl::string_view kLanes = R"c(#ifdef FY_LANES
 #define FY_ANY(mask) (FY_SIGNS(mask) != 0)
 #define FY_ALL(mask) (FY_SIGNS(mask) == (1 << FY_LANES) - 1)
 #define FY_LIKELY(x) __builtin_expect(!!(x), 1)
+#define FY_PREFETCH(element, writes) __builtin_prefetch((const void*)((uintptr_t)&(element) + 1024), writes)
 #ifdef __clang__
 #define FY_UNROLL
 #else
