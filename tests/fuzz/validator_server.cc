@@ -8,14 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "core/spirv/header.h"
 #include "spirv-tools/libspirv.h"
-#include "spirv/unified1/spirv.hpp11"
 #include "tests/fuzz/validator_request.h"
 
 namespace foldry::test {
 namespace {
 
-constexpr size_t kHeaderWords = 5;
 constexpr unsigned kMostSeconds = 1;
 constexpr rlim_t kMostBytes = 1 << 30;
 
@@ -23,7 +22,7 @@ constexpr rlim_t kMostBytes = 1 << 30;
 // with a back edge. The module must be valid otherwise.
 bool ContinuesAtEntry(const std::vector<uint32_t>& words) {
   uint32_t entry = 0;
-  for (size_t at = kHeaderWords; at < words.size(); at += words[at] >> 16) {
+  for (size_t at = spirv::kHeaderWords; at < words.size(); at += words[at] >> 16) {
     const auto op = static_cast<spv::Op>(words[at] & 0xFFFF);
     if (op == spv::Op::OpFunction) entry = 0;
     if (op == spv::Op::OpLabel && entry == 0) entry = words[at + 1];
