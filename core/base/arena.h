@@ -68,10 +68,10 @@ class Arena {
   }
 
  private:
-  static constexpr size_t kMostAlignment = 16;
+  static constexpr size_t kMostAlignment = 64;
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
   // Between objects, so that the sanitizer sees an overrun as it would on the heap.
-  static constexpr size_t kGap = 32;
+  static constexpr size_t kGap = kMostAlignment;
 #else
   static constexpr size_t kGap = 0;
 #endif

@@ -78,8 +78,10 @@ class PlainVector {
   // Adds `count` values that the caller must set, and returns the first.
   Value* Extend(size_t count) {
     MakeRoom(count);
-    return values_ + std::exchange(size_, size_ + count);
+    return ExtendInRoom(count);
   }
+  // The same after MakeRoom.
+  Value* ExtendInRoom(size_t count) { return values_ + std::exchange(size_, size_ + count); }
   // For values whose default is all zeros, which a loop would store more slowly.
   void ExtendWithZeros(size_t count) {
     if (count != 0) std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));

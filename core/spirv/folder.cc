@@ -144,7 +144,7 @@ const Resources& Folder::ResourcesOf(const Facts& facts, std::optional<Resources
   return shared_resources_.Offer(std::make_unique<Resources>(*std::move(own)));
 }
 
-absl::StatusOr<Signature> Inspect(const Module& module, std::vector<std::string>* notes) {
+absl::StatusOr<Signature> Inspect(const Module& module) {
   const Options options{.keep_spec = kAllConstants};
   Arena scratch(kScratchBytes);
   Facts facts(module, scratch);
@@ -159,7 +159,6 @@ absl::StatusOr<Signature> Inspect(const Module& module, std::vector<std::string>
     if (module.insts[index].is_notable()) notable.push_back(index);
   }
   const Resources resources = FindResources(module, facts.types);
-  if (resources.fields_omitted && notes != nullptr) notes->emplace_back(kFieldsOmitted);
   return CollectSignature(
       {module, {notable, all}, entries, values, facts, resources, module.instruction_count});
 }

@@ -50,7 +50,7 @@ class Folder {
   const absl::StatusOr<Analyses> analyses_;
 };
 
-// The signature of a module as it is. What it leaves out is added to `notes`.
-absl::StatusOr<Signature> Inspect(const Module& module, std::vector<std::string>* notes = nullptr);
+// The signature of a module as it is.
+absl::StatusOr<Signature> Inspect(const Module& module);
 
 }  // namespace foldry::spirv

@@ -27,7 +27,7 @@ class FunctionWriter {
         reach_(variant.reach),
         plans_(variant.plans),
         live_(live),
-        forbidden_(module, variant.facts, variant.analyses.computed_scopes),
+        forbidden_(module, variant.facts, variant.spec_values, variant.analyses.computed_scopes),
         out_(out) {}
 
   void Run(const Function& function) {

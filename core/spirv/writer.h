@@ -1,19 +1,13 @@
 // Writes what is live of a variant, in one pass.
 #pragma once
 
-#include <cstdint>
-
 #include "absl/status/statusor.h"
 #include "core/spirv/passes/liveness.h"
 #include "core/spirv/passes/variant.h"
 #include "core/spirv/word_stream.h"
+#include "core/spirv/written.h"
 
 namespace foldry::spirv {
-
-struct Written {
-  PlainVector<uint32_t> words;
-  uint32_t instruction_count = 0;  // in functions
-};
 
 absl::StatusOr<Written> WriteModule(const Module& module, const Variant& variant, const Live& live);
 

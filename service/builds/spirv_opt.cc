@@ -144,6 +144,18 @@ absl::StatusOr<std::string> ReadOptInput(OptCommandLine& line) {
   return module.ok() ? module : Invalid(path, ": ", module.status().message());
 }
 
+// Whether spirv-opt takes the flag, and Foldry's optimiser has no use for it.
+bool ChangesNothing(absl::string_view flag) {
+  if (absl::ConsumePrefix(&flag, "--target-env=")) {
+    v1::Options target;
+    target.set_target_env(std::string(flag));
+    return !flag.empty() && tools::CheckTarget(target).ok();
+  }
+  return flag == "--preserve-spec-constants" || flag == "--skip-validation" ||
+         flag == "--relax-block-layout" || flag == "--scalar-block-layout" ||
+         flag == "--workgroup-scalar-block-layout" || flag == "--skip-block-layout";
+}
+
 // The same work for Foldry's optimiser, if the flags are -O or -Os and ask for nothing that it
 // lacks.
 std::optional<v1::Options> OwnOptions(const std::vector<std::string>& flags) {
@@ -159,8 +171,7 @@ std::optional<v1::Options> OwnOptions(const std::vector<std::string>& flags) {
     } else if (flag == "--preserve-interface") {
       // Stage variables always stay, and from SPIR-V 1.4 the interface has the resources too.
       options.set_keep_bindings(true);
-    } else if (flag != "--preserve-spec-constants" && flag != "--skip-validation" &&
-               !absl::StartsWith(flag, "--target-env=") && !absl::EndsWith(flag, "-block-layout")) {
+    } else if (!ChangesNothing(flag)) {
       return std::nullopt;
     }
   }

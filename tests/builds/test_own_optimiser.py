@@ -73,12 +73,14 @@ def test_formats_and_dependency_files_are_still_glslcs(own):
         "glslc -O -S a.frag",
         "spirv-opt -O --compact-ids plain.spv",
         "spirv-opt -O cut.spv",
+        "spirv-opt -O --target-env=mistyped plain.spv",
+        "spirv-opt -O --mistyped-block-layout plain.spv",
     ],
 )
 def test_other_commands_are_the_tools_own(command, own):
     (own.work / "cut.spv").write_bytes((own.work / "plain.spv").read_bytes()[:202])
     tool, *arguments = *command.split(), "-o", "-"
-    status = int("cut.spv" in command)
+    status = int("cut.spv" in command or "mistyped" in command)
     real, ours = (own.run(name, *arguments, status=status) for name in (program(tool), tool))
     assert (ours.stdout, ours.stderr) == (real.stdout, real.stderr)
 

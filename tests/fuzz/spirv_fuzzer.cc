@@ -1,6 +1,6 @@
 // Fuzzes the SPIR-V reader and the whole pipeline. No input may crash it, and a valid input must
-// give a result that is valid under the same environment, or an error that does not call it
-// invalid.
+// give a result that is valid under the same environment and has the signature that came with it,
+// or an error that does not call it invalid.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -102,6 +102,11 @@ class Oracle {
     if (!environment_) return;
     const std::optional<std::string> violation = FirstViolation(output->artifact, *environment_);
     if (violation && !violation->empty()) Fail(*environment_, *violation, options);
+    // Without names in the artifact, only the result's own signature can still give them.
+    if (!options.strip_debug() &&
+        Inspect(output->artifact, IgnorePass).value_or("") != output->signature) {
+      Fail(*environment_, "the result's signature is not that of its artifact", options);
+    }
     ++(violation ? tally.valid_results : tally.unjudged_results);
   }
 

@@ -2,21 +2,23 @@ foldry_library(foldry_optimiser
   SOURCES
     aliasing.cc
     cloner.cc
+    code_writer.cc
     compiler.cc
     composites.cc
     convert_ifs.cc
     dead_code.cc
+    dead_declarations.cc
     dead_parameters.cc
     dead_stores.cc
     draft.cc
     export.cc
-    finish.cc
     flow.cc
     forward_loads.cc
     idle_loops.cc
     import.cc
     inline.cc
     inline_debug.cc
+    inline_plan.cc
     integers.cc
     loops.cc
     number_values.cc

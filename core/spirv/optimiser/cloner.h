@@ -1,4 +1,4 @@
-// Copies blocks under new ids, for inlining and unrolling.
+// Copies blocks under new ids, for unrolling.
 #pragma once
 
 #include <span>
@@ -8,11 +8,6 @@
 #include "core/spirv/optimiser/draft.h"
 
 namespace foldry::spirv::opt {
-
-// Whether an instruction can be copied. The words of an unknown one cannot be renumbered.
-inline bool MayBeCloned(const Instruction& inst) {
-  return !inst.Is(Inst::kUnknown) && inst.op != kOpUntypedVariable;
-}
 
 class Cloner {
  public:

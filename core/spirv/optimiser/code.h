@@ -25,7 +25,8 @@ inline void CopyOperands(const uint32_t* from, size_t count, uint32_t* to) {
   }
 }
 
-struct Instruction {
+// One fills a cache line, which makes every pass quicker.
+struct alignas(64) Instruction {
   // What is known of the result.
   enum Trait : uint8_t {
     kRelaxed = 1,        // decorated RelaxedPrecision
@@ -41,23 +42,24 @@ struct Instruction {
     kPinned = kNonUniform | kOtherDecoration | kHiddenUse,
   };
 
+  static constexpr uint32_t kMostUses = 127;
+
   Op op = Op::OpNop;
   uint16_t size = 0;  // operand words, which follow the type and the result
   uint16_t ids = 0;   // how many of the first operands are ids
   Id type = 0;
   Id result = 0;
-  uint32_t line = 0;   // as in Inst
-  uint32_t kinds = 0;  // with Inst::kMixed or kUnknown: where the Draft keeps the operands' kinds
-  // The reader and RemoveDeadCode count them. They saturate and go stale, so they only tell what
-  // pays.
-  uint16_t uses = 0;
-  uint16_t live_lanes = 0;  // set by RemoveDeadCode
-  Mark flags = 0;           // Inst::Flag
+  uint32_t line = 0;  // as in Inst
+  Mark flags = 0;     // Inst::Flag
   Mark traits = 0;
   Access access = Access::kNone;
-  uint32_t* words = nullptr;
-  const Type* shape = nullptr;  // the result's type, or the type that it declares; never null
-  Block* block = nullptr;       // null outside functions; the entry block for a parameter
+  // The reader and Draft::CountUses count them. They saturate and go stale, so they only tell what
+  // pays.
+  uint8_t uses : 7 = 0;
+  bool is_annotated : 1 = false;  // it is in a function, and has a name or a decoration
+  uint32_t* words = nullptr;      // with Inst::kMixed, a WordKind for each follows them
+  const Type* shape = nullptr;    // the result's type, or the type that it declares; never null
+  Block* block = nullptr;         // null outside functions; the entry block for a parameter
   Instruction* previous = nullptr;
   Instruction* next = nullptr;
 
@@ -65,8 +67,10 @@ struct Instruction {
   bool Has(uint8_t any_trait) const { return (traits & any_trait) != 0; }
   bool is_debug() const { return (flags & (Inst::kDebug | Inst::kUnknown)) == Inst::kDebug; }
   std::span<uint32_t> operands() const { return {words, size}; }
-  void AddUses(uint32_t count) { uses = std::min<uint32_t>(uses + count, 0xFFFF); }
+  WordKind* kinds() const { return reinterpret_cast<WordKind*>(words + size); }
+  void AddUses(uint32_t count) { uses = std::min<uint32_t>(uses + count, kMostUses); }
 };
+static_assert(sizeof(Instruction) == 64);
 
 struct Block {
   // The loop's body may remove the current instruction, or add others before it.
@@ -132,6 +136,11 @@ struct Block {
   }
 };
 
+// Whether an instruction can be copied. The words of an unknown one cannot be renumbered.
+inline bool MayBeCloned(const Instruction& inst) {
+  return !inst.Is(Inst::kUnknown) && inst.op != kOpUntypedVariable;
+}
+
 // Whether `inst` dies if `user` no longer needs it, and its work may move there for free.
 inline bool ServesOnly(const Instruction& inst, const Instruction& user) {
   return inst.uses == 1 && inst.block != nullptr && inst.block->loop == user.block->loop;
@@ -142,7 +151,7 @@ struct Function {
   std::vector<Instruction*> parameters;
   Block* entry = nullptr;   // null for a declaration
   bool is_exposed = false;  // something other than a call refers to it, or it is linked
-  bool is_dropped = false;  // it is no longer written
+  size_t rough_size = 0;    // about how many instructions it has
 
   // Set by AnalyseFlow. Each construct is in one piece, with its header first and its merge block
   // right after it. Every edge but a loop's back edge leads to a later block.

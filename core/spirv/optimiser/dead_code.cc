@@ -1,5 +1,5 @@
-// Removes the values that nothing needs, and counts the uses of the others. For a vector it finds
-// which lanes are needed, and removes what only fills the others.
+// Removes the values that nothing needs. For a vector it finds which lanes are needed, and removes
+// what only fills the others.
 //
 //   %v = OpCompositeInsert %x %u 0
 //   %w = OpCompositeInsert %y %v 1     =>    %w = OpCompositeInsert %y %u 1
@@ -18,6 +18,9 @@ namespace {
 using LaneMask = uint16_t;
 constexpr LaneMask kAllLanes = 0xFFFF;
 
+constexpr OpSet kMayIgnoreOperands = {Op::OpCompositeInsert, Op::OpVectorShuffle,
+                                      Op::OpCompositeConstruct};
+
 // 0 for anything but a vector whose lanes fit in a mask.
 uint32_t TrackedLanes(const Type& type) {
   return type.shape == Shape::kVector && type.count <= 16 && type.promotable ? type.count : 0;
@@ -25,32 +28,20 @@ uint32_t TrackedLanes(const Type& type) {
 
 class DeadCodeRemover {
  public:
-  DeadCodeRemover(Draft& draft, const Function& function) : draft_(draft), function_(function) {}
+  explicit DeadCodeRemover(Draft& draft) : draft_(draft), live_lanes_(draft.id_bound()) {}
 
   bool Run() {
-    for (Instruction* parameter : function_.parameters) parameter->uses = 0;
-    for (const Block* block : function_.layout) {
-      for (Instruction& inst : *block) {
-        inst.uses = 0;
-        inst.live_lanes = IsRoot(inst) ? kAllLanes : 0;
+    for (const Function& function : draft_.functions) {
+      // Backwards, so that only what comes round a loop is visited again.
+      for (size_t rank = function.layout.size(); rank-- > 0;) VisitBlock(*function.layout[rank]);
+      while (!revisits_.empty()) {
+        const Instruction& inst = *revisits_.back();
+        revisits_.pop_back();
+        VisitLate(inst);
       }
+      for (; !doubtful_.empty(); doubtful_.pop_back()) Sweep(*doubtful_.back());
+      draft_.ApplyReplacements(function);
     }
-    // Backwards, so that only what comes round a loop is visited again.
-    for (size_t rank = function_.layout.size(); rank-- > 0;) {
-      for (Instruction* inst = function_.layout[rank]->last; inst != nullptr;
-           inst = inst->previous) {
-        if (inst->live_lanes != 0) Visit(*inst, inst->op == Op::OpPhi && inst->block->is_loop());
-      }
-    }
-    while (!revisits_.empty()) {
-      Instruction& inst = *revisits_.back();
-      revisits_.pop_back();
-      Visit(inst, true);
-    }
-    for (const Block* block : function_.layout) {
-      for (Instruction& inst : *block) Sweep(inst);
-    }
-    draft_.ApplyReplacements(function_);
     return changed_;
   }
 
@@ -62,15 +53,27 @@ class DeadCodeRemover {
            (draft_.input.has_volatile && inst.access != Access::kNone);
   }
 
-  // With `is_late`, the sweep may have passed the operands already.
-  void Visit(const Instruction& inst, bool is_late) {
-    ForEachNeed(inst, [&](Id id, LaneMask lanes) {
-      Instruction& operand = draft_[id];
-      if (operand.block == nullptr || lanes == 0) return;
-      if (TrackedLanes(*operand.shape) == 0) lanes = kAllLanes;
-      if ((operand.live_lanes | lanes) == operand.live_lanes) return;
-      operand.live_lanes |= lanes;
-      if (is_late && operand.op != Op::OpLabel) revisits_.push_back(&operand);
+  void VisitBlock(const Block& block) {
+    for (Instruction* inst = block.last; inst != nullptr; inst = inst->previous) {
+      LaneMask& live = live_lanes_[inst->result];
+      if (IsRoot(*inst)) live = kAllLanes;
+      if (live == 0 || kMayIgnoreOperands.Has(inst->op)) doubtful_.push_back(inst);
+      if (live == 0) continue;
+      if (inst->op == Op::OpPhi && block.is_loop()) {
+        VisitLate(*inst);
+      } else {
+        ForEachNeed(*inst, [this](Id id, LaneMask lanes) { live_lanes_[id] |= lanes; });
+      }
+    }
+  }
+
+  // The walk may have passed its operands already.
+  void VisitLate(const Instruction& inst) {
+    ForEachNeed(inst, [this](Id id, LaneMask lanes) {
+      if ((lanes & ~live_lanes_[id]) == 0) return;
+      live_lanes_[id] |= lanes;
+      const Instruction& operand = draft_[id];
+      if (operand.block != nullptr && operand.op != Op::OpLabel) revisits_.push_back(&operand);
     });
   }
 
@@ -78,19 +81,20 @@ class DeadCodeRemover {
   template <typename Need>
   void ForEachNeed(const Instruction& inst, Need need) const {
     const uint32_t lanes = TrackedLanes(*inst.shape);
-    const LaneMask live = inst.live_lanes;
+    const LaneMask live = live_lanes_[inst.result];
     uint32_t* const words = inst.words;
     const auto lanes_of = [this](Id id) { return TrackedLanes(draft_.TypeOf(id)); };
-    if (inst.Is(Inst::kUnknown) || inst.Has(Instruction::kOtherDecoration)) {
-      // Nothing is known of what it does with its operands.
-    } else if (inst.op == Op::OpCompositeExtract && inst.size == 2 &&
-               words[1] < lanes_of(words[0])) {
+    const bool is_plain = !inst.Is(Inst::kUnknown) && !inst.Has(Instruction::kOtherDecoration);
+    if (inst.op == Op::OpCompositeExtract && is_plain && inst.size == 2 &&
+        words[1] < lanes_of(words[0])) {
       return need(words[0], 1 << words[1]);
-    } else if (lanes != 0 && inst.op == Op::OpCompositeInsert && inst.size == 3 &&
-               words[2] < lanes) {
+    }
+    if (lanes == 0 || !is_plain) {
+      // It needs all of each operand, for all that is known.
+    } else if (inst.op == Op::OpCompositeInsert && inst.size == 3 && words[2] < lanes) {
       need(words[0], (live >> words[2] & 1) != 0 ? kAllLanes : 0);
       return need(words[1], live & ~(1 << words[2]) & ((1 << lanes) - 1));
-    } else if (lanes != 0 && inst.op == Op::OpVectorShuffle && inst.size == lanes + 2 &&
+    } else if (inst.op == Op::OpVectorShuffle && inst.size == lanes + 2 &&
                lanes_of(words[0]) != 0 && lanes_of(words[1]) != 0) {
       uint32_t chosen = 0;
       for (uint32_t i = 0; i < lanes; ++i) {
@@ -99,7 +103,7 @@ class DeadCodeRemover {
       const uint32_t first_lanes = lanes_of(words[0]);
       need(words[0], chosen & ((1 << first_lanes) - 1));
       return need(words[1], chosen >> first_lanes);
-    } else if (lanes != 0 && inst.op == Op::OpCompositeConstruct) {
+    } else if (inst.op == Op::OpCompositeConstruct) {
       uint32_t rest = live;
       for (uint32_t& word : inst.operands()) {
         const uint32_t width = std::max(lanes_of(word), 1U);
@@ -107,7 +111,7 @@ class DeadCodeRemover {
         rest >>= width;
       }
       return;
-    } else if (lanes != 0 && (inst.op == Op::OpPhi || HasTrait(inst, kLaneWise))) {
+    } else if (inst.op == Op::OpPhi || HasTrait(inst, kLaneWise)) {
       return draft_.ForEachId(
           inst, [&](uint32_t& word) { need(word, lanes_of(word) == lanes ? live : kAllLanes); });
     }
@@ -116,7 +120,7 @@ class DeadCodeRemover {
 
   bool IsDead(Id id) const {
     const Instruction& inst = draft_[id];
-    return inst.block != nullptr && inst.live_lanes == 0 && inst.op != Op::OpLabel &&
+    return inst.block != nullptr && live_lanes_[id] == 0 && inst.op != Op::OpLabel &&
            inst.op != Op::OpFunctionParameter;
   }
 
@@ -129,15 +133,15 @@ class DeadCodeRemover {
   }
 
   void Sweep(Instruction& inst) {
-    if (inst.is_debug() && inst.live_lanes == 0) return SweepDebug(inst);
-    if (inst.live_lanes == 0) {
+    if (inst.is_debug() && live_lanes_[inst.result] == 0) return SweepDebug(inst);
+    if (live_lanes_[inst.result] == 0) {
       changed_ = true;
       draft_.needs_folding |= ReachesMemory(inst);
       return Draft::Remove(inst);
     }
     bool inserts_nothing = false;
     ForEachNeed(inst, [&](uint32_t& word, LaneMask lanes) {
-      if (lanes != 0) return draft_[word].AddUses(1);
+      if (lanes != 0) return;
       inserts_nothing |= inst.op == Op::OpCompositeInsert && &word == inst.words;
       if (draft_[word].block == nullptr || draft_[word].type == 0) return;
       // A shuffle of one vector names it twice.
@@ -146,7 +150,8 @@ class DeadCodeRemover {
       changed_ = true;
     });
     if (!inserts_nothing || inst.Has(Instruction::kPinned)) return;
-    draft_.Forward(inst, inst.words[1]);
+    draft_.Replace(inst.result, inst.words[1]);
+    Draft::Remove(inst);
     changed_ = true;
   }
 
@@ -154,30 +159,28 @@ class DeadCodeRemover {
   void SweepDebug(Instruction& inst) {
     bool is_intact = true;
     draft_.ForEachId(inst, [&](Id id) {
-      Instruction& value = draft_[id];
+      const Instruction& value = draft_[id];
       if (value.block == nullptr || value.op == Op::OpFunctionParameter) return;
-      if (value.is_debug()) value.AddUses(1);
       const auto all = static_cast<LaneMask>((1 << TrackedLanes(*value.shape)) - 1);
       is_intact &=
-          value.live_lanes != 0 && ((value.live_lanes & all) == all || value.op == Op::OpLoad);
+          live_lanes_[id] != 0 && ((live_lanes_[id] & all) == all || value.op == Op::OpLoad);
     });
     if (is_intact) {
-      inst.live_lanes = kAllLanes;
+      live_lanes_[inst.result] = kAllLanes;
     } else {
       Draft::Remove(inst);
     }
   }
 
   Draft& draft_;
-  const Function& function_;
-  PlainVector<Instruction*> revisits_;
+  Table<Id, LaneMask> live_lanes_;  // for anything but a vector, any bit makes it live
+  PlainVector<const Instruction*> revisits_;
+  PlainVector<Instruction*> doubtful_;  // those that may go or change, the last first
   bool changed_ = false;
 };
 
 }  // namespace
 
-bool RemoveDeadCode(Draft& draft, Function& function) {
-  return DeadCodeRemover(draft, function).Run();
-}
+bool RemoveDeadCode(Draft& draft) { return DeadCodeRemover(draft).Run(); }
 
 }  // namespace foldry::spirv::opt

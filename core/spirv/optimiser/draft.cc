@@ -10,11 +10,6 @@ Function* Draft::FunctionOf(Id id) {
   return index != 0 ? &functions[index - 1] : nullptr;
 }
 
-void Draft::GiveResult(Instruction& inst, Id origin) {
-  inst.result = values_.size();
-  values_.push_back({&inst, 0, origin});
-}
-
 Instruction& Draft::Make(Op op, Id type, Words operands) {
   Instruction& inst = *new (Allocate<Instruction>()) Instruction{.type = type};
   inst.shape = (*this)[type].shape;
@@ -24,34 +19,31 @@ Instruction& Draft::Make(Op op, Id type, Words operands) {
 }
 
 void Draft::Rewrite(Instruction& inst, Op op, Words operands) {
-  // `operands` may be the instruction's own, so they are never overwritten.
-  inst.words = Allocate<uint32_t>(std::max(operands.size(), kOperandPadding));
-  std::copy(operands.begin(), operands.end(), inst.words);
   const OpInfo& info = Describe(op);
   inst.op = op;
   inst.size = operands.size();
   inst.ids = std::min(inst.size, info.leading_ids);
-  inst.flags = info.flags;
+  inst.flags = info.flags | (op == Op::OpExtInst ? Inst::kMixed : 0);
   inst.access = info.access;
+  // `operands` may be the instruction's own, so they are never overwritten.
+  inst.words = AllocateWords(inst);
+  std::copy(operands.begin(), operands.end(), inst.words);
   if (op != Op::OpExtInst) return;
-  inst.flags |= Inst::kMixed;
-  inst.kinds = kinds_.size();
-  kinds_.resize(kinds_.size() + inst.size, WordKind::kId);
-  kinds_[inst.kinds + 1] = WordKind::kLiteral;
+  std::fill_n(inst.kinds(), inst.size, WordKind::kId);
+  inst.kinds()[1] = WordKind::kLiteral;
 }
 
 Instruction& Draft::Copy(const Instruction& inst) {
   Instruction& copy = *new (Allocate<Instruction>()) Instruction(inst);
-  copy.words = Allocate<uint32_t>(std::max<size_t>(inst.size, kOperandPadding));
+  copy.words = AllocateWords(inst);
   CopyOperands(inst.words, inst.size, copy.words);
+  if (inst.Is(Inst::kMixed)) std::copy_n(inst.kinds(), inst.size, copy.kinds());
   copy.traits &= ~Instruction::kHiddenUse;
-  if (inst.result == 0) return copy;
-  Id origin = values_[inst.result].origin;
-  if (inst.result < input.defs.size()) {
-    const Def& def = input.defs[inst.result];
-    if (def.annotation != 0 || inst.Has(Instruction::kDecorated)) origin = inst.result;
+  if (inst.result != 0) GiveResult(copy);
+  if (inst.is_annotated) {
+    origins_.GrowTo(id_bound());
+    origins_[copy.result] = OriginOf(inst.result);
   }
-  GiveResult(copy, origin);
   return copy;
 }
 
@@ -64,18 +56,12 @@ Block& Draft::MakeBlock() {
   return block;
 }
 
-// It shortens the chain, which grows by one for each call that passes a result on.
+// It shortens the chain, which grows each time that a replacement is itself replaced.
 Id Draft::FollowReplacements(Id id) const {
   Id last = id;
-  while (values_[last].replacement != 0) last = values_[last].replacement;
-  while (id != last) id = std::exchange(values_[id].replacement, last);
+  while (IsReplaced(last)) last = replacements_[last];
+  while (id != last) id = std::exchange(replacements_[id], last);
   return last;
-}
-
-void Draft::Forward(Instruction& inst, Id value) {
-  if (inst.Has(Instruction::kPinned)) return Rewrite(inst, Op::OpCopyObject, {value});
-  Replace(inst.result, value);
-  Remove(inst);
 }
 
 void Draft::ApplyReplacements(const Function& function) {
@@ -89,6 +75,21 @@ void Draft::ApplyReplacementsToPhis(const Function& function) {
   if (!std::exchange(has_replacements_, false)) return;
   for (const Block* block : function.layout) {
     block->ForEachPhi([this](const Instruction& phi) { ResolveOperands(phi); });
+  }
+}
+
+void Draft::CountUses(const Function& function) const {
+  for (Instruction* parameter : function.parameters) parameter->uses = 0;
+  for (const Block* block : function.layout) {
+    for (Instruction& inst : *block) inst.uses = 0;
+  }
+  for (const Block* block : function.layout) {
+    for (const Instruction& inst : *block) {
+      // Debug information must not change which rewrites pay.
+      ForEachId(inst, [&](Id id) {
+        if (!inst.is_debug() || (*this)[id].is_debug()) (*this)[id].AddUses(1);
+      });
+    }
   }
 }
 

@@ -19,6 +19,7 @@
 #include "core/spirv/module.h"
 #include "core/spirv/optimiser/code.h"
 #include "core/spirv/passes/constant_pool.h"
+#include "core/spirv/written.h"
 
 namespace foldry::spirv::opt {
 
@@ -35,23 +36,26 @@ class Draft {
   const Module& input;
   std::vector<Function> functions;
   std::vector<Instruction*> added_globals;  // they are written after the input's
+  PlainVector<InstIndex> dropped_globals;   // those of the input that are not written, in order
+  PlainVector<InstIndex> code_annotations;  // the input's names and decorations of ids in functions
   // Something is decorated Coherent or Aliased, so what buffers hold may change at any time.
   bool has_shared_buffers = false;
   // An edit has made work for the folder: a value became a constant, or a variable or a construct
-  // may no longer be needed.
+  // may no longer be needed. Without a fold the result keeps the last one's signature, so any edit
+  // that may change the signature must set this too.
   bool needs_folding = false;
 
   // Looking things up.
 
-  uint32_t id_bound() const { return values_.size(); }
+  uint32_t id_bound() const { return definitions_.size(); }
   // An OpLabel for a block, and an OpNop for what nothing defines.
-  Instruction& operator[](Id id) const { return *values_[id].definition; }
+  Instruction& operator[](Id id) const { return *definitions_[id]; }
   const Type& TypeOf(Id id) const { return *(*this)[id].shape; }
   Block* BlockOf(Id label) const { return (*this)[label].block; }
   // Null unless `id` is a function.
   Function* FunctionOf(Id id);
-  // The input's id whose names and decorations `id` takes, or 0 if it has only its own.
-  Id OriginOf(Id id) const { return values_[id].origin; }
+  // For an annotated instruction's result: the input's id whose names and decorations it takes.
+  Id OriginOf(Id id) const { return id < input.defs.size() ? id : origins_[id]; }
   // The value of a plain boolean, integer or float constant.
   std::optional<uint64_t> BitsOf(Id id) const {
     const Instruction& inst = (*this)[id];
@@ -64,10 +68,15 @@ class Draft {
   // Calls visit(word) for each operand that is an id. The word may be assigned.
   template <typename Visit>
   void ForEachId(const Instruction& inst, Visit visit) const {
-    for (uint32_t& word : std::span(inst.words, inst.ids)) visit(word);
+    ForEachId(inst, inst.words, visit);
+  }
+  // The same for a copy of its operands.
+  template <typename Visit>
+  void ForEachId(const Instruction& inst, uint32_t* operands, Visit visit) const {
+    for (uint32_t& word : std::span(operands, inst.ids)) visit(word);
     if (!inst.Is(Inst::kMixed)) return;
     for (uint32_t i = inst.ids; i < inst.size; ++i) {
-      if (kinds_[inst.kinds + i] == WordKind::kId) visit(inst.words[i]);
+      if (inst.kinds()[i] == WordKind::kId) visit(operands[i]);
     }
   }
   // Calls visit(word) for each label in a block's terminator, so perhaps twice for one target.
@@ -100,6 +109,11 @@ class Draft {
   // The copy has a new result, with the same names and decorations.
   Instruction& Copy(const Instruction& inst);
   Block& MakeBlock();
+  // A new id that gives `inst` when it is looked up. A copy that is only written needs no more.
+  Id NewIdLike(const Instruction& inst) {
+    definitions_.push_back(const_cast<Instruction*>(&inst));
+    return id_bound() - 1;
+  }
   // Changes what an instruction computes, as Make would have made it.
   void Rewrite(Instruction& inst, Op op, Words operands);
 
@@ -119,14 +133,13 @@ class Draft {
   void Replace(Id old_id, Id new_id) {
     new_id = Resolve(new_id);
     if (old_id == new_id) return;
-    values_[old_id].replacement = new_id;
+    replacements_.GrowTo(id_bound());
+    replacements_[old_id] = new_id;
     (*this)[new_id].AddUses((*this)[old_id].uses);
     has_replacements_ = true;
     needs_folding |= (*this)[new_id].block == nullptr;
   }
-  // Removes `inst` in favour of `value`. One that is pinned becomes an OpCopyObject instead.
-  void Forward(Instruction& inst, Id value);
-  Id Resolve(Id id) const { return values_[id].replacement == 0 ? id : FollowReplacements(id); }
+  Id Resolve(Id id) const { return IsReplaced(id) ? FollowReplacements(id) : id; }
   void ResolveOperands(const Instruction& inst) const {
     ForEachId(inst, [this](uint32_t& word) { word = Resolve(word); });
   }
@@ -135,17 +148,14 @@ class Draft {
   // The same, and quicker, for a pass that has resolved each instruction as it came to it.
   void ApplyReplacementsToPhis(const Function& function);
 
+  // Makes the uses of the function's values exact again.
+  void CountUses(const Function& function) const;
+
   // Each run of AnalyseFlow takes a number, by which it knows the blocks that it has found.
   uint32_t NextAnalysis() { return ++analyses_; }
 
  private:
   friend class Importer;
-
-  struct Value {
-    Instruction* definition;
-    mutable Id replacement;
-    Id origin;
-  };
 
   template <typename Object>
   Object* Allocate(size_t count = 1) {
@@ -158,14 +168,22 @@ class Draft {
     (previous != nullptr ? previous->next : block.first) = &inst;
     (next != nullptr ? next->previous : block.last) = &inst;
   }
+  // Room for the operands of `inst`, and for their kinds if it has them.
+  uint32_t* AllocateWords(const Instruction& inst) {
+    const size_t kinds = inst.Is(Inst::kMixed) ? inst.size / sizeof(uint32_t) + 1 : 0;
+    return Allocate<uint32_t>(std::max(inst.size + kinds, kOperandPadding));
+  }
+  bool IsReplaced(Id id) const { return id < replacements_.size() && replacements_[id] != 0; }
   Id FollowReplacements(Id id) const;
-  void GiveResult(Instruction& inst, Id origin = 0);
+  void GiveResult(Instruction& inst) { inst.result = NewIdLike(inst); }
   Instruction& Declare(Op op, Id type, Words operands);
   Id FindOrDeclare(Op op, Id type, Words operands, const Type* shape);
 
   Arena arena_;
-  Table<Id, Value> values_;
-  PlainVector<WordKind> kinds_;
+  Table<Id, Instruction*> definitions_;
+  // These two grow only when they are set.
+  mutable Table<Id, Id> replacements_;
+  Table<Id, Id> origins_;
   std::string obstacle_;
   bool has_replacements_ = false;
   uint32_t analyses_ = 0;
@@ -188,6 +206,6 @@ inline bool IsIntegerScalar(const Type& type) {
 }
 
 // The module as words. The flow of every function must be analysed.
-PlainVector<uint32_t> WriteDraft(const Draft& draft);
+Written WriteDraft(const Draft& draft);
 
 }  // namespace foldry::spirv::opt

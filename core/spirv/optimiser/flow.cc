@@ -37,6 +37,7 @@ size_t LayOut(Draft& draft, Function& function) {
     block.parent = visit.parent;
     block.dominator = &block == function.entry ? nullptr : visit.from;
     block.reachable = block.is_exit = false;
+    block.tree_size = 1;
     Block* const holder = block.merge != nullptr ? &block : visit.parent;
     draft.ForEachTarget(block, [&](Id label) {
       Block* const target = draft.BlockOf(label);
@@ -51,24 +52,25 @@ size_t LayOut(Draft& draft, Function& function) {
   return edges;
 }
 
-void FindPredecessors(const Draft& draft, Function& function, size_t edges) {
+// Numbers the blocks, and gives each the room for its predecessors.
+void Rank(Function& function, size_t edges) {
   function.edges.resize(edges);
   Block** next = function.edges.data();
   uint32_t rank = 0;
   for (Block* block : function.layout) {
     block->rank = rank++;
-    block->tree_size = 1;
     block->predecessors = {next, size_t{0}};
     next += std::exchange(block->edges_found, 0);
   }
-  for (Block* block : function.layout) {
-    draft.ForEachTarget(*block, [&](Id label) {
-      std::span<Block*>& known = draft.BlockOf(label)->predecessors;
-      if (!known.empty() && known.back() == block) return;
-      known = {known.data(), known.size() + 1};
-      known.back() = block;
-    });
-  }
+}
+
+void AddEdges(const Draft& draft, Block& block) {
+  draft.ForEachTarget(block, [&](Id label) {
+    std::span<Block*>& known = draft.BlockOf(label)->predecessors;
+    if (!known.empty() && known.back() == &block) return;
+    known = {known.data(), known.size() + 1};
+    known.back() = &block;
+  });
 }
 
 Block* CommonDominator(Block* a, Block* b) {
@@ -79,19 +81,31 @@ Block* CommonDominator(Block* a, Block* b) {
   return a;
 }
 
-// Structured code is reducible, so back edges do not matter and one sweep is enough. Taking the
-// latest predecessor first keeps a long run of breaks to one block linear.
-void FindDominators(const Function& function) {
-  const std::span<Block* const> layout = function.layout;
-  layout[0]->reachable = true;
-  for (Block* block : layout.subspan(1)) {
-    for (size_t i = block->predecessors.size(); i-- > 0;) {
-      Block* const from = block->predecessors[i];
-      if (!from->reachable || from->rank >= block->rank) continue;
-      block->dominator = block->reachable ? CommonDominator(block->dominator, from) : from;
-      block->reachable = true;
-    }
+// Structured code is reducible, so the edges from earlier blocks are all that matter. Taking the
+// latest first keeps a long run of breaks to one block linear.
+void FindDominator(Block& block) {
+  for (size_t i = block.predecessors.size(); i-- > 0;) {
+    Block* const from = block.predecessors[i];
+    if (!from->reachable) continue;
+    block.dominator = block.reachable ? CommonDominator(block.dominator, from) : from;
+    block.reachable = true;
   }
+}
+
+void FindConstruct(Block& block) {
+  const Block* const parent = block.parent;
+  block.depth = parent != nullptr ? parent->depth + 1 : 0;
+  block.loop = block.is_loop() ? &block : parent != nullptr ? parent->loop : nullptr;
+  block.in_continue = block.continue_target == &block;
+  if (parent != nullptr) {
+    block.in_continue |=
+        parent->in_continue || (parent->is_loop() && block.rank >= parent->continue_target->rank);
+  }
+  if (block.merge != nullptr) block.merge->is_exit = true;
+  if (block.is_loop()) block.continue_target->is_exit = true;
+}
+
+void NumberDominatorTree(std::span<Block* const> layout) {
   for (size_t rank = layout.size(); rank-- > 1;) {
     layout[rank]->dominator->tree_size += layout[rank]->tree_size;
   }
@@ -101,21 +115,6 @@ void FindDominators(const Function& function) {
   for (Block* block : layout.subspan(1)) {
     block->tree_position = block->dominator->tree_position + block->dominator->tree_size;
     block->dominator->tree_size += std::exchange(block->tree_size, 1);
-  }
-}
-
-void FindConstructs(const Function& function) {
-  for (Block* block : function.layout) {
-    const Block* const parent = block->parent;
-    block->depth = parent != nullptr ? parent->depth + 1 : 0;
-    block->loop = block->is_loop() ? block : parent != nullptr ? parent->loop : nullptr;
-    block->in_continue = block->continue_target == block;
-    if (parent != nullptr) {
-      block->in_continue |= parent->in_continue ||
-                            (parent->is_loop() && block->rank >= parent->continue_target->rank);
-    }
-    if (block->merge != nullptr) block->merge->is_exit = true;
-    if (block->is_loop()) block->continue_target->is_exit = true;
   }
 }
 
@@ -136,10 +135,14 @@ void ForgetDeadInputs(const Draft& draft, Instruction& phi) {
 }  // namespace
 
 void AnalyseFlow(Draft& draft, Function& function) {
-  const size_t edges = LayOut(draft, function);
-  FindPredecessors(draft, function, edges);
-  FindDominators(function);
-  FindConstructs(function);
+  Rank(function, LayOut(draft, function));
+  function.entry->reachable = true;
+  for (Block* block : function.layout) {
+    FindDominator(*block);
+    FindConstruct(*block);
+    AddEdges(draft, *block);
+  }
+  NumberDominatorTree(function.layout);
 }
 
 void EmptyUnreachableBlocks(Draft& draft, const Function& function) {

@@ -41,16 +41,25 @@ class Importer {
   explicit Importer(Draft& draft)
       : draft_(draft),
         module_(draft.input),
-        insts_(draft.Allocate<Instruction>(module_.insts.size())),
+        words_(draft.Allocate<uint32_t>(module_.words.size() + kOperandPadding)),
+        next_(draft.Allocate<Instruction>(module_.insts.size() + module_.blocks.size())),
         blocks_(draft.Allocate<Block>(module_.blocks.size())) {}
 
   void Run() {
-    CopyInstructions();
+    std::copy(module_.words.begin(), module_.words.end(), words_);
+    Instruction* const nop = new (next_++) Instruction{.words = words_, .shape = &module_.types[0]};
+    draft_.definitions_.reserve(module_.defs.size() + module_.defs.size() / 2);
+    draft_.definitions_.resize(module_.defs.size(), nop);
+    for (const InstIndex index : module_.globals) CopyGlobal(module_.insts[index]);
+    for (const InstIndex index : module_.trailer) CopyGlobal(module_.insts[index]);
     draft_.functions.resize(module_.functions.size() - 1);
     for (FunctionIndex index = 1; index < module_.functions.size(); ++index) {
-      LinkFunction(module_.functions[index], draft_.functions[index - 1]);
+      CopyFunction(module_.functions[index], draft_.functions[index - 1]);
     }
-    for (const InstIndex index : module_.annotating) ReadAnnotation(insts_[index]);
+    draft_.code_annotations.reserve(module_.annotating.size(), draft_.arena_);
+    for (const InstIndex index : module_.annotating) {
+      if (module_.insts[index].family == Family::kAnnotation) ReadAnnotation(index);
+    }
     for (const InstIndex index : module_.statements) ReadReferences(index);
     for (const InstIndex index : module_.special) ReadReferences(index);
     for (const InstIndex index : module_.trailer) ReadReferences(index);
@@ -69,36 +78,40 @@ class Importer {
     if (draft_.obstacle_.empty()) draft_.obstacle_ = reason;
   }
 
-  void CopyInstructions() {
-    uint32_t* const words = draft_.Allocate<uint32_t>(module_.words.size() + kOperandPadding);
-    std::copy(module_.words.begin(), module_.words.end(), words);
-    draft_.kinds_.Append(module_.word_kinds);
-    draft_.values_.reserve(2 * module_.defs.size());
-    // Instruction 0 is an OpNop.
-    draft_.values_.resize(module_.defs.size(), {insts_, 0, 0});
-    const Def* const defs = module_.defs.data();
-    const uint32_t* const uses = module_.uses.data();
-    const Type* const types = &module_.types[0];
-    Draft::Value* const values = draft_.values_.data();
-    Instruction* copy = insts_;
-    for (const Inst& inst : module_.insts) {
-      new (copy) Instruction{.op = inst.op,
-                             .size = inst.size,
-                             .ids = inst.ids,
-                             .type = inst.type,
-                             .result = inst.result,
-                             .line = inst.line,
-                             .kinds = inst.at,
-                             .uses = static_cast<uint16_t>(std::min(uses[inst.result], 0xFFFFU)),
-                             .flags = inst.flags,
-                             .access = inst.access,
-                             .words = words + inst.at,
-                             .shape = types + defs[inst.result].type};
-      values[inst.result].definition = copy;
-      if (inst.block == 0 && IsScalarConstant(*copy)) copy->traits = Instruction::kScalarConstant;
-      ++copy;
-    }
-    values[0].definition = insts_;
+  // It is linked to its neighbours in memory, as most are.
+  [[gnu::always_inline]] Instruction& Copy(const Inst& inst, Block* block) {
+    Instruction* const copy = next_++;
+    new (copy) Instruction{
+        .op = inst.op,
+        .size = inst.size,
+        .ids = inst.ids,
+        .type = inst.type,
+        .result = inst.result,
+        .line = inst.line,
+        .flags = inst.flags,
+        .access = inst.access,
+        .uses = static_cast<uint8_t>(std::min(module_.uses[inst.result], Instruction::kMostUses)),
+        .words = words_ + inst.at,
+        .shape = &module_.TypeOf(inst.result),
+        .block = block,
+        .previous = copy - 1,
+        .next = copy + 1};
+    if (inst.result != 0) draft_.definitions_.data()[inst.result] = copy;
+    if (inst.Is(Inst::kMixed)) CopyKinds(inst, *copy);
+    return *copy;
+  }
+
+  void CopyKinds(const Inst& inst, Instruction& copy) {
+    copy.flags |= Inst::kMixed;
+    copy.words = draft_.AllocateWords(copy);
+    std::copy_n(module_.OperandsOf(inst), inst.size, copy.words);
+    std::copy_n(module_.word_kinds.data() + inst.at, inst.size, copy.kinds());
+  }
+
+  void CopyGlobal(const Inst& inst) {
+    if (inst.result == 0) return;
+    Instruction& copy = Copy(inst, nullptr);
+    if (IsScalarConstant(copy)) copy.traits = Instruction::kScalarConstant;
   }
 
   bool IsScalarConstant(const Instruction& inst) const {
@@ -108,41 +121,32 @@ class Importer {
            !module_.defs[inst.result].Is(Def::kOpaque);
   }
 
-  void LinkFunction(const spirv::Function& from, Function& function) {
-    function.header = &insts_[from.header];
+  void CopyFunction(const spirv::Function& from, Function& function) {
+    function.header = &Copy(module_.insts[from.header], nullptr);
     function.is_exposed = module_.defs[function.header->result].Is(Def::kLinked);
-    Instruction* const labels = draft_.Allocate<Instruction>(from.blocks.size() + 1);
-    for (const BlockIndex index : from.blocks) {
-      const Id label = module_.blocks[index].label;
-      Block* const block = new (blocks_ + index) Block{.label = label};
-      draft_.values_[label].definition = new (labels + (index - from.blocks.first))
-          Instruction{.op = Op::OpLabel, .result = label, .shape = insts_->shape, .block = block};
-    }
+    function.rough_size = from.limit - from.header;
     if (from.blocks.size() != 0) function.entry = &blocks_[from.blocks.first];
-    for (const InstIndex index : from.parameters()) {
-      function.parameters.push_back(&insts_[index]);
-      insts_[index].block = function.entry;
-    }
-    for (const BlockIndex index : from.blocks) LinkBlock(from, index);
+    for (const InstIndex index : from.parameters())
+      function.parameters.push_back(&Copy(module_.insts[index], function.entry));
+    function.layout.reserve(from.blocks.size());
+    for (const BlockIndex index : from.blocks) CopyBlock(from, index);
   }
 
-  void LinkBlock(const spirv::Function& function, BlockIndex index) {
+  void CopyBlock(const spirv::Function& function, BlockIndex index) {
     const spirv::Block& from = module_.blocks[index];
-    Block& block = blocks_[index];
+    Block& block = *new (blocks_ + index) Block{.label = from.label};
+    draft_.definitions_[from.label] = new (next_++) Instruction{
+        .op = Op::OpLabel, .result = from.label, .shape = &module_.types[0], .block = &block};
+    block.first = next_;
     bool has_late_phi = false;
-    bool in_phis = true;
-    block.first = insts_ + from.insts.first;
-    block.last = insts_ + from.terminator();
-    for (Instruction& inst : std::span(block.first, block.last + 1)) {
-      inst.block = &block;
-      inst.previous = &inst - 1;
-      inst.next = &inst + 1;
-      if (MayReferToAnything(inst)) unusual_.push_back(&inst - insts_);
-      in_phis &= inst.op == Op::OpPhi;
+    for (const InstIndex place : from.insts) {
+      const Instruction& inst = Copy(module_.insts[place], &block);
+      if (MayReferToAnything(inst)) unusual_.push_back(place);
       if (inst.op != Op::OpPhi) continue;
-      has_late_phi |= !in_phis;
+      has_late_phi |= &inst != block.first && inst.previous->op != Op::OpPhi;
       if (inst.size % 2 != 0) Refuse("an OpPhi lacks a parent");
     }
+    block.last = next_ - 1;
     block.first->previous = block.last->next = nullptr;
     if (has_late_phi) GatherPhis(block);
     if (block.last->Is(Inst::kUnknown)) Refuse("a block ends in an unknown instruction");
@@ -172,9 +176,8 @@ class Importer {
 
   void MarkCaseLabels(const Inst& from, Instruction& inst) {
     const uint32_t step = module_.CaseLiteralWords(from) + 1;
-    inst.flags |= Inst::kMixed;
-    for (uint32_t i = 1 + step; i < inst.size; i += step)
-      draft_.kinds_[inst.kinds + i] = WordKind::kId;
+    CopyKinds(from, inst);
+    for (uint32_t i = 1 + step; i < inst.size; i += step) inst.kinds()[i] = WordKind::kId;
   }
 
   Block* Target(const spirv::Function& function, Id label) {
@@ -197,16 +200,23 @@ class Importer {
       Refuse("a merge instruction has unknown parameters");
   }
 
-  void ReadAnnotation(const Instruction& inst) {
+  void ReadAnnotation(InstIndex index) {
+    const Inst& inst = module_.insts[index];
+    const uint32_t* const words = module_.OperandsOf(inst);
+    const Id id = words[0];
+    Instruction& target = draft_[id];
+    if (module_.defs[id].Is(Def::kLocal | Def::kLabel | Def::kFunction)) {
+      draft_.code_annotations.push_back(index);
+      target.is_annotated = true;
+    }
     const bool is_member = inst.op == Op::OpMemberDecorate;
     if (!is_member && inst.op != Op::OpDecorate && inst.op != Op::OpDecorateId &&
         inst.op != Op::OpDecorateString) {
       return;
     }
-    const Decoration decoration{inst.words[is_member ? 2 : 1]};
+    const Decoration decoration{words[is_member ? 2 : 1]};
     draft_.has_shared_buffers |=
         decoration == Decoration::Coherent || decoration == Decoration::Aliased;
-    Instruction& target = draft_[inst.words[0]];
     if (is_member || target.result == 0) return;
     target.traits |= TraitsOf(decoration);
     if (inst.Is(Inst::kUnknown)) target.traits |= Instruction::kOrdersMemory;
@@ -215,6 +225,8 @@ class Importer {
   // Finds what an instruction refers to in ways that passes cannot follow.
   void ReadReferences(InstIndex index) {
     const Inst& inst = module_.insts[index];
+    // Passes drop debug instructions, and one may have been the last to name a resource.
+    draft_.needs_folding |= inst.Is(Inst::kDebug);
     const FunctionIndex user = module_.blocks[inst.block].function;
     module_.ForEachMaybeId(inst, [&](Id id) {
       if (Function* function = draft_.FunctionOf(id)) function->is_exposed = true;
@@ -237,8 +249,9 @@ class Importer {
 
   Draft& draft_;
   const Module& module_;
-  Instruction* const insts_;  // by InstIndex
-  Block* const blocks_;       // by BlockIndex
+  uint32_t* const words_;  // a copy of the module's
+  Instruction* next_;
+  Block* const blocks_;  // by BlockIndex
   PlainVector<InstIndex> unusual_;
 };
 

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <bit>
 #include <utility>
-#include <vector>
 
 #include "core/spirv/optimiser/composites.h"
 #include "core/spirv/optimiser/forward_loads.h"
@@ -41,53 +40,55 @@ constexpr OpSet kSignless = {Op::OpIAdd,
 
 bool IsComparison(Op op) { return op >= Op::OpIEqual && op <= Op::OpSLessThanEqual; }
 
+bool AreEqual(const Instruction& a, const Instruction& b) {
+  return a.op == b.op && a.type == b.type && a.size == b.size && a.traits == b.traits &&
+         std::equal(a.words, a.words + a.size, b.words, std::equal_to());
+}
+
 // The latest instruction of each value. A search gives up after a few slots and overwrites one,
 // which only costs a missed repetition, so no input makes the table slow.
 class ValueTable {
  public:
-  explicit ValueTable(size_t instructions) : slots_(std::bit_ceil(2 * instructions + 8)) {}
+  ValueTable(const Draft& draft, size_t instructions)
+      : draft_(draft), slots_(std::bit_ceil(2 * instructions + 8)) {}
 
-  // Returns an equal instruction whose result `inst` may use. Otherwise it enters `inst`.
-  const Instruction* FindOrAdd(const Instruction& inst, bool only_in_block) {
+  // Returns the result of an equal instruction that `inst` may use. Otherwise it enters `inst`, and
+  // returns 0.
+  Id FindOrAdd(const Instruction& inst, bool only_in_block) {
     constexpr int kMostProbes = 8;
     uint64_t hash = static_cast<uint32_t>(inst.op) + (uint64_t{inst.type} << 16);
     for (const uint32_t word : inst.operands()) hash = (hash + word) * 0x9E3779B97F4A7C15;
+    const auto tag = static_cast<uint32_t>(hash >> 8);
     for (size_t probe = 0;; ++probe) {
-      const Instruction*& slot = slots_[((hash >> 32) + probe) & (slots_.size() - 1)];
-      const bool is_equal = slot != nullptr && AreEqual(*slot, inst);
-      if (is_equal &&
-          (only_in_block ? slot->block == inst.block : slot->block->Dominates(*inst.block)))
-        return slot;
-      if (slot == nullptr || is_equal || probe == kMostProbes) {
-        slot = &inst;
-        return nullptr;
+      Slot& slot = slots_[((hash >> 32) + probe) & (slots_.size() - 1)];
+      const bool is_equal = slot.tag == tag && AreEqual(draft_[slot.value], inst);
+      if (is_equal) {
+        const Block& home = *draft_[slot.value].block;
+        if (only_in_block ? &home == inst.block : home.Dominates(*inst.block)) return slot.value;
+      }
+      if (slot.value == 0 || is_equal || probe == kMostProbes) {
+        slot = {tag, inst.result};
+        return 0;
       }
     }
   }
 
  private:
-  static bool AreEqual(const Instruction& a, const Instruction& b) {
-    return a.op == b.op && a.type == b.type && a.size == b.size && a.traits == b.traits &&
-           std::equal(a.words, a.words + a.size, b.words, std::equal_to());
-  }
+  struct Slot {
+    uint32_t tag;  // more bits of the hash
+    Id value;
+  };
 
-  std::vector<const Instruction*> slots_;
+  const Draft& draft_;
+  PlainVector<Slot> slots_;
 };
-
-size_t CountInstructions(const Function& function) {
-  size_t count = 0;
-  for (const Block* block : function.layout) {
-    for (const Instruction* inst = block->first; inst != nullptr; inst = inst->next) ++count;
-  }
-  return count;
-}
 
 class ValueNumbering {
  public:
   ValueNumbering(Draft& draft, const Function& function)
       : draft_(draft),
         function_(function),
-        table_(CountInstructions(function)),
+        table_(draft, function.rough_size),
         memory_(draft, function) {}
 
   bool Run() {
@@ -96,6 +97,8 @@ class ValueNumbering {
       for (Instruction& inst : *block) {
         draft_.ResolveOperands(inst);
         if (const Id value = Number(inst)) {
+          // The signature may then know better where a pointer or a handle leads.
+          draft_.needs_folding |= inst.shape->refers && !AreEqual(draft_[value], inst);
           draft_.Replace(inst.result, value);
           Draft::Remove(inst);
           changed_ = true;
@@ -127,11 +130,11 @@ class ValueNumbering {
       const Id value = Simplify(inst);
       if (value == 0) break;
       if (value != inst.result) return value;
+      draft_.needs_folding |= inst.shape->refers;
       changed_ = true;
     }
     // An OpSampledImage must be in the block of its uses.
-    const Instruction* earlier = table_.FindOrAdd(inst, inst.shape->shape == Shape::kHandle);
-    return earlier != nullptr ? earlier->result : Id{0};
+    return table_.FindOrAdd(inst, inst.shape->shape == Shape::kHandle);
   }
 
   // Returns as SimplifyComposite does.
@@ -182,8 +185,7 @@ class ValueNumbering {
       return IfMayStandFor(only, phi);
     }
     // The inputs that come round a loop have not been numbered yet.
-    const Instruction* earlier = phi.block->is_loop() ? nullptr : table_.FindOrAdd(phi, true);
-    return earlier != nullptr ? earlier->result : Id{0};
+    return phi.block->is_loop() ? Id{0} : table_.FindOrAdd(phi, true);
   }
 
   // One spelling for each operation: `<` and not `>`, constants last, and otherwise by id.

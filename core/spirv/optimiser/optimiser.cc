@@ -14,7 +14,6 @@
 #include "core/base/status.h"
 #include "core/spirv/errors.h"
 #include "core/spirv/header.h"
-#include "core/spirv/optimiser/finish.h"
 #include "core/spirv/optimiser/passes.h"
 #include "core/spirv/optimiser/verifier.h"
 #include "core/spirv/reader.h"
@@ -45,7 +44,9 @@ struct Pass {
 // straight from the folder is nearly so already.
 bool Prepare(Draft& draft) {
   const bool numbered = OnEachFunction<opt::NumberValues>(draft);
-  return OnEachFunction<opt::RemoveDeadCode>(draft) || numbered;
+  const bool removed = opt::RemoveDeadCode(draft);
+  for (const opt::Function& function : draft.functions) draft.CountUses(function);
+  return numbered || removed;
 }
 
 // They follow the last round of unrolling.
@@ -58,7 +59,7 @@ constexpr Pass kCleanUps[] = {
     // After the conversion, so that the rules for selects apply, and the arms share their values.
     {"number-values", OnEachFunction<opt::NumberValues>},
     {"dead-stores", OnEachFunction<opt::RemoveDeadStores>},
-    {"dead-code", OnEachFunction<opt::RemoveDeadCode>},
+    {"dead-code", opt::RemoveDeadCode},
 };
 
 std::vector<absl::string_view> PassNames(const Options& options) {
@@ -73,6 +74,12 @@ absl::Status Verify(Draft& draft, absl::string_view pass) {
   if (fault.empty()) return absl::OkStatus();
   return absl::InternalError(absl::StrCat("the pass ", pass, " left a faulty module: ", fault,
                                           "; compile it without -O, and report this"));
+}
+
+absl::Status VerifyWords(const PlainVector<uint32_t>& words, absl::string_view pass) {
+  FOLDRY_ASSIGN_OR_RETURN(const auto module, ReadModule(BytesOf(words)));
+  Draft draft(*module);
+  return Verify(draft, pass);
 }
 
 // Why no pass may run on a draft of the input, or nothing.
@@ -130,7 +137,7 @@ class Pipeline {
     options_.spec = {};
     options_.spec_bits = {};
     options_.keep_spec = kAllConstants;
-    is_folded_ = folded.notes.empty();
+    Keep(folded);
     FOLDRY_ASSIGN_OR_RETURN(auto module, ReadModule(BytesOf(std::exchange(folded.words, {}))));
     return Run(std::move(module));
   }
@@ -141,27 +148,34 @@ class Pipeline {
 
     FOLDRY_RETURN_IF_ERROR(UnrollAndRefold());
     done_("unroll");
-    if (Dumps("unroll") || Dumps("refold")) return Dump(opt::WriteDraft(*draft_));
+    if (Dumps("unroll") || Dumps("refold")) return Dump(opt::WriteDraft(*draft_).words);
 
-    draft_->needs_folding |= !is_folded_;
+    draft_->needs_folding |= !is_folded_ || !module_->unknowns.empty();
     for (const Pass& pass : kCleanUps) {
       is_edited_ |= pass.run(*draft_);
       FOLDRY_RETURN_IF_ERROR(VerifyAfter(pass.name));
-      if (Dumps(pass.name)) return Dump(opt::WriteDraft(*draft_));
+      if (Dumps(pass.name)) return Dump(opt::WriteDraft(*draft_).words);
     }
     done_("simplify");
 
-    FOLDRY_ASSIGN_OR_RETURN(Compiled result, NeedsLastFold() ? FoldDraft(options_) : FinishDraft());
+    const bool folds = draft_->needs_folding || AlwaysFoldsLast(options_);
+    FOLDRY_ASSIGN_OR_RETURN(Compiled result, folds ? FoldDraft(options_) : FinishDraft());
     done_("finish");
     if (options_.verify) FOLDRY_RETURN_IF_ERROR(Reopen(result.words));
     return result;
   }
 
  private:
+  // Names and unused blocks stay until the last fold, so the options that remove them need one.
+  static bool AlwaysFoldsLast(const Options& options) {
+    return options.strip_debug || !options.bind.empty();
+  }
+
   // For every fold but the last. Fields are bound by name each time, since unrolling makes more
   // indices constant, and so names and blocks must stay until then.
   static Options Between(Options options) {
-    options.with_signature = options.strip_debug = false;
+    options.with_signature &= !AlwaysFoldsLast(options);
+    options.strip_debug = false;
     options.keep_bindings |= !options.bind.empty();
     return options;
   }
@@ -184,8 +198,8 @@ class Pipeline {
                                     : promotable != 0 && promotable < promotable_before;
       if (!gains) break;
       promotable_before = promotable;
-      FOLDRY_ASSIGN_OR_RETURN(const Compiled folded, FoldDraft(Between(options_)));
-      is_folded_ = folded.notes.empty();
+      FOLDRY_ASSIGN_OR_RETURN(Compiled folded, FoldDraft(Between(options_)));
+      Keep(folded);
       FOLDRY_RETURN_IF_ERROR(Reopen(folded.words));
     }
     return absl::OkStatus();
@@ -212,22 +226,24 @@ class Pipeline {
     return options_.verify ? Verify(*draft_, pass) : absl::OkStatus();
   }
 
-  // Names and unused blocks stay until the last fold, so the options that remove them need one.
-  bool NeedsLastFold() const {
-    return draft_->needs_folding || options_.strip_debug || !options_.bind.empty();
+  void Keep(Compiled& folded) {
+    signature_ = std::move(folded.signature);
+    notes_ = std::move(folded.notes);
+    is_folded_ = true;
   }
 
-  absl::StatusOr<Compiled> FinishDraft() {
-    PlainVector<uint32_t> words = opt::WriteDraft(*draft_);
-    draft_.reset();
-    module_.reset();
-    return Finish(std::move(words), options_.with_signature);
+  // No pass has asked for a fold, so only the size in the signature has changed.
+  Compiled FinishDraft() {
+    opt::RemoveDeadDeclarations(*draft_);
+    Written written = opt::WriteDraft(*draft_);
+    if (signature_) signature_->contents.instruction_count = written.instruction_count;
+    return {std::move(written.words), std::move(signature_), std::move(notes_)};
   }
 
   // It closes the draft. What is freed first is used again while it is still in the cache.
   absl::StatusOr<Compiled> FoldDraft(const Options& options) {
     PlainVector<uint32_t> words;
-    if (std::exchange(is_edited_, false)) words = opt::WriteDraft(*draft_);
+    if (std::exchange(is_edited_, false)) words = opt::WriteDraft(*draft_).words;
     draft_.reset();
     if (!words.empty()) {
       module_.reset();
@@ -242,7 +258,10 @@ class Pipeline {
   std::unique_ptr<Module> module_;
   std::optional<Draft> draft_;  // of `module_`
   bool is_edited_ = false;
-  bool is_folded_ = false;  // `module_` is the result of a fold, which understood all of it
+  bool is_folded_ = false;  // `module_` is the result of a fold
+  // From that fold.
+  std::optional<Signature> signature_;
+  std::vector<std::string> notes_;
   std::string obstacle_;
 };
 
@@ -264,9 +283,9 @@ absl::StatusOr<std::unique_ptr<Optimiser>> Optimiser::Inline(std::unique_ptr<Mod
     Draft draft(*module);
     result->obstacle_ = FindObstacle(draft);
     result->is_verified_ = result->obstacle_.empty();
-    if (result->is_verified_ && opt::InlineCalls(draft)) {
-      if (verifies) FOLDRY_RETURN_IF_ERROR(Verify(draft, "inline"));
-      result->inlined_ = opt::WriteDraft(draft);
+    if (auto inlined = result->is_verified_ ? opt::InlineCalls(draft) : std::nullopt) {
+      if (verifies) FOLDRY_RETURN_IF_ERROR(VerifyWords(*inlined, "inline"));
+      result->inlined_ = *std::move(inlined);
       return result;
     }
   }

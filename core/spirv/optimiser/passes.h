@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/spirv/optimiser/draft.h"
 
@@ -31,13 +32,17 @@ struct GrowthBudget {
 
 enum class Goal : uint8_t { kSpeed, kSize };
 
-bool InlineCalls(Draft& draft);
+// Unlike the others it gives its result as words, unless no call could be inlined.
+std::optional<PlainVector<uint32_t>> InlineCalls(Draft& draft);
+
 bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget);
 bool RemoveDeadParameters(Draft& draft);
+bool RemoveDeadCode(Draft& draft);
+// No other pass may follow it.
+void RemoveDeadDeclarations(Draft& draft);
 
 bool NumberValues(Draft& draft, Function& function);
 bool RemoveDeadStores(Draft& draft, Function& function);
-bool RemoveDeadCode(Draft& draft, Function& function);
 bool ConvertIfs(Draft& draft, Function& function);
 bool RemoveIdleLoops(Draft& draft, Function& function);
 bool TidyBranches(Draft& draft, Function& function);

@@ -434,9 +434,11 @@ bool UnrollLoops(Draft& draft, Goal goal, GrowthBudget& budget) {
       const std::vector<Plan> plans = Planner(draft, function, goal, budget).Run();
       if (plans.empty()) break;
       changed = draft.needs_folding = true;
+      const uint32_t ids_before = draft.id_bound();
       // In layout order, so that a loop is copied with the results of those before it.
       for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan)
         Unroller(draft, cloner, *plan).Run();
+      function.rough_size += draft.id_bound() - ids_before;
       AnalyseFlow(draft, function);
       draft.ApplyReplacements(function);
       EmptyUnreachableBlocks(draft, function);

@@ -13,15 +13,16 @@ constexpr uint32_t kDebugFunctionDefinition = NonSemanticShaderDebugInfo100Debug
 
 class Verifier {
  public:
-  explicit Verifier(Draft& draft) : draft_(draft), seen_in_(draft.id_bound()) {}
+  explicit Verifier(Draft& draft) : draft_(draft), usable_in_(draft.id_bound()) {}
 
   std::string Run() && {
     for (const Function& function : draft_.functions) {
-      if (function.entry == nullptr || function.is_dropped) continue;
+      if (function.entry == nullptr) continue;
       function_ = &function;
       CheckStructure();
       if (fault_.empty()) CheckValues();
       if (!fault_.empty()) break;
+      first_position_ += function.layout.size();
     }
     return std::move(fault_);
   }
@@ -34,7 +35,13 @@ class Verifier {
   };
 
   void Expect(bool holds, Id id, const char* fault) {
-    if (!holds && fault_.empty()) fault_ = absl::StrCat("%", uint32_t{id}, " ", fault);
+    if (!holds) [[unlikely]] {
+      Fail(id, fault);
+    }
+  }
+
+  [[gnu::noinline]] void Fail(Id id, const char* fault) {
+    if (fault_.empty()) fault_ = absl::StrCat("%", uint32_t{id}, " ", fault);
   }
 
   bool IsLaidOut(const Block* block) const {
@@ -112,8 +119,7 @@ class Verifier {
   }
 
   void CheckValues() {
-    for (const Instruction* parameter : function_->parameters)
-      seen_in_[parameter->result] = function_;
+    for (const Instruction* parameter : function_->parameters) Define(*parameter);
     for (const Block* block : function_->layout) {
       bool in_phis = true;
       bool takes_variables = block == function_->entry;
@@ -127,7 +133,7 @@ class Verifier {
         if (!in_phis) CheckInstruction(inst);
         if (inst.result == 0) continue;
         Expect(&draft_[inst.result] == &inst, inst.result, "is defined twice");
-        seen_in_[inst.result] = function_;
+        Define(inst);
       }
     }
     // A phi's input may be defined later in the layout.
@@ -136,21 +142,41 @@ class Verifier {
     }
   }
 
+  void Define(const Instruction& inst) {
+    if (inst.op == Op::OpFunctionCall && draft_[inst.type].op == Op::OpTypeVoid) return;
+    const uint32_t first = first_position_ + inst.block->tree_position;
+    usable_in_[inst.result] = {first, first + inst.block->tree_size};
+  }
+
   void CheckUse(Id id, const Block& user) {
+    if (!usable_in_[id].Has(first_position_ + user.tree_position)) CheckOtherUse(id, user);
+  }
+
+  [[gnu::noinline]] void CheckOtherUse(Id id, const Block& user) {
     const Instruction& definition = draft_[id];
     if (definition.block == nullptr) {
       const bool is_missing =
           definition.result == 0 || definition.op == Op::OpFunctionParameter ||
           (definition.op == Op::OpFunction && !draft_.FunctionOf(id)->is_exposed);
+      usable_in_[id] = {0, kAbsent};
       return Expect(!is_missing, id, "is used but not defined");
     }
     Expect(definition.op != Op::OpFunctionCall || draft_[definition.type].op != Op::OpTypeVoid, id,
            "is used but has no value");
-    Expect(seen_in_[id] == function_ && (!user.reachable || definition.block->Dominates(user)), id,
+    Expect(!user.reachable && usable_in_[id].limit > first_position_, id,
            "is used where its definition has not run");
   }
 
   void CheckInstruction(const Instruction& inst) {
+    const Block& block = *inst.block;
+    if (inst.type != 0) CheckType(inst);
+    if (inst.Is(Inst::kMixed) || (inst.flags != 0 && inst.op != Op::OpStore))
+      return CheckUnusual(inst);
+    for (const Id id : std::span(inst.words, inst.ids)) CheckUse(id, block);
+  }
+
+  // Its operands need not all be values.
+  void CheckUnusual(const Instruction& inst) {
     const Block& block = *inst.block;
     const bool branches = inst.op >= Op::OpBranch && inst.op <= Op::OpSwitch;
     const bool defines_function =
@@ -162,7 +188,6 @@ class Verifier {
       }
       if (!branches || (inst.op != Op::OpBranch && &word == inst.words)) CheckUse(word, block);
     });
-    if (inst.type != 0) CheckType(inst);
     if (inst.op == Op::OpFunctionCall) {
       CheckCall(inst);
     } else if (inst.op == Op::OpReturn || inst.op == Op::OpReturnValue) {
@@ -178,7 +203,7 @@ class Verifier {
 
   void CheckCall(const Instruction& call) {
     const Function* callee = draft_.FunctionOf(call.words[0]);
-    Expect(callee != nullptr && !callee->is_dropped && callee->parameters.size() + 1 == call.size &&
+    Expect(callee != nullptr && callee->parameters.size() + 1 == call.size &&
                callee->header->type == call.type,
            call.result, "does not fit the function that it calls");
     for (const Id argument : call.operands().subspan(1)) {
@@ -204,8 +229,10 @@ class Verifier {
 
   Draft& draft_;
   const Function* function_ = nullptr;
-  std::vector<const Function*> seen_in_;  // by id
-  std::vector<Surroundings> around_;      // by rank
+  // Blocks are numbered in the preorder of the dominator trees, one function after another.
+  uint32_t first_position_ = 0;
+  Table<Id, Indices> usable_in_;      // the blocks that may use a value, once it has been seen
+  std::vector<Surroundings> around_;  // by rank
   std::string fault_;
 };
 

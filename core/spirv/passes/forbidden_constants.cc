@@ -24,10 +24,13 @@ std::optional<uint64_t> ForbiddenConstants::ConstantAt(const Inst& inst, uint32_
   while (!facts_[id].is_constant() && facts_[id].same_as != 0) id = facts_[id].same_as;
   if (facts_.IsIndex(id)) return facts_[id].range.first;
   // A decoration hides a constant's value from folding, but not from the rules.
+  if (!module_.defs[id].Is(Def::kOpaque)) return std::nullopt;
   const Inst& constant = module_.InstOf(id);
-  const bool is_hidden = module_.defs[id].Is(Def::kOpaque) &&
-                         (constant.op == Op::OpConstant || constant.op == Op::OpSpecConstant);
-  return is_hidden ? std::optional(module_.LiteralOf(constant)) : std::nullopt;
+  if (constant.op == Op::OpConstant) return module_.LiteralOf(constant);
+  if (constant.op != Op::OpSpecConstant) return std::nullopt;
+  const auto* const value =
+      std::ranges::lower_bound(values_, InstIndex{module_.defs[id].index}, {}, &SpecValue::inst);
+  return value != values_.end() && value->id == id ? std::optional(value->bits) : std::nullopt;
 }
 
 bool ForbiddenConstants::IsNegative(const Inst& inst, uint32_t position) const {

@@ -13,6 +13,7 @@
 #include "core/base/hash_map.h"
 #include "core/spirv/module.h"
 #include "core/spirv/passes/facts.h"
+#include "core/spirv/passes/specialise.h"
 
 namespace foldry::spirv {
 
@@ -27,8 +28,9 @@ class ForbiddenConstants {
  public:
   using Positions = absl::InlinedVector<uint32_t, 4>;
 
-  ForbiddenConstants(const Module& module, const Facts& facts, const ComputedScopes& scopes)
-      : module_(module), facts_(facts), scopes_(scopes) {}
+  ForbiddenConstants(const Module& module, const Facts& facts, const SpecValues& values,
+                     const ComputedScopes& scopes)
+      : module_(module), facts_(facts), values_(values), scopes_(scopes) {}
 
   // A quick test that clears nearly all access chains.
   bool MayHaveNegativeIndex(const Inst& chain) const {
@@ -55,6 +57,7 @@ class ForbiddenConstants {
 
   const Module& module_;
   const Facts& facts_;
+  const SpecValues& values_;
   const ComputedScopes& scopes_;
 };
 
