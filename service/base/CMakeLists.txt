@@ -1,7 +1,7 @@
 # Apart from the rest, so that the thin `foldry` links no protobuf.
 foldry_library(foldry_system
-  SOURCES config_file.cc environment.cc files.cc interrupts.cc paths.cc pem.cc replacement.cc
-          resources.cc socket.cc
+  SOURCES config_file.cc environment.cc files.cc heap.cc interrupts.cc mailboxes.cc paths.cc pem.cc
+          replacement.cc resources.cc socket.cc
   LINKS foldry_base absl::cleanup)
 target_link_libraries(foldry_system PRIVATE CLI11::CLI11)
 

@@ -27,18 +27,6 @@ namespace {
 
 absl::Status CannotRead() { return Invalid("cannot read it: ", ErrnoText()); }
 
-// Writes a file that has no name yet, and then gives it one. That takes a third less time than a
-// rename, and a kill leaves nothing behind. Returns false if the file system or the kernel cannot.
-bool CreateWhole(const std::string& path, absl::string_view bytes) {
-  const std::string folder = absl::StrCat(FolderPart(path), ".");
-  const UniqueFd file(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
-  if (!file.valid() || !WriteAll(file.get(), bytes).ok()) return false;
-  // Before Linux 6.10 the shorter way is only for root.
-  return linkat(file.get(), "", AT_FDCWD, path.c_str(), AT_EMPTY_PATH) == 0 ||
-         linkat(AT_FDCWD, absl::StrCat("/proc/self/fd/", file.get()).c_str(), AT_FDCWD,
-                path.c_str(), AT_SYMLINK_FOLLOW) == 0;
-}
-
 }  // namespace
 
 UniqueFd::~UniqueFd() {
@@ -137,11 +125,24 @@ absl::StatusOr<std::string> ReadFrom(const UniqueFd& file, size_t max_bytes) {
   return bytes;
 }
 
+// Writes a file that has no name yet, and then gives it one. That takes a third less time than a
+// rename, and a kill leaves nothing behind.
+bool CreateWhole(int base, const char* path, absl::string_view bytes) {
+  const std::string folder = absl::StrCat(FolderPart(path), ".");
+  const UniqueFd file(openat(base, folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (!file.valid() || !WriteAll(file.get(), bytes).ok()) return false;
+  // Before Linux 6.10 the shorter way is only for root.
+  return linkat(file.get(), "", base, path, AT_EMPTY_PATH) == 0 ||
+         linkat(AT_FDCWD, absl::StrCat("/proc/self/fd/", file.get()).c_str(), base, path,
+                AT_SYMLINK_FOLLOW) == 0;
+}
+
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view bytes) {
   if (path == "-" || path == "/dev/stdout") return WriteAll(STDOUT_FILENO, bytes);
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) {
-    return CreateWhole(path, bytes) ? absl::OkStatus() : Replacement(path).Commit(bytes);
+    return CreateWhole(AT_FDCWD, path.c_str(), bytes) ? absl::OkStatus()
+                                                      : Replacement(path).Commit(bytes);
   }
   if (S_ISREG(info.st_mode)) return Replacement(path).Commit(bytes);
 

@@ -52,6 +52,11 @@ absl::StatusOr<FileId> FindRegularFile(const std::string& path);
 // place. Thread-safe.
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view bytes);
 
+// The same for a file that does not exist yet, by its path from the descriptor `base`. Returns
+// false, and leaves nothing, if the name is taken, the write fails, or the file system cannot do
+// it.
+bool CreateWhole(int base, const char* path, absl::string_view bytes);
+
 // Writes as a compiler does: an existing file is emptied, and keeps its owner and its links.
 absl::Status WriteFileInPlace(const std::string& path, absl::string_view bytes);
 

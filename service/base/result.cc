@@ -24,7 +24,10 @@ std::vector<absl::string_view> OutcomeFields(absl::string_view result) {
 }  // namespace
 
 ResultParts SplitResult(absl::string_view result) {
+  // Enough for the times of the passes.
+  constexpr size_t kUsualDetailBytes = 256;
   ResultParts parts;
+  parts.details.reserve(kUsualDetailBytes);
   wire::ForEachField(result, [&](const wire::Field& field) {
     if (field.number == v1::Result::kArtifactFieldNumber) {
       parts.artifact = field.bytes;

@@ -11,6 +11,11 @@
 namespace foldry {
 namespace {
 
+// After a call that failed.
+bool MayRetry(short direction, Wait wait) {
+  return (errno == EAGAIN || errno == EINTR) && wait(direction);
+}
+
 template <typename Pieces>
 bool Transfer(int socket, const Pieces& pieces, short direction, Wait wait) {
   absl::InlinedVector<iovec, 8> vectors;
@@ -24,7 +29,7 @@ bool Transfer(int socket, const Pieces& pieces, short direction, Wait wait) {
                               : recvmsg(socket, &message, MSG_DONTWAIT);
     if (count == 0) return false;
     if (count < 0) {
-      if ((errno != EAGAIN && errno != EINTR) || !wait(direction)) return false;
+      if (!MayRetry(direction, wait)) return false;
       continue;
     }
     for (size_t left = count; left > 0;) {
@@ -41,14 +46,29 @@ bool Transfer(int socket, const Pieces& pieces, short direction, Wait wait) {
   return true;
 }
 
+bool ReceiveAll(int socket, std::span<char> bytes, Wait wait) {
+  return Transfer(socket, std::array{bytes}, POLLIN, wait);
+}
+
 }  // namespace
 
 bool SendAll(int socket, std::initializer_list<absl::string_view> pieces, Wait wait) {
   return Transfer(socket, pieces, POLLOUT, wait);
 }
 
-bool ReceiveAll(int socket, std::initializer_list<std::span<char>> pieces, Wait wait) {
-  return Transfer(socket, pieces, POLLIN, wait);
+bool SocketReader::Read(std::span<char> bytes, Wait wait) {
+  while (true) {
+    const size_t taken = std::min(bytes.size(), end_ - next_);
+    std::copy_n(buffer_.begin() + next_, taken, bytes.begin());
+    next_ += taken;
+    bytes = bytes.subspan(taken);
+    if (bytes.empty()) return true;
+    if (bytes.size() >= buffer_.size()) return ReceiveAll(socket_, bytes, wait);
+    const ssize_t count = recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT);
+    if (count == 0 || (count < 0 && !MayRetry(POLLIN, wait))) return false;
+    next_ = 0;
+    end_ = std::max<ssize_t>(count, 0);
+  }
 }
 
 bool AwaitSocket(int socket, short events) {
@@ -65,9 +85,9 @@ bool SendMessage(int socket, absl::string_view message, Wait wait) {
 std::optional<std::string> ReceiveMessage(int socket, Wait wait) {
   constexpr uint64_t kMaxBytes = uint64_t{2} << 30;
   uint64_t size = 0;
-  if (!ReceiveAll(socket, {SpanOf(size)}, wait) || size > kMaxBytes) return std::nullopt;
+  if (!ReceiveAll(socket, SpanOf(size), wait) || size > kMaxBytes) return std::nullopt;
   std::string message(size, '\0');
-  if (!ReceiveAll(socket, {message}, wait)) return std::nullopt;
+  if (!ReceiveAll(socket, message, wait)) return std::nullopt;
   return message;
 }
 

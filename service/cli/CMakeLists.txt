@@ -5,8 +5,8 @@ target_link_libraries(foldry_flags PRIVATE CLI11::CLI11)
 # The parts of the commands that take many files: compile, inspect, pack and unpack.
 foldry_library(foldry_batch
   SOURCES c_array.cc clashes.cc file_writer.cc frozen_constants.cc input_files.cc inputs.cc
-          job_line.cc manifest.cc outputs.cc pack_file.cc pack_listing.cc plan.cc planned_job.cc
-          report.cc signature_text.cc signatures.cc variants.cc
+          job_line.cc manifest.cc output_folder.cc outputs.cc pack_file.cc pack_listing.cc plan.cc
+          planned_job.cc report.cc signature_text.cc signatures.cc variants.cc
   LINKS foldry_builds foldry_flags foldry_pack foldry_pack_writer)
 set_target_properties(foldry_batch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

@@ -13,9 +13,22 @@
 namespace foldry::cli {
 namespace {
 
+bool Climbs(absl::string_view path) { return absl::StrContains(path, "../"); }
+
+// Where the path leads once its folders have been made.
 std::string RealPlace(const std::string& path) {
   std::error_code error;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string();
+  const std::filesystem::path whole = std::filesystem::absolute(path, error);
+  if (!Climbs(path)) return std::filesystem::weakly_canonical(whole, error).string();
+  // It may climb out of a missing folder, and then go on through links.
+  std::filesystem::path place;
+  for (const auto& step : whole) place = std::filesystem::weakly_canonical(place / step, error);
+  return place.string();
+}
+
+// The file that writing to `output` would replace.
+absl::StatusOr<FileId> FindReplaced(const std::string& output) {
+  return FindRegularFile(Climbs(output) ? RealPlace(output) : output);
 }
 
 std::string NormalOutput(const Plan& plan, size_t index) {
@@ -30,14 +43,14 @@ bool StartsInput(const Plan& plan, size_t index) {
 
 }  // namespace
 
-Clashes::Clashes(const Plan& plan) : plan_(plan) {
-  if (plan.pack().empty()) FindReplacedInputs();
+Clashes::Clashes(const Plan& plan, const OutputFolder& folder) : plan_(plan) {
+  if (plan.pack().empty()) FindReplacedInputs(folder);
   FindSharedOutputs();
   if (!plan.pack().empty()) FindSharedSources();
 }
 
 // `-o .` is too easy a way to lose the modules that still have their constants.
-void Clashes::FindReplacedInputs() {
+void Clashes::FindReplacedInputs(const OutputFolder& folder) {
   absl::flat_hash_map<FileId, std::vector<uint32_t>> inputs;
   const auto find_inputs = [&] {
     for (size_t index = 0; index < plan_.size(); ++index) {
@@ -45,15 +58,13 @@ void Clashes::FindReplacedInputs() {
       inputs[FindRegularFile(plan_.Outline(index).input).value_or(FileId())].push_back(index);
     }
   };
-  std::error_code error;
-  const bool is_folder_empty = std::filesystem::is_empty(plan_.folder(), error);
   for (size_t index = 0; index < plan_.size(); ++index) {
     const PlannedJob& job = plan_.Outline(index);
-    if (job.is_named_by_folder && is_folder_empty) continue;
     // A module may be specialised in place on request. Nobody means that for a source.
     if (!job.fault.ok() || (!job.is_named_by_folder && job.compiler == nullptr)) continue;
     const std::string output = plan_.OutputOf(index);
-    const absl::StatusOr<FileId> id = FindRegularFile(output);
+    if (folder.Lacks(output)) continue;
+    const absl::StatusOr<FileId> id = FindReplaced(output);
     if (!id.ok()) continue;
     if (inputs.empty()) find_inputs();
     const auto readers = inputs.find(*id);
@@ -139,7 +150,7 @@ void Dependencies::Add(const std::vector<std::string>& paths) {
 absl::Status Dependencies::Check(const std::string& output) {
   const std::lock_guard lock(mutex_);
   if (paths_.empty() || output == "-") return absl::OkStatus();
-  const absl::StatusOr<FileId> id = FindRegularFile(output);
+  const absl::StatusOr<FileId> id = FindReplaced(output);
   if (!id.ok()) return absl::OkStatus();
   for (const std::string& path : std::exchange(unidentified_, {})) {
     identified_[FindRegularFile(path).value_or(FileId())].push_back(path);

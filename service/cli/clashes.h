@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "service/base/files.h"
+#include "service/cli/output_folder.h"
 #include "service/cli/plan.h"
 
 namespace foldry::cli {
@@ -16,13 +17,13 @@ namespace foldry::cli {
 class Clashes {
  public:
   // `plan` must outlive it.
-  explicit Clashes(const Plan& plan);
+  Clashes(const Plan& plan, const OutputFolder& folder);
 
   // Why this job may not run.
   absl::Status Of(size_t index) const;
 
  private:
-  void FindReplacedInputs();
+  void FindReplacedInputs(const OutputFolder& folder);
   void FindSharedOutputs();
   void FindSharedSources();
 

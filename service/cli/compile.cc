@@ -11,6 +11,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/base/heap.h"
 #include "service/base/interrupts.h"
 #include "service/base/paths.h"
 #include "service/base/result.h"
@@ -28,6 +29,9 @@
 
 namespace foldry::cli {
 namespace {
+
+// This many keep megabytes of sources and results in flight.
+constexpr size_t kJobsWorthHugePages = 256;
 
 // Decimal, or hexadecimal after 0x.
 template <typename Number>
@@ -112,6 +116,9 @@ class CompileCommand final : public Command {
       return kUsageError;
     }
     FOLDRY_ASSIGN_OR_RETURN(builds::Settings settings, client_.Settings());
+    if (plan->size() >= kJobsWorthHugePages && !settings.options.remote.server.empty()) {
+      FillHeapWithHugePages();
+    }
     if (!plan->folder().empty()) {
       std::error_code error;
       std::filesystem::create_directories(plan->folder(), error);
@@ -129,9 +136,11 @@ class CompileCommand final : public Command {
     Dependencies read;
     read.Add(plan->lists());
     if (!request_.jobs_file.empty()) read.Add({request_.jobs_file});
-    Outputs outputs(*plan, read, writer_, output_settings_);
+    const OutputFolder folder(plan->folder(), plan->size());
+    const Clashes clashes(*plan, folder);
+    Outputs outputs(*plan, folder, read, writer_, output_settings_);
     FrozenConstants frozen;
-    const absl::Status status = RunJobs(*plan, settings, read, outputs, report, frozen);
+    const absl::Status status = RunJobs(*plan, clashes, settings, read, outputs, report, frozen);
     report.Finish(frozen.Notes(settings));
     FOLDRY_RETURN_IF_ERROR(status);
     const absl::Status finished = outputs.Finish(report.has_failures());
@@ -216,14 +225,13 @@ class CompileCommand final : public Command {
     }
   }
 
-  static absl::Status RunJobs(const Plan& plan, const builds::Settings& settings,
-                              Dependencies& read, Outputs& outputs, Report& report,
-                              FrozenConstants& frozen) {
+  static absl::Status RunJobs(const Plan& plan, const Clashes& clashes,
+                              const builds::Settings& settings, Dependencies& read,
+                              Outputs& outputs, Report& report, FrozenConstants& frozen) {
     struct Running {
       PlannedJob job;
       std::shared_ptr<const Input> input;
     };
-    const Clashes clashes(plan);
     FindIncludesFirst(plan, settings, read);
     Inputs inputs(settings, plan);
     // Only the jobs between their turn and their end exist.

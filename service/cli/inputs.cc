@@ -54,7 +54,7 @@ absl::StatusOr<std::shared_ptr<const Input>> Inputs::Get(size_t turn) {
     absl::StatusOr<std::string> bytes = ReadSource(job.input, settings_.max_source_bytes);
     if (!bytes.ok()) return current_ = bytes.status();
     Input input{std::make_shared<std::string>(*std::move(bytes))};
-    if (job.input != "-") input.dependencies = {job.input};
+    if (job.input != "-") input.dependencies.push_back(job.input);
     return current_ = std::make_shared<const Input>(std::move(input));
   }
 

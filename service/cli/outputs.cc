@@ -30,7 +30,7 @@ absl::Status Outputs::Add(size_t index, const PlannedJob& job, const client::Rep
     status = AddToPack(job, reply);
   } else if (IsCArrayPath(job.output) && StartsAsModule(reply.artifact)) {
     status = writer_.Write(job.output, CArray(job.output, reply.artifact), job.makes_folder);
-  } else {
+  } else if (!folder_.CreateIfLacking(job.output, reply.artifact)) {
     status = writer_.Write(job.output, reply.artifact, job.makes_folder);
   }
   for (const std::string* file : {&settings_.depfile, &job.depfile}) {

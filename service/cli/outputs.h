@@ -25,9 +25,14 @@ class Outputs {
     bool signatures = false;
   };
 
-  // `plan` and `read`, of which it replaces none, must outlive it.
-  Outputs(const Plan& plan, Dependencies& read, FileWriter writer, Settings settings)
-      : plan_(plan), read_(read), writer_(writer), settings_(std::move(settings)) {}
+  // `plan`, `folder` and `read` must outlive it. It replaces no file of `read`.
+  Outputs(const Plan& plan, const OutputFolder& folder, Dependencies& read, FileWriter writer,
+          Settings settings)
+      : plan_(plan),
+        folder_(folder),
+        read_(read),
+        writer_(writer),
+        settings_(std::move(settings)) {}
 
   // Writes a job's result, or keeps it for the pack. The caller adds the output's name to an error.
   // Thread-safe.
@@ -48,6 +53,7 @@ class Outputs {
   absl::Status WriteRule(const std::string& file, Rule& rule) const;
 
   const Plan& plan_;
+  const OutputFolder& folder_;
   Dependencies& read_;
   const FileWriter writer_;
   const Settings settings_;

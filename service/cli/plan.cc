@@ -64,6 +64,7 @@ absl::StatusOr<Plan> Plan::Make(const PlanRequest& request) {
       plan.ChooseDestination(request.output, has_file || plan.has_variants() || inputs.is_batch,
                              std::ranges::any_of(inputs.files, IsNamedAsGraph, &InputFile::path)));
 
+  plan.inputs_.reserve(inputs.files.size());
   for (InputFile& file : inputs.files) {
     PlannedJob& job = plan.inputs_.emplace_back(shared);
     job.input = std::move(file.path);

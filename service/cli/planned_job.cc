@@ -19,6 +19,7 @@ bool HoldsModule(const std::string& path) {
 }
 
 const tools::ToolInfo* CompilerOf(const std::string& path) {
+  if (absl::EndsWith(path, ".spv")) return nullptr;
   for (const tools::ToolInfo* tool : tools::AllTools()) {
     if (tool->adapter == nullptr || tool->adapter->arguments_for == nullptr) continue;
     if (!tool->adapter->arguments_for({.input = path}).empty() && !HoldsModule(path)) return tool;

@@ -7,10 +7,13 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
+#include "service/base/heap.h"
 #include "service/base/log.h"
 #include "service/base/resources.h"
 #include "service/cache/disk.h"
@@ -52,23 +55,6 @@ void RaiseFileLimit() {
   files.rlim_cur = std::max<rlim_t>(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
   setrlimit(RLIMIT_NOFILE, &files);
 }
-
-// malloc keeps what was freed in the middle of its heap.
-class HeapTrimmer {
- public:
-  // Gives that back once the process has grown, and once more when it has become idle.
-  void Tend(bool is_idle) {
-    constexpr uint64_t kGrowthBytes = uint64_t{32} << 20;
-    idle_checks_ = is_idle ? idle_checks_ + 1 : 0;
-    if (idle_checks_ != 4 && PrivateBytes(getpid()) < bytes_after_trim_ + kGrowthBytes) return;
-    malloc_trim(0);
-    bytes_after_trim_ = PrivateBytes(getpid());
-  }
-
- private:
-  uint64_t idle_checks_ = 0;
-  uint64_t bytes_after_trim_ = 0;
-};
 
 void SetProcessGauges(metrics::Metrics& metrics) {
   metrics.Set(metrics::Gauge::kOpenFiles, static_cast<double>(OpenFiles()));
@@ -127,6 +113,7 @@ class ServeCommand final : public Command {
   }
 
   absl::StatusOr<int> Run() override {
+    StopPassingOnHugePages();
     const StopSignals stop;
     std::signal(SIGPIPE, SIG_IGN);
     RaiseFileLimit();
@@ -203,16 +190,20 @@ class ServeCommand final : public Command {
     const jobs::MemoryPlan& plan = server_.memory;
     const bool fits = plan.total <= memory_bytes_;
     if (!fits && memory_bytes_ != available_bytes_) {
-      return Invalid("--memory of ", memory_bytes_, " bytes is too little for these workers and ",
-                     "tiers; give more, as in 2GiB");
+      return Invalid("--memory of ", memory_bytes_, " bytes is too little for these tiers and ",
+                     "--workers ", plan.sizes.workers,
+                     "; give more, as in 2GiB, or fewer of those");
     }
-    bool is_as_asked = fits;
-    for (const auto size :
-         {&jobs::MemorySizes::memory_cache, &jobs::MemorySizes::source_cache,
-          &jobs::MemorySizes::queue, &jobs::MemorySizes::max_source, &jobs::MemorySizes::job}) {
-      is_as_asked &= sizes_.*size == plan.sizes.*size || sizes_.*size == jobs::MemorySizes().*size;
+    using Sizes = jobs::MemorySizes;
+    std::vector<absl::string_view> cut;
+    for (const auto& [flag, size] : {std::pair{"--memory-cache-size", &Sizes::memory_cache},
+                                     {"--source-cache-size", &Sizes::source_cache},
+                                     {"--queue-size", &Sizes::queue},
+                                     {"--max-source-size", &Sizes::max_source},
+                                     {"--job-memory", &Sizes::job}}) {
+      if (sizes_.*size != plan.sizes.*size && sizes_.*size != Sizes().*size) cut.emplace_back(flag);
     }
-    log::Write(is_as_asked ? log::Level::kInfo : log::Level::kWarning,
+    log::Write(fits && cut.empty() ? log::Level::kInfo : log::Level::kWarning,
                fits ? "memory" : "memory_short",
                {{"total", absl::StrCat(plan.total)},
                 {"memory_cache_size", absl::StrCat(plan.sizes.memory_cache)},
@@ -221,7 +212,8 @@ class ServeCommand final : public Command {
                 {"max_source_size", absl::StrCat(plan.sizes.max_source)},
                 {"unsent_results", absl::StrCat(plan.sizes.unsent)},
                 {"all_workers", absl::StrCat(plan.pool)},
-                {"job_memory", absl::StrCat(plan.sizes.job)}});
+                {"job_memory", absl::StrCat(plan.sizes.job)},
+                {"cut_to_fit", absl::StrJoin(cut, " ")}});
     return absl::OkStatus();
   }
 

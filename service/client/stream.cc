@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "service/base/wire.h"
+#include "service/rpc/received_fields.h"
 
 namespace foldry::client {
 namespace {
@@ -46,7 +47,11 @@ bool Stream::PrefersSourceOf(const Item& item) const {
 
 void Stream::Add(Item item) {
   const std::shared_ptr<const std::string>& source = item.request.source;
-  std::string job = item.request.job->SerializeAsString();
+  // Most batches have one set of options for all their jobs.
+  if (std::exchange(last_job_, item.request.job) != item.request.job) {
+    last_job_bytes_ = last_job_->SerializeAsString();
+  }
+  std::string job = last_job_bytes_;
   wire::AppendInteger(job, v1::Job::kIdFieldNumber, item.index);
   absl::string_view body;
   if (item.digest) {
@@ -85,23 +90,22 @@ void Stream::Received(bool ok) {
     return;
   }
   connected_ = true;
-  const auto slice = std::make_shared<const grpc::Slice>(rpc::Flatten(response_));
-  const absl::string_view message = rpc::BytesOf(*slice);
+  const auto message = std::make_shared<const rpc::ReceivedFields>(response_);
+  garbled_ |= !message->is_well_formed();
   // Uploads first, since the server's workers may be waiting for them.
-  const bool well_formed = wire::ForEachField(message, [&](const wire::Field& field) {
-    if (field.number == v1::CompileBatchResponse::kMissingSourcesFieldNumber) {
-      garbled_ |= !SendSource(field.bytes);
-    } else if (field.number == v1::CompileBatchResponse::kChunksFieldNumber) {
-      garbled_ |= !TakeChunk(field.bytes);
+  for (const auto& [number, bytes] : message->fields()) {
+    if (number == v1::CompileBatchResponse::kMissingSourcesFieldNumber) {
+      garbled_ |= !SendSource(bytes);
+    } else if (number == v1::CompileBatchResponse::kChunksFieldNumber) {
+      garbled_ |= !TakeChunk(bytes);
     }
-  });
-  garbled_ |= !well_formed;
+  }
   Flush();
-  wire::ForEachField(message, [&](const wire::Field& field) {
-    if (field.number == v1::CompileBatchResponse::kResultsFieldNumber && !garbled_) {
-      garbled_ = !TakeResult(field.bytes, slice);
+  for (const auto& [number, bytes] : message->fields()) {
+    if (number == v1::CompileBatchResponse::kResultsFieldNumber && !garbled_) {
+      garbled_ = !TakeResult(bytes, message);
     }
-  });
+  }
   if (garbled_) Cancel();
   call_->Read(&response_, &read_);
 }

@@ -79,6 +79,8 @@ class Stream {
   bool garbled_ = false;
 
   rpc::Outbox outbox_;
+  std::shared_ptr<const v1::Job> last_job_;
+  std::string last_job_bytes_;
   // By id, which is the job's index in the batch.
   std::map<uint64_t, Sent> jobs_;
   absl::flat_hash_map<Digest, Upload> sources_;

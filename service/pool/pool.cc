@@ -4,8 +4,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "absl/algorithm/container.h"
+#include "absl/container/inlined_vector.h"
 #include "service/base/resources.h"
 
 namespace foldry::pool {
@@ -16,9 +19,13 @@ namespace {
 constexpr int kAffinityReach = 64;
 
 // Under load a worker gets several brief jobs at once, and so need not wait for each.
-constexpr size_t kMostInGroup = 8;
+constexpr size_t kMostInGroup = Mailboxes::kCount;
 
 constexpr std::chrono::milliseconds kIdleCheckPeriod(250);
+
+void CountDown(absl::flat_hash_map<const std::string*, size_t>& counts, const SourcePtr& source) {
+  if (const auto count = counts.find(source.get()); --count->second == 0) counts.erase(count);
+}
 
 }  // namespace
 
@@ -66,13 +73,15 @@ void Pool::Enqueue(ClientId client, const std::shared_ptr<Work>& work, const Sou
   if (clients.size() > 1) return;
   work->source_ = source;
   ++queued_;
+  ++waiting_[source.get()];
 
   if (idle_.empty()) {
     if (seats_.size() < size_) AddSeat();
     return;
   }
-  auto chosen = std::find_if(idle_.rbegin(), idle_.rend(),
-                             [&](const Seat* seat) { return seat->worker.Holds(source); });
+  auto chosen = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Seat* seat) {
+    return absl::c_linear_search(seat->worker.HeldSources(), source.get());
+  });
   if (chosen == idle_.rend()) chosen = idle_.rbegin();
   Seat* seat = *chosen;
   idle_.erase(std::next(chosen).base());
@@ -87,7 +96,9 @@ void Pool::Cancel(Work& work) {
 }
 
 void Pool::Dequeue(Work& work) {
-  if (!work.clients_.empty()) --queued_;
+  if (work.clients_.empty()) return;
+  --queued_;
+  CountDown(waiting_, work.source_);
   for (const ClientId client : std::exchange(work.clients_, {})) {
     Queue& queue = queues_[client];
     queue.erase(std::find_if(queue.begin(), queue.end(),
@@ -99,17 +110,19 @@ void Pool::Dequeue(Work& work) {
   }
 }
 
-bool Pool::Seat::IsOn(const SourcePtr& source) const {
-  return std::any_of(group.begin(), group.end(),
-                     [&](const auto& work) { return work->source_ == source; });
-}
-
 // Best is a variant of a source that this worker holds; next, a source that no other is on.
 std::shared_ptr<Work> Pool::Choose(const Seat& seat, const Queue& queue) const {
   if (queue.front()->times_passed_over_++ >= kAffinityReach) return queue.front();
   const auto reach = queue.begin() + std::min<ptrdiff_t>(std::ssize(queue), kAffinityReach);
-  auto chosen = std::find_if(queue.begin(), reach, [&](const auto& work) {
-    return seat.worker.Holds(work->source_) || seat.IsOn(work->source_);
+  // Most sources have one job, and then the search would only read the whole queue.
+  const auto is_queued = [&](const std::string* source) { return waiting_.contains(source); };
+  absl::InlinedVector<const std::string*, kMostInGroup + worker::kSlots> wanted;
+  std::ranges::copy_if(seat.worker.HeldSources(), std::back_inserter(wanted), is_queued);
+  for (const auto& work : seat.group) {
+    if (is_queued(work->source_.get())) wanted.push_back(work->source_.get());
+  }
+  auto chosen = wanted.empty() ? reach : std::find_if(queue.begin(), reach, [&](const auto& work) {
+    return absl::c_linear_search(wanted, work->source_.get());
   });
   if (chosen == reach) {
     chosen = std::find_if(queue.begin(), reach,
@@ -135,9 +148,9 @@ bool Pool::Claim(Seat& seat, bool only_brief) {
 void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
   if (seat.group.size() > 1) {
     lock.unlock();
-    for (const auto& work : seat.group) {
-      if (!seat.worker.SendAhead(*work->BriefRequest())) break;
-    }
+    absl::InlinedVector<Request, kMostInGroup> requests;
+    for (const auto& work : seat.group) requests.push_back(*work->BriefRequest());
+    seat.worker.SendAhead(requests);
     lock.lock();
   }
   std::shared_ptr<Work> finished;
@@ -150,9 +163,7 @@ void Pool::RunGroup(Seat& seat, std::unique_lock<std::mutex>& lock) {
     seat.worker.ShedMemory();
     lock.lock();
     seat.group.erase(seat.group.begin());
-    if (const auto claim = claims_.find(work->source_.get()); --claim->second == 0) {
-      claims_.erase(claim);
-    }
+    CountDown(claims_, work->source_);
     // To free a job takes longer than all else that is done under the lock.
     finished = std::move(work);
   }

@@ -75,8 +75,6 @@ class Pool {
     Seat(const Program& program, Limits limits, Allowance& allowance, metrics::Metrics& metrics)
         : worker(program, limits, allowance, metrics) {}
 
-    bool IsOn(const SourcePtr& source) const;
-
     // Other threads look at it only while the seat is idle.
     Worker worker;
     // The first runs, and the others follow it.
@@ -110,7 +108,8 @@ class Pool {
   absl::flat_hash_map<ClientId, Queue> queues_;
   // The keys of queues_, in the order of their turns.
   std::deque<ClientId> turns_;
-  // For each source, the number of its jobs in the seats' groups.
+  // For each source, the number of its jobs in the queues, and in the seats' groups.
+  absl::flat_hash_map<const std::string*, size_t> waiting_;
   absl::flat_hash_map<const std::string*, size_t> claims_;
   uint64_t queued_ = 0;
   bool keep_full_ = false;

@@ -10,6 +10,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "service/worker/protocol.h"
 
 namespace foldry::pool {
 namespace {
@@ -24,7 +25,7 @@ absl::StatusOr<Program> Program::Open(const std::string& path) {
   if (access(found.c_str(), X_OK) == 0) {
     const UniqueFd opened(open(found.c_str(), O_RDONLY | O_CLOEXEC));
     // Above the descriptors that Spawn replaces.
-    UniqueFd file(fcntl(opened.get(), F_DUPFD_CLOEXEC, kProgramFd + 1));
+    UniqueFd file(fcntl(opened.get(), F_DUPFD_CLOEXEC, worker::kMailboxesFd + 1));
     if (file.valid()) return Program(found, std::move(file));
   }
   return absl::FailedPreconditionError(
@@ -45,7 +46,8 @@ absl::StatusOr<Digest> Program::Hash() const {
   }
 }
 
-absl::StatusOr<pid_t> Program::Spawn(int socket, uint64_t memory_bytes) const {
+absl::StatusOr<pid_t> Program::Spawn(const UniqueFd& socket, const UniqueFd& mailboxes,
+                                     uint64_t memory_bytes) const {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -54,10 +56,14 @@ absl::StatusOr<pid_t> Program::Spawn(int socket, uint64_t memory_bytes) const {
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
   };
-  posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, socket.get(), STDIN_FILENO);
+  if (mailboxes.valid()) {
+    posix_spawn_file_actions_adddup2(&actions, mailboxes.get(), worker::kMailboxesFd);
+  }
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, file_.get(), kProgramFd);
-  posix_spawn_file_actions_addclosefrom_np(&actions, kProgramFd + 1);
+  posix_spawn_file_actions_addclosefrom_np(&actions,
+                                           worker::kMailboxesFd + (mailboxes.valid() ? 1 : 0));
 
   // Its own group keeps a terminal's Ctrl-C from it while the server drains.
   sigset_t signals;

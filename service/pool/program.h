@@ -23,8 +23,9 @@ class Program {
   absl::StatusOr<Digest> Hash() const;
 
   // Starts a worker in a process group of its own, with `socket` as its standard input. It is
-  // killed when the calling thread ends.
-  absl::StatusOr<pid_t> Spawn(int socket, uint64_t memory_bytes) const;
+  // killed when the calling thread ends. `mailboxes` need not be valid.
+  absl::StatusOr<pid_t> Spawn(const UniqueFd& socket, const UniqueFd& mailboxes,
+                              uint64_t memory_bytes) const;
 
  private:
   Program(std::string path, UniqueFd file) : path_(std::move(path)), file_(std::move(file)) {}

@@ -12,7 +12,6 @@
 #include "core/base/status.h"
 #include "service/base/log.h"
 #include "service/base/resources.h"
-#include "service/base/socket.h"
 
 namespace foldry::pool {
 namespace {
@@ -27,9 +26,6 @@ constexpr std::chrono::milliseconds kWeighingPeriod(100);
 // The sources that a worker keeps beside the current one. Their analyses are many times as large.
 constexpr size_t kSpareSourceBytes = size_t{256} << 10;
 
-// A request's header, and what the kernel charges to the socket for its own books.
-constexpr size_t kBytesPerRequest = 2048;
-
 // What an idle worker may keep: by itself, and with the process that holds a shader compiler. A
 // heap that has been large keeps pages that no call can give back, so a larger one is replaced.
 constexpr uint64_t kIdleWorkerBytes = uint64_t{48} << 20;
@@ -40,6 +36,11 @@ constexpr uint64_t kMaxReplyBytes = uint64_t{1} << 30;
 
 bool SameSource(const std::weak_ptr<const std::string>& held, const SourcePtr& source) {
   return !held.owner_before(source) && !source.owner_before(held);
+}
+
+// Empty if the process holds it already.
+absl::string_view SourceToSend(const Request& request, const worker::RequestHeader& header) {
+  return absl::string_view(*request.source).substr(0, header.source_size);
 }
 
 std::string DescribeExit(int status) {
@@ -63,16 +64,14 @@ absl::Status Worker::EnsureRunning() {
   socket_ = UniqueFd(pair[0]);
   const UniqueFd theirs(pair[1]);
   for (const int end : pair) {
-    // Room for a whole module saves switching to and fro. The kernel grants what it allows.
+    // Room for a whole large module saves switching to and fro. The kernel grants what it allows.
     const int bytes = 4 << 20;
     setsockopt(end, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
   }
-  // Linux reports twice the room that there is for data.
-  int granted = 0;
-  socklen_t size = sizeof granted;
-  getsockopt(socket_.get(), SOL_SOCKET, SO_SNDBUF, &granted, &size);
-  socket_room_ = granted / 2;
-  FOLDRY_ASSIGN_OR_RETURN(pid_, program_.Spawn(theirs.get(), limits_.job_memory_bytes));
+  replies_ = SocketReader(socket_.get());
+  const UniqueFd shared = Mailboxes::NewFile();
+  mailboxes_ = Mailboxes(shared);
+  FOLDRY_ASSIGN_OR_RETURN(pid_, program_.Spawn(theirs, shared, limits_.job_memory_bytes));
   return absl::OkStatus();
 }
 
@@ -85,6 +84,7 @@ int Worker::Stop() {
   }
   pid_ = 0;
   socket_ = UniqueFd();
+  mailboxes_ = {};
   slots_ = {};
   requests_ahead_.clear();
   RepayLoan();
@@ -164,10 +164,11 @@ bool Worker::Await(short events) {
   return true;
 }
 
-bool Worker::Holds(const SourcePtr& source) const {
-  return std::any_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
-    return slot.is_held && SameSource(slot.source, source);
-  });
+std::array<const std::string*, worker::kSlots> Worker::HeldSources() const {
+  std::array<const std::string*, worker::kSlots> held{};
+  std::ranges::transform(slots_, held.begin(),
+                         [](const Slot& slot) { return slot.is_held ? slot.address : nullptr; });
+  return held;
 }
 
 void Worker::PlaceSource(const Request& request, bool under_load, worker::RequestHeader& header) {
@@ -187,7 +188,7 @@ void Worker::PlaceSource(const Request& request, bool under_load, worker::Reques
                              [](const Slot& a, const Slot& b) { return a.last_use < b.last_use; });
   }
   if (!held) header.source_size = size;
-  *place = {source, size, ++uses_, true, came_again};
+  *place = {source, source.get(), size, ++uses_, true, came_again};
   header.slot = static_cast<uint8_t>(place - slots_.begin());
   if (held) header.kept_slots = 1U << header.slot;
 
@@ -204,59 +205,73 @@ void Worker::PlaceSource(const Request& request, bool under_load, worker::Reques
   }
 }
 
-std::optional<uint64_t> Worker::Send(const Request& request, bool ahead) {
+worker::RequestHeader Worker::Prepare(const Request& request, uint8_t mailbox, bool under_load) {
   worker::RequestHeader header{.step = request.step,
                                .id = ++last_id_,
                                .task_size = request.task.size(),
                                .tools_size = request.tools.size()};
-  PlaceSource(request, ahead, header);
-  const auto wait = [&](short events) { return !ahead && Await(events); };
-  const auto source = absl::string_view(*request.source).substr(0, header.source_size);
+  PlaceSource(request, under_load, header);
+  if (request.parts.empty() &&
+      Deposit(mailboxes_[mailbox], {request.task, request.tools, SourceToSend(request, header)})) {
+    header.mailbox = mailbox;
+  }
+  return header;
+}
+
+std::optional<worker::RequestHeader> Worker::Send(const Request& request) {
+  const worker::RequestHeader header = Prepare(request, 0, /*under_load=*/false);
+  const absl::string_view head = worker::BytesOf(header);
+  const auto wait = [this](short events) { return Await(events); };
   bool is_sent =
-      SendAll(socket_.get(), {worker::BytesOf(header), request.task, request.tools, source}, wait);
+      header.mailbox != worker::kNoMailbox
+          ? SendAll(socket_.get(), {head}, wait)
+          : SendAll(socket_.get(),
+                    {head, request.task, request.tools, SourceToSend(request, header)}, wait);
   for (const SourcePtr& part : request.parts) {
     is_sent = is_sent && SendMessage(socket_.get(), *part, wait);
   }
-  return is_sent ? std::optional(header.id) : std::nullopt;
+  return is_sent ? std::optional(header) : std::nullopt;
 }
 
-// It must never block: the process may itself be blocked on replies that we have yet to read.
-bool Worker::SendAhead(const Request& request) {
-  if (requests_ahead_.empty()) {
-    bytes_ahead_ = 0;
-    if (!EnsureRunning().ok()) return false;
+void Worker::SendAhead(absl::Span<const Request> requests) {
+  // Those that were never called for still own their mailboxes.
+  if (!requests_ahead_.empty()) Stop();
+  if (!EnsureRunning().ok()) return;
+  std::string headers;
+  headers.reserve(requests.size() * sizeof(worker::RequestHeader));
+  for (const Request& request : requests) {
+    const auto mailbox = static_cast<uint8_t>(requests_ahead_.size());
+    const size_t size = request.task.size() + request.tools.size() + request.source->size();
+    if (!request.parts.empty() || size >= mailboxes_[mailbox].size()) break;
+    requests_ahead_.push_back({Prepare(request, mailbox, /*under_load=*/true),
+                               std::string(request.task), std::string(request.tools),
+                               request.source});
+    absl::StrAppend(&headers, worker::BytesOf(requests_ahead_.back().header));
   }
-  bytes_ahead_ += kBytesPerRequest + request.task.size() + request.tools.size() +
-                  (Holds(request.source) ? 0 : request.source->size());
-  if (bytes_ahead_ > socket_room_) return false;
-  const std::optional<uint64_t> id = Send(request, /*ahead=*/true);
-  if (!id) {
+  // The socket is empty, so it has room for these.
+  if (!SendAll(socket_.get(), {headers}, [](short /*events*/) { return false; })) {
     Report(metrics::Counter::kWorkersCrashed, DescribeExit(Stop()));
-    return false;
   }
-  requests_ahead_.push_back(
-      {*id, request.step, std::string(request.task), std::string(request.tools), request.source});
-  return true;
 }
 
-std::optional<uint64_t> Worker::TakeSentAhead(const Request& request) {
+std::optional<worker::RequestHeader> Worker::TakeSentAhead(const Request& request) {
   if (requests_ahead_.empty()) return std::nullopt;
   const SentRequest next = std::move(requests_ahead_.front());
   requests_ahead_.pop_front();
-  if (next.step == request.step && next.source == request.source && next.task == request.task &&
-      next.tools == request.tools) {
-    return next.id;
+  if (next.header.step == request.step && next.source == request.source &&
+      next.task == request.task && next.tools == request.tools) {
+    return next.header;
   }
   // The replies that are on their way belong to other jobs, which will ask again.
   Stop();
   return std::nullopt;
 }
 
-std::optional<absl::StatusOr<std::string>> Worker::Receive(uint64_t id) {
+std::optional<absl::StatusOr<std::string>> Worker::Receive(const worker::RequestHeader& request) {
   const auto wait = [this](short events) { return Await(events); };
   worker::ReplyHeader reply;
-  if (!ReceiveAll(socket_.get(), {SpanOf(reply)}, wait) || reply.magic != worker::kMagic ||
-      reply.id != id) {
+  if (!replies_.Read(SpanOf(reply), wait) || reply.magic != worker::kMagic ||
+      reply.id != request.id) {
     return std::nullopt;
   }
   if (reply.size > kMaxReplyBytes) {
@@ -265,8 +280,15 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive(uint64_t id) {
   }
   replied_bytes_ += reply.size;
   if (reply.size >= kLargeReplyBytes && !KeepWithinAllowance()) return std::nullopt;
-  std::string body(reply.size, '\0');
-  if (!ReceiveAll(socket_.get(), {body}, wait)) return std::nullopt;
+  std::string body;
+  if (reply.is_in_mailbox != 0) {
+    const std::span<const char> mailbox = mailboxes_[request.mailbox];
+    if (mailbox.empty() || reply.size > mailbox.size()) return std::nullopt;
+    body.assign(mailbox.data(), reply.size);
+  } else {
+    body.resize(reply.size);
+    if (!replies_.Read(body, wait)) return std::nullopt;
+  }
   if (reply.code != 0) return absl::Status(static_cast<absl::StatusCode>(reply.code), body);
   return body;
 }
@@ -274,14 +296,14 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive(uint64_t id) {
 absl::StatusOr<std::string> Worker::Call(const Request& request) {
   std::string ending;
   for (int attempt = 0; attempt < 2; ++attempt) {
-    std::optional<uint64_t> id = TakeSentAhead(request);
-    if (!id) {
+    std::optional<worker::RequestHeader> sent = TakeSentAhead(request);
+    if (!sent) {
       FOLDRY_RETURN_IF_ERROR(CheckJob());
       FOLDRY_RETURN_IF_ERROR(EnsureRunning());
-      id = Send(request, /*ahead=*/false);
-      if (id && !Await(POLLIN)) id.reset();
+      sent = Send(request);
+      if (sent && !Await(POLLIN)) sent.reset();
     }
-    if (auto reply = id ? Receive(*id) : std::nullopt) return *std::move(reply);
+    if (auto reply = sent ? Receive(*sent) : std::nullopt) return *std::move(reply);
 
     const int status = Stop();
     if (std::exchange(has_outgrown_loan_, false) ||

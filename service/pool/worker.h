@@ -16,6 +16,8 @@
 #include "absl/types/span.h"
 #include "service/base/clock.h"
 #include "service/base/files.h"
+#include "service/base/mailboxes.h"
+#include "service/base/socket.h"
 #include "service/metrics/metrics.h"
 #include "service/pool/allowance.h"
 #include "service/pool/program.h"
@@ -65,19 +67,21 @@ class Worker {
   // CANCELLED or DEADLINE_EXCEEDED once the job must end.
   absl::Status CheckJob() const;
 
-  // Sends a request that a later Call will make, so that the process can go from one to the next
-  // without waiting for us. The calls should come in the same order. Returns false, and sends
-  // nothing, if the socket may not have room.
-  bool SendAhead(const Request& request);
+  // Sends requests that later Calls will make, so that the process can go from one to the next
+  // without waiting for us. The calls should come in the same order. It stops at the first request
+  // that finds no room in a mailbox.
+  void SendAhead(absl::Span<const Request> requests);
 
   // Returns the worker's reply. A request that crashes the process is tried once more.
   absl::StatusOr<std::string> Call(const Request& request);
 
-  bool Holds(const SourcePtr& source) const;
+  // Only a hint, since a source may have been freed and its address used again. Some are null.
+  std::array<const std::string*, worker::kSlots> HeldSources() const;
 
  private:
   struct Slot {
     std::weak_ptr<const std::string> source;
+    const std::string* address = nullptr;
     size_t size = 0;
     uint64_t last_use = 0;
     // The slot remembers a source that the process has dropped, to notice if it comes again.
@@ -86,8 +90,7 @@ class Worker {
   };
 
   struct SentRequest {
-    uint64_t id = 0;
-    worker::Step step = worker::Step::kRun;
+    worker::RequestHeader header;
     std::string task;
     std::string tools;
     SourcePtr source;
@@ -95,12 +98,14 @@ class Worker {
 
   // Chooses the source's slot and what else the process keeps.
   void PlaceSource(const Request& request, bool under_load, worker::RequestHeader& header);
-  // Returns the request's id, or nothing if it could not be sent.
-  std::optional<uint64_t> Send(const Request& request, bool ahead);
-  // The id under which the request was sent ahead, if it is the next.
-  std::optional<uint64_t> TakeSentAhead(const Request& request);
+  // Numbers the request, and puts its body in the mailbox if it fits.
+  worker::RequestHeader Prepare(const Request& request, uint8_t mailbox, bool under_load);
+  // Returns the header that was sent, or nothing if the process broke off.
+  std::optional<worker::RequestHeader> Send(const Request& request);
+  // The header with which the request was sent ahead, if it is the next.
+  std::optional<worker::RequestHeader> TakeSentAhead(const Request& request);
   // Empty if the process broke off, answered another request or had to be given up.
-  std::optional<absl::StatusOr<std::string>> Receive(uint64_t id);
+  std::optional<absl::StatusOr<std::string>> Receive(const worker::RequestHeader& request);
   bool Await(short events);
   // Pauses a job that has outgrown its share until it has a loan. Returns false if it must end.
   bool KeepWithinAllowance();
@@ -117,11 +122,10 @@ class Worker {
 
   pid_t pid_ = 0;
   UniqueFd socket_;
+  SocketReader replies_;
+  Mailboxes mailboxes_;
   std::array<Slot, worker::kSlots> slots_;
   uint64_t uses_ = 0;
-  // What the socket takes without blocking, and the requests in it that await their calls.
-  size_t socket_room_ = 0;
-  size_t bytes_ahead_ = 0;
   std::deque<SentRequest> requests_ahead_;
   uint64_t last_id_ = 0;
 

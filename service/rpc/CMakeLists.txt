@@ -26,7 +26,7 @@ target_compile_options(foldry_standard_protos PRIVATE -O0)
 set_target_properties(foldry_grpc_stubs foldry_standard_protos PROPERTIES UNITY_BUILD OFF)
 
 # What the client needs too. A program that links the client may have the standard messages itself.
-foldry_library(foldry_transport SOURCES address.cc outbox.cc tokens.cc
+foldry_library(foldry_transport SOURCES address.cc outbox.cc received_fields.cc tokens.cc
                LINKS foldry_jobs foldry_grpc_stubs)
 
 foldry_library(foldry_rpc

@@ -50,7 +50,13 @@ grpc::ByteBuffer Outbox::Take() {
       run.append(piece.body.data(), piece.body.size());
       continue;
     }
-    end_run();
+    // The body's slice keeps the owners alive, so a short head can be a plain copy.
+    if (run.size() < kMinSharedBytes) {
+      slices.emplace_back(run);
+      run.clear();
+    } else {
+      end_run();
+    }
     slices.push_back(SliceOf(piece.body, backing));
   }
   if (!run.empty() || slices.empty()) end_run();

@@ -8,46 +8,12 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "service/base/wire.h"
+#include "service/rpc/received_fields.h"
 
 namespace foldry::rpc {
 namespace {
 
 using google::protobuf::io::CodedInputStream;
-
-// A field up to its bytes, which the reader must then take or skip.
-struct FieldStart {
-  bool Is(int wanted_number, wire::Type wanted_type) const {
-    return number == wanted_number && type == wanted_type;
-  }
-
-  int number = 0;
-  wire::Type type = wire::kVarint;
-  uint64_t integer = 0;
-  int size = 0;
-};
-
-// It refuses a group, which proto3 does not have.
-bool ReadStart(CodedInputStream& input, FieldStart& field) {
-  const uint32_t tag = input.ReadTag();
-  field = {wire::NumberOf(tag), wire::TypeOf(tag)};
-  if (field.type == wire::kVarint) {
-    if (!input.ReadVarint64(&field.integer)) return false;
-  } else if (field.type == wire::kLengthDelimited) {
-    if (!input.ReadVarintSizeAsInt(&field.size)) return false;
-  } else if (field.type == wire::kFixed32 || field.type == wire::kFixed64) {
-    field.size = field.type == wire::kFixed32 ? 4 : 8;
-  } else {
-    return false;
-  }
-  return field.number != 0 && field.size <= input.BytesUntilLimit();
-}
-
-// ReadStart has made sure that the bytes are there.
-std::string ReadBytes(CodedInputStream& input, int size) {
-  std::string bytes;
-  if (!input.ReadString(&bytes, size)) bytes.clear();
-  return bytes;
-}
 
 Upload ReadUpload(CodedInputStream& input, int size) {
   auto bytes = std::make_shared<const std::string>(ReadBytes(input, size));

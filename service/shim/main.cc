@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "service/base/config_file.h"
+#include "service/base/heap.h"
 #include "service/shim/daemon_link.h"
 #include "service/shim/effects.h"
 
@@ -62,6 +63,7 @@ int Main(const std::vector<std::string>& words) {
     if (const std::optional<int> status = RunInDaemon(*command)) return *status;
   }
   const std::string service = FindCompanion(kServiceProgram);
+  if (!command && words.size() > 1 && words[1] == "serve") PassOnHugePages();
   if (!service.empty()) execv(service.c_str(), ExecList(words).data());
   if (command) {
     const Environment& environment = command->environment;

@@ -12,20 +12,16 @@
 
 #include "absl/base/config.h"
 #include "absl/strings/numbers.h"
-#include "service/base/socket.h"
 #include "service/base/wire.h"
 #include "service/worker/heap.h"
-#include "service/worker/protocol.h"
+#include "service/worker/pool_link.h"
 #include "service/worker/resident.h"
 #include "service/worker/steps.h"
 
 namespace foldry::worker {
 namespace {
 
-constexpr int kSocket = STDIN_FILENO;
 constexpr size_t kMaxErrorBytes = size_t{16} << 10;
-
-bool AwaitPool(short events) { return AwaitSocket(kSocket, events); }
 
 void Confine([[maybe_unused]] uint64_t memory_bytes) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -38,46 +34,31 @@ void Confine([[maybe_unused]] uint64_t memory_bytes) {
   std::set_new_handler([] { _exit(kOutOfMemoryStatus); });
 }
 
-bool Answer(uint64_t id, const absl::StatusOr<Reply>& reply) {
-  if (reply.ok()) {
-    const ReplyHeader header{
-        .id = id, .size = reply->head.size() + reply->artifact.size() + reply->tail.size()};
-    return SendAll(kSocket, {BytesOf(header), reply->head, reply->artifact, reply->tail},
-                   AwaitPool);
-  }
-  const std::string message = wire::ValidText(reply.status().message(), kMaxErrorBytes);
-  const ReplyHeader header{.code = reply.status().raw_code(), .id = id, .size = message.size()};
-  return SendAll(kSocket, {BytesOf(header), message}, AwaitPool);
+bool Answer(PoolLink& pool, const absl::StatusOr<Reply>& reply) {
+  return reply.ok() ? pool.Answer(absl::StatusCode::kOk, reply->head, reply->artifact, reply->tail)
+                    : pool.Answer(reply.status().code(),
+                                  wire::ValidText(reply.status().message(), kMaxErrorBytes));
 }
 
 int Serve() {
+  PoolLink pool;
   std::array<HeldSource, kSlots> slots;
   Compilers compilers;
-  RequestHeader header;
   Request request;
   std::string task;
-  while (ReceiveAll(kSocket, {SpanOf(header)}, AwaitPool)) {
-    if (header.magic != kMagic || header.slot >= kSlots) {
-      std::fputs("foldry-worker: it is not of the same release as foldry; reinstall\n", stderr);
-      return 1;
-    }
+  while (pool.Next()) {
+    const RequestHeader& header = pool.header();
     for (size_t slot = 0; slot < kSlots; ++slot) {
       if ((header.kept_slots >> slot & 1) != 0) continue;
       // Assigning an empty string would keep the old one's memory.
       const HeldSource dropped = std::exchange(slots[slot], {});
     }
     HeldSource& source = slots[header.slot];
-    std::span<char> source_bytes;
-    if ((header.kept_slots >> header.slot & 1) == 0) {
-      source.bytes.resize(header.source_size);
-      source_bytes = source.bytes;
-    }
+    const bool is_held = (header.kept_slots >> header.slot & 1) != 0;
     request.step = header.step;
-    task.resize(header.task_size);
-    request.tools.resize(header.tools_size);
-    if (!ReceiveAll(kSocket, {task, request.tools, source_bytes}, AwaitPool) ||
-        !request.task.ParseFromString(task) ||
-        !Answer(header.id, RunStep(request, source, compilers))) {
+    if (!pool.Take(header.task_size, task) || !pool.Take(header.tools_size, request.tools) ||
+        (!is_held && !pool.Take(header.source_size, source.bytes)) ||
+        !request.task.ParseFromString(task) || !Answer(pool, RunStep(request, source, compilers))) {
       return 1;
     }
   }

@@ -1,5 +1,6 @@
 // What passes between the pool and a worker, over the socket that is the worker's standard input.
-// Both come from one build and run on one machine, so headers are plain structs.
+// A message is a header and a body. The body follows its header, or lies in one of the Mailboxes.
+// Both sides come from one build and run on one machine, so headers are plain structs.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,11 @@
 namespace foldry::worker {
 
 // Starts each header. Change it with the protocol, so that a worker of another release is refused.
-inline constexpr uint32_t kMagic = 0x34574446;
+inline constexpr uint32_t kMagic = 0x35574446;
+
+// The worker's descriptor for the file of its mailboxes, if it has any.
+inline constexpr int kMailboxesFd = 4;
+inline constexpr uint8_t kNoMailbox = UINT8_MAX;
 
 // How many sources a worker can hold for further variants. The pool decides which.
 inline constexpr size_t kSlots = 4;
@@ -27,7 +32,7 @@ enum class Step : uint8_t {
   kThen,
 };
 
-// Followed by a serialized v1::Job, a list of tool snapshots and the source. A tool job's source is
+// Its body is a serialized v1::Job, a list of tool snapshots and the source. A tool job's source is
 // a list too: its standard input, then the bytes of each of its files.
 struct RequestHeader {
   uint32_t magic = kMagic;
@@ -35,7 +40,9 @@ struct RequestHeader {
   // Where the source is, or goes.
   uint8_t slot = 0;
   // A bit for each slot whose content stays. If `slot` is among them, no source follows.
-  uint16_t kept_slots = 0;
+  uint8_t kept_slots = 0;
+  // Where the body is. The mailbox is the worker's until it has replied.
+  uint8_t mailbox = kNoMailbox;
   // The reply repeats it, so that no slip can make one job's result another's.
   uint64_t id = 0;
   uint64_t task_size = 0;
@@ -43,11 +50,13 @@ struct RequestHeader {
   uint64_t source_size = 0;
 };
 
-// Followed by the reply or, if `code` is not 0, by the error's message.
+// Its body is the reply or, if `code` is not 0, the error's message.
 struct ReplyHeader {
   uint32_t magic = kMagic;
   // An absl::StatusCode.
-  int32_t code = 0;
+  uint16_t code = 0;
+  // Not 0 if the body is in the request's mailbox.
+  uint16_t is_in_mailbox = 0;
   uint64_t id = 0;
   uint64_t size = 0;
 };

@@ -33,4 +33,4 @@ add_executable(disk_bench disk_bench.cc)
 target_link_libraries(disk_bench PRIVATE foldry_cache)
 
 add_executable(waiting_worker waiting_worker.cc)
-target_link_libraries(waiting_worker PRIVATE foldry_service_base foldry_quick_start)
+target_link_libraries(waiting_worker PRIVATE foldry_pool_link foldry_service_base foldry_quick_start)

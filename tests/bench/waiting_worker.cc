@@ -9,9 +9,8 @@
 
 #include "absl/strings/numbers.h"
 #include "foldry/v1/service.pb.h"
-#include "service/base/socket.h"
 #include "service/base/wire.h"
-#include "service/worker/protocol.h"
+#include "service/worker/pool_link.h"
 
 int main() {
   using namespace foldry;  // NOLINT(google-build-using-namespace)
@@ -19,19 +18,17 @@ int main() {
   useconds_t microseconds = 0;
   if (given == nullptr || !absl::SimpleAtoi(given, &microseconds)) return 2;
 
-  const auto wait = [](short events) { return AwaitSocket(STDIN_FILENO, events); };
   std::array<std::string, worker::kSlots> sources;
   std::string task;
-  for (worker::RequestHeader request; ReceiveAll(STDIN_FILENO, {SpanOf(request)}, wait);) {
+  for (worker::PoolLink pool; pool.Next();) {
+    const worker::RequestHeader& request = pool.header();
     std::string& source = sources.at(request.slot);
-    task.resize(request.task_size + request.tools_size);
-    if (request.source_size > 0) source.resize(request.source_size);
-    if (!ReceiveAll(STDIN_FILENO, {task, {source.data(), request.source_size}}, wait)) break;
+    if (!pool.Take(request.task_size + request.tools_size, task)) break;
+    if (request.source_size > 0 && !pool.Take(request.source_size, source)) break;
     usleep(microseconds);
     std::string head;
     wire::AppendPrefix(head, v1::Result::kArtifactFieldNumber, source.size());
-    const worker::ReplyHeader reply{.id = request.id, .size = head.size() + source.size()};
-    if (!SendAll(STDIN_FILENO, {worker::BytesOf(reply), head, source}, wait)) break;
+    if (!pool.Answer(absl::StatusCode::kOk, head, source)) break;
   }
   return 0;
 }

@@ -128,7 +128,7 @@ class StandIn:
 ACCEPTING_WORKER = f"""#!{sys.executable}
 import os, struct, sys
 while header := sys.stdin.buffer.read(40):
-    magic, _, number, *sizes = struct.unpack("=IIQQQQ", header)
-    sys.stdin.buffer.read(sum(sizes))
+    magic, mailbox, number, *sizes = struct.unpack("=I3xBQQQQ", header)
+    sys.stdin.buffer.read(sum(sizes) if mailbox == 255 else 0)
     os.write(0, struct.pack("=IiQQ", magic, 0, number, 4) + b"\\x1a\\x02ok")
 """

@@ -30,6 +30,29 @@ def test_a_jobs_line_without_an_output_replaces_no_input(tmp_path, shader, graph
     assert (tmp_path / "scale.spv").read_bytes() == inputs.module(1)
 
 
+@pytest.mark.parametrize(
+    "output",
+    [
+        "out/../blur.comp",
+        "out//link/blur.comp",
+        "out/link/blur.comp",
+        "out/new/../../blur.comp",
+        "out/new/../link/out/../blur.comp",
+    ],
+)
+@pytest.mark.parametrize("others", [0, 10])
+def test_no_path_through_the_output_folder_replaces_a_source(tmp_path, output, others):
+    (tmp_path / "blur.comp").write_text(inputs.SHADER)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/link").symlink_to("..")
+    for number in range(others):
+        (tmp_path / f"out/{number}").touch()
+    (tmp_path / "jobs").write_text(json.dumps({"input": "blur.comp", "output": output}))
+    run = foldry("compile", "--jobs", "jobs", "-o", "out/", cwd=tmp_path, status=1)
+    assert "its output would replace the input blur.comp" in run.stderr
+    assert (tmp_path / "blur.comp").read_text() == inputs.SHADER
+
+
 def test_an_unchanged_output_can_be_left_untouched(tmp_path, shader):
     def times(*flags):
         foldry("compile", shader, "-o", tmp_path / "out/", "--spec", "TILE=1,2", *flags)

@@ -16,35 +16,36 @@ MARKED = 4
 # Stands before a real worker. It holds job 0 until the file `go` exists, and runs `fault` at the
 # marked module. The file `grouped` says that further requests were waiting then.
 RELAY = """#!{python}
-import os, select, socket, struct, subprocess, sys, time
+import mmap, os, select, socket, struct, subprocess, sys, time
 from pathlib import Path
 folder = Path({folder!r})
 def await_file(name):
     while not (folder / name).exists(): time.sleep(0.01)
 def read(end, size):
     return end.recv(size, socket.MSG_WAITALL) if size else b""
+def read_reply():
+    header = read(worker, 24)
+    is_in_mailbox, size = struct.unpack("=6xH8xQ", header)
+    return header + read(worker, 0 if is_in_mailbox else size)
+mailboxes = mmap.mmap(4, 0)
 pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
 pool.setblocking(True)
-subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end)
+subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end, pass_fds=[4])
 while header := read(pool, 40):
-    request = read(pool, sum(struct.unpack("=QQQ", header[16:])))
+    mailbox, *sizes = struct.unpack("=7xB8xQQQ", header)
+    request = mailboxes[mailbox * len(mailboxes) // 8 :][: sum(sizes)]
     await_file("go")
     if request.endswith({marked!r}):
         if select.select([pool], [], [], 0.2)[0]: (folder / "grouped").touch()
         {fault}
-    worker.sendall(header + request)
-    reply = read(worker, 24)
-    body = read(worker, struct.unpack("=Q", reply[16:])[0])
-    pool.sendall(reply + body)
+    worker.sendall(header)
+    reply = read_reply()
+    pool.sendall(reply)
 """
 
 
 # The first drops the request but has the worker read its source, which later requests may rely on.
-SLIPS = [
-    "worker.sendall(header + request); read(worker, struct.unpack('=16xQ', read(worker, 24))[0])"
-    "; continue",
-    "pool.sendall(reply + body)",
-]
+SLIPS = ["worker.sendall(header); read_reply(); continue", "pool.sendall(reply)"]
 
 
 @pytest.fixture

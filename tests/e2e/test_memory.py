@@ -208,3 +208,9 @@ def test_the_least_budget_runs_a_shader_compiler(start_server, tmp_path):
 def test_a_budget_that_cannot_be_kept_is_refused():
     run = foldry("serve", "--listen", "127.0.0.1:0", "--memory", "64MiB", status=1)
     assert "--memory of 67108864 bytes is too little" in run.stderr
+
+
+def test_the_log_names_the_sizes_that_were_cut(start_server):
+    server = start_server("--memory", "1GiB", "--memory-cache-size", "900MiB")
+    (event,) = server.events("memory")
+    assert (event["level"], event["cut_to_fit"]) == ("warning", "--memory-cache-size")

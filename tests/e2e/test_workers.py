@@ -1,7 +1,9 @@
 """Workers that die, hang, grow or lie."""
 
 import os
+import resource
 import signal
+from pathlib import Path
 
 import pytest
 from foldry.v1 import service_pb2 as pb
@@ -58,8 +60,10 @@ def test_a_job_past_its_memory_fails_alone(shader, tmp_path):
         'os.write(0, struct.pack("=IiQQ", magic, 0, number, 4) + b"\\x1a\\x02"); sys.exit()',
         'os.write(0, struct.pack("=IiQQ", magic, 0, number + 1, 4) + b"\\x1a\\x02ok")',
         'os.write(0, b"this is not a reply at all")',
+        'os.write(0, struct.pack("=IHHQQ", magic, 0, 1, number, 900_000))',
+        'os.ftruncate(4, 0); os.write(0, struct.pack("=IHHQQ", magic, 0, 1, number, 9000))',
     ],
-    ids=["half", "another id", "noise"],
+    ids=["half", "another id", "noise", "past its mailbox", "in a mailbox that it cut"],
 )
 def test_a_broken_reply_is_not_a_result(start_server, tmp_path, fault):
     broken = tmp_path / "broken"
@@ -75,6 +79,58 @@ def test_a_broken_reply_is_not_a_result(start_server, tmp_path, fault):
     assert (result.error.code, result.artifact) == (code("INTERNAL"), b"")
     broken.unlink()
     assert connection.compile(pb.Job(source=module())).tier == pb.TIER_COMPILED
+
+
+def with_text(size):
+    """A module with an OpSourceExtension of that many bytes, and the text, which a result keeps."""
+    text = (b"%d " % size * size)[: size - 1] + b"\0"
+    name = (4 << 16 | 5).to_bytes(4, "little")
+    extension = ((size // 4 + 1) << 16 | 4).to_bytes(4, "little") + text
+    return module().replace(name, extension + name, 1), text
+
+
+@pytest.mark.parametrize("file_limit", [resource.RLIM_INFINITY, 1 << 20], ids=["shared", "none"])
+def test_modules_about_the_size_of_a_mailbox_come_back_whole(tmp_path, file_limit):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+
+    # Among them are requests and replies that just fit, and that just do not.
+    mailbox = 160 << 10
+    sizes = [*range(1000, 130_000, 4000), *range(mailbox - 2 * len(module()), mailbox, 24), 250_000]
+    (tmp_path / "in").mkdir()
+    for size in sizes:
+        (tmp_path / f"in/{size}.spv").write_bytes(with_text(size)[0])
+    foldry(
+        "compile", "--no-cache", "-j", 1, "in", "-o", "out/", cwd=tmp_path, preexec_fn=limit_files
+    )
+    outputs = [(tmp_path / f"out/{size}.spv").read_bytes() for size in sizes]
+    assert all(with_text(size)[1] in output for size, output in zip(sizes, outputs, strict=True))
+    assert len({len(output) - size for size, output in zip(sizes, outputs, strict=True)}) == 1
+
+
+@pytest.mark.parametrize("given", ["", "glibc.malloc.hugetlb=0"])
+def test_only_the_server_asks_for_huge_pages(start_server, given):
+    def variables(pid):
+        return Path(f"/proc/{pid}/environ").read_text(errors="replace").split("\0")
+
+    server = start_server(env={"GLIBC_TUNABLES": given})
+    assert Connection(server.address).compile(pb.Job(source=module())).artifact
+    # Some versions of glibc cut the list at its colons. A last colon would leave an empty part.
+    own = ":".join(variables(server.process.pid)).removesuffix(":") + ":"
+    assert f"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:{given}" in own
+    assert "hugetlb=1::" not in own
+    passed_on = [text for text in variables(server.workers()[0]) if "GLIBC_TUNABLES" in text]
+    assert passed_on == ([f"GLIBC_TUNABLES={given}"] if given else [])
+
+
+def test_a_worker_without_its_mailboxes_says_so(shader, tmp_path):
+    wrapper = tmp_path / "wrapper"
+    wrapper.write_text(f'#!/bin/bash\nexec {FOLDRY.with_name("foldry-worker")} "$@" 4<&-\n')
+    wrapper.chmod(0o755)
+    run = foldry(
+        "compile", shader, "-o", tmp_path / "out.spv", "--worker-program", wrapper, status=1
+    )
+    assert "a --worker-program must pass that on" in run.stderr
 
 
 def test_nothing_outlives_a_killed_server(start_server, stand_in):

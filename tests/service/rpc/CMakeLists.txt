@@ -1,0 +1,1 @@
+foldry_test(received_fields_test SOURCES received_fields_test.cc LINKS foldry_transport)
