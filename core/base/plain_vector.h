@@ -7,6 +7,7 @@
 #include <cstring>
 #include <initializer_list>
 #include <memory>
+#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -85,6 +86,12 @@ class PlainVector {
   // For values whose default is all zeros, which a loop would store more slowly.
   void ExtendWithZeros(size_t count) {
     if (count != 0) std::memset(static_cast<void*>(Extend(count)), 0, count * sizeof(Value));
+  }
+  // Builds a struct in place. One that is built apart and then copied stalls the processor, which
+  // cannot load at once what it has just stored in pieces.
+  template <typename... Fields>
+  Value& emplace_back(Fields... fields) {
+    return *new (Extend(1)) Value{fields...};
   }
   // If what these two add is this vector's own, there must be room.
   void push_back(const Value& value) { *Extend(1) = value; }

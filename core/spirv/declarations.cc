@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "core/spirv/decorations.h"
@@ -143,25 +142,30 @@ class DeclarationReader {
   }
 
   void DeclarePointer(Id id, uint32_t storage) {
-    Def& def = module_.defs[id];
     const Op op = module_.InstOf(id).op;
-    if (def.Is(Def::kType) || (op != Op::OpTypePointer && op != kOpTypeUntypedPointer)) return;
-    def.flags |= Def::kType;
-    def.type = module_.types.Add({.id = id,
-                                  .shape = Shape::kPointer,
-                                  .storage = spv::StorageClass{storage},
-                                  .size = 8,
-                                  .alignment = 8,
-                                  .refers = true});
+    if (module_.defs[id].Is(Def::kType) || (op != Op::OpTypePointer && op != kOpTypeUntypedPointer)) return;
+    Type& type = Declare(id);
+    type.shape = Shape::kPointer;
+    type.storage = spv::StorageClass{storage};
+    type.size = type.alignment = 8;
+    type.refers = true;
   }
 
-  Type Number(scalar::Kind kind, uint32_t width, bool standard) const {
+  Type& Declare(Id id) {
+    Def& def = module_.defs[id];
+    def.flags |= Def::kType;
+    def.type = module_.types.size();
+    return module_.types.Add(id);
+  }
+
+  void DeclareNumber(Id id, scalar::Kind kind, uint32_t width, bool standard) {
     using spv::Capability;
     const bool is_float = kind == scalar::Kind::kFloat;
     standard &= width == 16 || width == 32 || width == 64 || (width == 8 && !is_float);
-    Type type{.shape = standard ? Shape::kScalar : Shape::kNumber,
-              .scalar = {kind, static_cast<uint8_t>(std::clamp(width, 1U, 64U))},
-              .leaves = standard ? 1U : 0U};
+    Type& type = Declare(id);
+    type.shape = standard ? Shape::kScalar : Shape::kNumber;
+    type.scalar = {kind, static_cast<uint8_t>(std::clamp(width, 1U, 64U))};
+    type.leaves = standard ? 1 : 0;
     type.size = type.alignment = (type.scalar.width + 7) / 8;
     type.complete = standard;
     const Capability needed = is_float     ? Capability::Float16
@@ -169,7 +173,20 @@ class DeclarationReader {
                                            : Capability::Int16;
     type.storage_only = standard && width < 32 && !module_.Has(needed);
     type.promotable = !type.storage_only;
-    return type;
+  }
+
+  void DeclareBool(Id id) {
+    Type& type = Declare(id);
+    type.shape = Shape::kScalar;
+    type.leaves = 1;
+    type.size = type.alignment = 4;
+    type.complete = type.promotable = true;
+  }
+
+  void DeclareHandle(Id id) {
+    Type& type = Declare(id);
+    type.shape = Shape::kHandle;
+    type.refers = true;
   }
 
   // Returns the type of an operand, or 0 if it is none.
@@ -180,12 +197,20 @@ class DeclarationReader {
   }
 
   bool ReadStruct(const Inst& inst, Def& def) {
-    absl::InlinedVector<TypeIndex, 32> members;
-    module_.ForEachId(inst, [&](Id id) { members.push_back(PartType(def, id)); });
-    def.type = module_.types.AddStruct({.id = inst.result, .is_volatile = def.Is(Def::kVolatile)},
-                                       members);
-    def.flags |= Def::kType;
-    return std::find(members.begin(), members.end(), 0) == members.end();
+    const uint32_t first_member = module_.types.member_count();
+    bool has_only_types = true;
+    module_.ForEachId(inst, [&](Id id) {
+      const TypeIndex member = PartType(def, id);
+      has_only_types &= member != 0;
+      module_.types.AddMember(member);
+    });
+    Type& type = Declare(inst.result);
+    type.shape = Shape::kStruct;
+    type.first_member = first_member;
+    type.count = module_.types.member_count() - first_member;
+    type.is_volatile = def.Is(Def::kVolatile);
+    module_.types.Measure(def.type);
+    return has_only_types;
   }
 
   uint32_t FixedLength(Id length) const {
@@ -195,39 +220,60 @@ class DeclarationReader {
     return count <= kAbsent ? count : 0;
   }
 
-  bool ReadType(const Inst& inst) {
+  // A composite whose elements are all of one type.
+  bool ReadSequence(const Inst& inst, Shape shape) {
     Def& def = module_.defs[inst.result];
     const uint32_t* words = module_.OperandsOf(inst);
-    Type type;
+    const TypeIndex element = PartType(def, words[0]);
+    if (element == 0 || (shape == Shape::kVector && module_.types[element].is_composite()))
+      return false;
+    Type& type = Declare(inst.result);
+    type.shape = shape;
+    type.element = element;
+    if (shape == Shape::kArray) {
+      type.length = words[1];
+      type.count = FixedLength(type.length);
+      def.flags |= module_.defs[type.length].flags & Def::kSpecial;
+    } else if (shape != Shape::kRuntimeArray) {
+      type.scalar = module_.types[element].scalar;
+      type.count = words[1];
+    }
+    module_.types.Measure(def.type);
+    return true;
+  }
+
+  void ReadOtherType(const Inst& inst, Def& def) {
+    if (inst.op == kOpTypeUntypedPointer && inst.size > 0)
+      return DeclarePointer(inst.result, module_.words[inst.at]);
+    if (HasDimensions(inst.op))
+      module_.ForEachId(inst, [&](Id id) { def.flags |= module_.defs[id].flags & Def::kSpecial; });
+    if (inst.op == kOpTypeTensor) return DeclareHandle(inst.result);
+    Declare(inst.result).promotable =
+        inst.op == kOpTypeCooperativeMatrix || inst.op == Op::OpTypeCooperativeMatrixNV;
+  }
+
+  bool ReadType(const Inst& inst) {
+    using scalar::Kind;
+    Def& def = module_.defs[inst.result];
+    const uint32_t* words = module_.OperandsOf(inst);
     switch (inst.op) {
       case Op::OpTypeBool:
-        type = {.shape = Shape::kScalar, .leaves = 1, .size = 4, .alignment = 4};
-        type.complete = type.promotable = true;
-        break;
+        DeclareBool(inst.result);
+        return true;
       case Op::OpTypeInt:
-        type =
-            Number(words[1] != 0 ? scalar::Kind::kSigned : scalar::Kind::kUnsigned, words[0], true);
-        break;
+        DeclareNumber(inst.result, words[1] != 0 ? Kind::kSigned : Kind::kUnsigned, words[0], true);
+        return true;
       case Op::OpTypeFloat:
-        type = Number(scalar::Kind::kFloat, words[0], inst.size == 1);
-        break;
+        DeclareNumber(inst.result, Kind::kFloat, words[0], inst.size == 1);
+        return true;
       case Op::OpTypeVector:
+        return ReadSequence(inst, Shape::kVector);
       case Op::OpTypeMatrix:
-        type.element = PartType(def, words[0]);
-        type.shape = inst.op == Op::OpTypeVector ? Shape::kVector : Shape::kMatrix;
-        type.scalar = module_.types[type.element].scalar;
-        type.count = words[1];
-        if (type.shape == Shape::kVector && module_.types[type.element].is_composite())
-          return false;
-        break;
+        return ReadSequence(inst, Shape::kMatrix);
       case Op::OpTypeArray:
-        type = {.shape = Shape::kArray, .element = PartType(def, words[0]), .length = words[1]};
-        type.count = FixedLength(type.length);
-        def.flags |= module_.defs[type.length].flags & Def::kSpecial;
-        break;
+        return ReadSequence(inst, Shape::kArray);
       case Op::OpTypeRuntimeArray:
-        type = {.shape = Shape::kRuntimeArray, .element = PartType(def, words[0])};
-        break;
+        return ReadSequence(inst, Shape::kRuntimeArray);
       case Op::OpTypeStruct:
         return ReadStruct(inst, def);
       case Op::OpTypePointer:
@@ -240,26 +286,12 @@ class DeclarationReader {
       case Op::OpTypeSampler:
       case Op::OpTypeSampledImage:
       case Op::OpTypeAccelerationStructureKHR:
-        type = {.shape = Shape::kHandle, .refers = true};
-        break;
+        DeclareHandle(inst.result);
+        return true;
       default:
-        if (inst.op == kOpTypeUntypedPointer && inst.size > 0) {
-          DeclarePointer(inst.result, words[0]);
-          return true;
-        }
-        if (HasDimensions(inst.op)) {
-          module_.ForEachId(inst,
-                            [&](Id id) { def.flags |= module_.defs[id].flags & Def::kSpecial; });
-        }
-        if (inst.op == kOpTypeTensor) type = {.shape = Shape::kHandle, .refers = true};
-        type.promotable =
-            inst.op == kOpTypeCooperativeMatrix || inst.op == Op::OpTypeCooperativeMatrixNV;
+        ReadOtherType(inst, def);
+        return true;
     }
-    if (type.is_composite() && type.element == 0) return false;
-    type.id = inst.result;
-    def.type = module_.types.Add(type);
-    def.flags |= Def::kType;
-    return true;
   }
 
   Module& module_;

@@ -20,7 +20,7 @@ constexpr uint64_t kMostGroupApplications = 1 << 24;
 Annotation& Annotate(Module& module, Def& def) {
   if (def.annotation == 0) {
     def.annotation = module.annotations.size();
-    module.annotations.push_back({});
+    module.annotations.emplace_back();
   }
   return module.annotations[def.annotation];
 }

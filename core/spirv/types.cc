@@ -20,21 +20,6 @@ uint64_t AlignUp(uint64_t size, uint64_t alignment) {
 
 }  // namespace
 
-TypeIndex Types::Add(const Type& type) {
-  types_.push_back(type);
-  const TypeIndex index = types_.size() - 1;
-  if (type.is_composite()) Measure(index);
-  return index;
-}
-
-TypeIndex Types::AddStruct(Type type, absl::Span<const TypeIndex> members) {
-  type.shape = Shape::kStruct;
-  type.first_member = members_.size();
-  type.count = members.size();
-  for (const TypeIndex member : members) members_.push_back({.type = member});
-  return Add(type);
-}
-
 void Types::Measure(TypeIndex index) {
   Type& type = types_[index];
   type.leaves = type.units = type.fields = 0;

@@ -97,8 +97,8 @@ struct Part {
 class Types {
  public:
   explicit Types(Arena& arena) {
-    types_.reserve(48, arena);
-    members_.reserve(32, arena);
+    types_.reserve(96, arena);
+    members_.reserve(64, arena);
     types_.push_back({});
   }
 
@@ -109,8 +109,10 @@ class Types {
 
   uint32_t size() const { return types_.size(); }
 
-  TypeIndex Add(const Type& type);
-  TypeIndex AddStruct(Type type, absl::Span<const TypeIndex> members);
+  // The caller describes it, and measures a composite. It stays where it is until the next call.
+  Type& Add(Id id) { return types_.emplace_back(id); }
+  void AddMember(TypeIndex type) { members_.emplace_back(type); }
+  uint32_t member_count() const { return members_.size(); }
 
   absl::Span<const Member> MembersOf(const Type& type) const {
     return {members_.data() + type.first_member, type.shape == Shape::kStruct ? type.count : 0};

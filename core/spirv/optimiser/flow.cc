@@ -43,10 +43,10 @@ size_t LayOut(Draft& draft, Function& function) {
       Block* const target = draft.BlockOf(label);
       ++target->edges_found;
       ++edges;
-      if (target->analysis != analysis) stack.push_back({target, holder, &block});
+      if (target->analysis != analysis) stack.emplace_back(target, holder, &block);
     });
-    if (block.is_loop()) stack.push_back({block.continue_target, &block, &block});
-    if (block.merge != nullptr) stack.push_back({block.merge, visit.parent, &block});
+    if (block.is_loop()) stack.emplace_back(block.continue_target, &block, &block);
+    if (block.merge != nullptr) stack.emplace_back(block.merge, visit.parent, &block);
   }
   std::reverse(layout.begin(), layout.end());
   return edges;

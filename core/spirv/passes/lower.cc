@@ -224,8 +224,7 @@ class Lowering {
     const Id result = module_.insts[index].result;
     uint32_t* const words = &module_.words[module_.insts[index].at];
     std::array<Id, kCount> operands{};
-    for (size_t i = 0; i < kCount; ++i) operands[i] = value_of_[words[i]];
-    std::copy(operands.begin(), operands.end(), words);
+    for (size_t i = 0; i < kCount; ++i) words[i] = operands[i] = value_of_[words[i]];
     if (const Id earlier = builder_.AddAgain(index, operands)) value_of_[result] = earlier;
   }
 
@@ -290,7 +289,7 @@ class Lowering {
   }
 
   void Set(SlotIndex slot, Id value) {
-    history_.push_back({block_, slot, std::exchange(current_[slot], value)});
+    history_.emplace_back(block_, slot, std::exchange(current_[slot], value));
   }
 
   // NOLINTBEGIN(misc-no-recursion): promotable types are shallow.

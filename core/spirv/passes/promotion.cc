@@ -52,10 +52,7 @@ void Promotion::AddVariable(const Inst& inst) {
   pointers_.push_back({.variable = static_cast<uint32_t>(variables_.size()),
                        .type = pointer.element,
                        .unit_type = pointer.element});
-  variables_.push_back({.id = inst.result,
-                        .type = pointer.element,
-                        .initializer = initializer,
-                        .unexplained_uses = module_.uses[inst.result]});
+  variables_.emplace_back(inst.result, pointer.element, initializer, module_.uses[inst.result]);
 }
 
 // Accounts for one use of `id`, and returns the pointer that it is, or 0.
@@ -110,7 +107,7 @@ void Promotion::ScanAccess(const Inst& inst, uint32_t operand, TypeIndex value, 
                       module_.defs[inst.result].Is(Def::kOpaque);
   variable.stored_in_part |= is_store && pointer.path.size() != 0;
   variable.has_aggregate_access |= module_.types[pointer.type].is_aggregate();
-  if (module_.blocks[inst.block].reachable) uses_.push_back({index, inst.block, is_store});
+  if (module_.blocks[inst.block].reachable) uses_.emplace_back(index, inst.block, is_store);
 }
 
 void Promotion::ScanBlock(const Block& block) {
@@ -159,7 +156,7 @@ void Promotion::AssignSlots(Variable& variable, bool runs_once) {
   if (variable.rejected) return;
   budget_ -= slots;
   variable.first_slot = slots_.size();
-  slots_.resize(slots_.size() + slots);
+  slots_.ExtendWithZeros(slots);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): promotable types are shallow.
@@ -220,7 +217,7 @@ void Promotion::PlacePhis(const Function& function, SlotIndex slot) {
       }
       last = slot + 1;
       budget_ -= module_.blocks[join].predecessors.size();
-      phis_.push_back({slot, slots_[slot].type, join});
+      phis_.emplace_back(slot, slots_[slot].type, join);
       worklist_.push_back(join);
     });
   }

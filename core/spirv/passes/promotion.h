@@ -25,9 +25,9 @@ class Promotion {
     Id id = 0;
     TypeIndex type = 0;
     Id initializer = 0;
+    uint32_t unexplained_uses = 0;
     InstIndex debug_declare = 0;
     SlotIndex first_slot = 0;
-    uint32_t unexplained_uses = 0;
     bool listed = false;
     bool rejected = false;
     bool stored_in_part = false;

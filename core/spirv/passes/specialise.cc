@@ -167,7 +167,7 @@ void Resize(Facts& facts, TypeIndex index) {
 
 Constants EvaluatePlainConstants(const Module& module, Facts& facts, Arena& arena) {
   Constants constants{ScalarIndex(module, arena)};
-  constants.facts.reserve(module.globals.size() / 4, arena);
+  constants.facts.reserve(module.globals.size(), arena);
   for (const InstIndex index : module.globals) {
     const Inst& inst = module.insts[index];
     if (inst.type == 0 || inst.place != Place::kModule) continue;
@@ -184,7 +184,7 @@ Constants EvaluatePlainConstants(const Module& module, Facts& facts, Arena& aren
       fact = EvaluateGlobal(module, facts, inst);
       if (fact.is_unknown()) continue;
     }
-    constants.facts.push_back({fact.range, inst.result, fact.known});
+    constants.facts.emplace_back(Range{fact.range.first, fact.range.last}, inst.result, fact.known);
     if (fact.is_constant() && type.shape == Shape::kScalar && !def.Is(Def::kDecorated) &&
         inst.family == Family::kConstant)
       constants.scalars.Add(def.type, fact.range.first, inst.result);
