@@ -58,6 +58,7 @@ foldry_library(foldry_spirv
     types.cc
     unknowns.cc
     unsupported.cc
+    usual_reader.cc
     writer.cc
   LINKS foldry_scalar foldry_spirv_headers)
 target_include_directories(foldry_spirv PUBLIC include)

@@ -13,15 +13,10 @@
 #include "core/spirv/operands.h"
 #include "core/spirv/unknowns.h"
 #include "core/spirv/unsupported.h"
+#include "core/spirv/usual_reader.h"
 
 namespace foldry::spirv {
 namespace {
-
-// Marks an id's count of uses while the module is read, so that one sweep of the counts finds the
-// ids that are used and not defined.
-constexpr uint32_t kDefined = uint32_t{1} << 31;
-
-TypeIndex TypeNamed(const Def& def) { return def.Is(Def::kType) ? def.type : TypeIndex{}; }
 
 class Reader {
  public:
@@ -88,126 +83,23 @@ class Reader {
 
   // Reads the globals, or all that follows them.
   absl::Status ReadSection() {
-    for (uint32_t count = 0;; at_ += count) {
+    for (uint32_t count = 0;; cursor_.at += count) {
       if (state_ == State::kInBlock) {
-        ReadUsual<Place::kAnywhere>();
+        ReadUsualCode(module_, plain_ids_, cursor_);
       } else if (in_globals()) {
-        ReadUsual<Place::kModule>();
+        ReadUsualGlobals(module_, plain_ids_, cursor_);
       }
-      if (at_ == module_.words.size()) return absl::OkStatus();
-      const auto op = static_cast<Op>(module_.words[at_] & 0xFFFF);
+      if (cursor_.at == module_.words.size()) return absl::OkStatus();
+      const auto op = static_cast<Op>(module_.words[cursor_.at] & 0xFFFF);
       if (in_globals() && (op == Op::OpFunction || op == kOpGraphEntryPoint || op == kOpGraph))
         return absl::OkStatus();
-      count = module_.words[at_] >> 16;
-      if (count == 0) return Malformed("an instruction of no words at word ", at_);
-      if (count > module_.words.size() - at_)
-        return Malformed("the file is truncated at word ", at_);
-      ReadAny(Describe(op), &module_.words[at_], count);
-      if (fault_ != nullptr) return Fault(at_);
+      count = module_.words[cursor_.at] >> 16;
+      if (count == 0) return Malformed("an instruction of no words at word ", cursor_.at);
+      if (count > module_.words.size() - cursor_.at)
+        return Malformed("the file is truncated at word ", cursor_.at);
+      ReadAny(Describe(op), &module_.words[cursor_.at], count);
+      if (fault_ != nullptr) return Fault(cursor_.at);
     }
-  }
-
-  // Sets all but the type, the result and the tail.
-  static void Begin(Inst& inst, const OpInfo& info, uint32_t at, uint32_t first_word,
-                    BlockIndex block, uint32_t line) {
-    const uint32_t size = (first_word >> 16) - info.fixed_words;
-    inst = {.op = static_cast<Op>(first_word & 0xFFFF),
-            .at = at + info.fixed_words,
-            .size = static_cast<uint16_t>(size),
-            .ids = static_cast<uint16_t>(std::min<uint32_t>(size, info.leading_ids)),
-            .block = block,
-            .line = line,
-            .flags = info.flags,
-            .access = info.access,
-            .family = info.family,
-            .place = info.place};
-  }
-
-  // A fast path for ReadAny, which keeps its state in registers and saves an eighth of the reader's
-  // work. It stops at an unusual instruction, and at a fault, which ReadAny then finds again.
-  template <Place kUsual>
-  [[gnu::noinline]] void ReadUsual() {
-    const uint32_t* const words = module_.words.data();
-    uint32_t* const uses = module_.uses.data();
-    Def* const defs = module_.defs.data();
-    const uint32_t plain_ids = plain_ids_;
-    // Each of them takes two words or more, so the list need not grow.
-    const uint32_t end = std::min(module_.words.size(), at_ + 2 * module_.insts.spare());
-    Inst* next = module_.insts.end();
-    InstIndex index = module_.insts.size();
-    uint32_t at = at_;
-    BlockIndex block = block_;
-    uint32_t line = line_;
-    while (at != end) {
-      const uint32_t count = words[at] >> 16;
-      const OpInfo& info = Describe(static_cast<Op>(words[at] & 0xFFFF));
-      if (count < info.least_words || at + count > end) break;
-      const uint32_t* const operands = words + at + info.fixed_words;
-      const uint32_t size = count - info.fixed_words;
-      if (size >= info.tail_from && !EndsInPlainEnumerant(info, {operands, size})) break;
-      const bool is_usual = info.place == kUsual;
-      if (!is_usual && (kUsual == Place::kModule || !IsUsualFlow(info, at, end))) break;
-      Inst& inst = *next;
-      Begin(inst, info, at, words[at], block, line);
-      const uint32_t* id = operands;
-      const uint32_t* const ids_end = operands + inst.ids;
-      for (; id != ids_end && *id - 1 < plain_ids; ++id) ++uses[*id];
-      if (id != ids_end) break;
-      if (info.fixed_words != 1) {
-        const Id result = operands[-1];
-        if (result - 1 >= plain_ids || defs[result].index != 0) break;
-        if (info.fixed_words == 3) {
-          const Id type = operands[-2];
-          if (type - 1 >= plain_ids) break;
-          ++uses[type];
-          inst.type = type;
-          if (kUsual != Place::kModule) defs[result].type = TypeNamed(defs[type]);
-        }
-        inst.result = result;
-        defs[result].index = index;
-        if (kUsual != Place::kModule) defs[result].flags |= Def::kLocal;
-        uses[result] |= kDefined;
-      } else if (count == 1) {
-        break;
-      }
-      at += count;
-      if (!is_usual) {
-        ++module_.instruction_count;
-        if (info.place == Place::kMerge) {
-          module_.blocks.back().merge_at = at - count;
-          continue;
-        }
-        module_.blocks.back().insts.limit = index + 1;
-        AddBlock(words[at + 1], index + 1);
-        ++block;
-        line = 0;
-        at += 2;
-      }
-      ++next;
-      ++index;
-    }
-    module_.insts.Extend(index - module_.insts.size());
-    at_ = at;
-    block_ = block;
-    line_ = line;
-  }
-
-  // A block's first merge instruction, or a plain terminator that a new label follows.
-  bool IsUsualFlow(const OpInfo& info, uint32_t at, uint32_t end) const {
-    if (info.place == Place::kMerge) return module_.blocks.back().merge_at == 0;
-    const uint32_t* const words = module_.words.data();
-    const uint32_t next = at + (words[at] >> 16);
-    return info.place == Place::kTerminator &&
-           static_cast<Op>(words[at] & 0xFFFF) != Op::OpSwitch && next + 2 <= end &&
-           words[next] == FirstWord(Op::OpLabel, 2) && words[next + 1] - 1 < plain_ids_ &&
-           module_.defs[words[next + 1]].index == 0;
-  }
-
-  // Starts a further block of the function.
-  void AddBlock(Id label, InstIndex first) {
-    const FunctionIndex function = module_.blocks.back().function;
-    Define(label, module_.blocks.size(), Def::kLabel);
-    *module_.blocks.Extend(1) = {.label = label, .function = function, .insts = {first, 0}};
   }
 
   // The instruction is built at the end of the list, and taken off again if it does not belong.
@@ -217,7 +109,7 @@ class Reader {
       return;
     }
     Inst& inst = *module_.insts.Extend(1);
-    Begin(inst, info, at_, words[0], block_, line_);
+    BeginInst(inst, info, words[0], cursor_);
     uint32_t* const operands = words + info.fixed_words;
     if (info.fixed_words == 3) inst.type = Use(operands[-2]);
     if (info.fixed_words != 1) inst.result = CheckId(operands[-1]);
@@ -343,7 +235,7 @@ class Reader {
   void PlaceInstruction(Inst& inst) {
     switch (inst.place) {
       case Place::kLine:
-        line_ = inst.op == Op::OpLine ? inst.at : 0;
+        cursor_.line = inst.op == Op::OpLine ? inst.at : 0;
         if (inst.Is(Inst::kUnknown) || inst.size > 3) fault_ = "has too many operands";
         return module_.insts.pop_back();
       case Place::kCall:
@@ -387,9 +279,9 @@ class Reader {
         Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks);
         if (state_ == State::kOutside) return;
         module_.functions.back().limit = module_.insts.size();
-        if (state_ != State::kParameters) module_.functions.back().blocks.limit = block_ + 1;
+        if (state_ != State::kParameters) module_.functions.back().blocks.limit = cursor_.block + 1;
         state_ = State::kOutside;
-        block_ = 0;
+        cursor_.block = 0;
         return;
     }
   }
@@ -406,9 +298,9 @@ class Reader {
   // The header and the parameters belong to the first block, which a declaration has too, unused.
   void BeginFunction(Inst& inst) {
     if (!Expect(state_ == State::kOutside)) return;
-    inst.block = block_ = module_.blocks.size();
+    inst.block = cursor_.block = module_.blocks.size();
     module_.blocks.push_back({.function = static_cast<FunctionIndex>(module_.functions.size())});
-    module_.functions.push_back({.header = Newest(), .blocks = {block_, block_}});
+    module_.functions.push_back({.header = Newest(), .blocks = {cursor_.block, cursor_.block}});
     state_ = State::kParameters;
     Keep(inst, Def::kFunction);
   }
@@ -419,20 +311,19 @@ class Reader {
     if (!Expect(state_ == State::kParameters || state_ == State::kBetweenBlocks)) return;
     // The first block was made for the function's header.
     if (state_ == State::kBetweenBlocks) {
-      AddBlock(label, module_.insts.size());
-      ++block_;
-    } else {
-      module_.blocks.back().label = label;
-      module_.blocks.back().insts.first = module_.insts.size();
-      Define(label, block_, Def::kLabel);
+      module_.blocks.emplace_back(label, module_.blocks.back().function);
+      ++cursor_.block;
     }
+    module_.blocks.back().label = label;
+    module_.blocks.back().insts.first = module_.insts.size();
+    Define(label, cursor_.block, Def::kLabel);
     state_ = State::kInBlock;
   }
 
   void EndBlock() {
     module_.blocks.back().insts.limit = module_.insts.size();
     state_ = State::kBetweenBlocks;
-    line_ = 0;
+    cursor_.line = 0;
   }
 
   void EndBlockAtUnknownTerminator() {
@@ -454,10 +345,8 @@ class Reader {
   const uint32_t bound_;
   const uint32_t plain_ids_;  // the ids up to this keep their numbers
   HashMap<Id, Id> numbers_;
-  uint32_t at_ = kHeaderWords;
+  ReadCursor cursor_;
   bool declared_ = false;
-  uint32_t line_ = 0;
-  BlockIndex block_ = 0;
   State state_ = State::kOutside;
   const char* fault_ = nullptr;
   PlainVector<InstIndex> unknown_;
