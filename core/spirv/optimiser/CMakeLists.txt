@@ -27,6 +27,7 @@ foldry_library(foldry_optimiser
     promotable.cc
     rewrite.cc
     rules.cc
+    single_stores.cc
     tidy_branches.cc
     unify_returns.cc
     unroll.cc

@@ -18,6 +18,7 @@
 #include "core/spirv/optimiser/inline_debug.h"
 #include "core/spirv/optimiser/inline_plan.h"
 #include "core/spirv/optimiser/passes.h"
+#include "core/spirv/optimiser/single_stores.h"
 
 namespace foldry::spirv::opt {
 namespace {
@@ -30,8 +31,10 @@ class Inliner {
   explicit Inliner(Draft& draft)
       : draft_(draft),
         plan_(draft),
+        single_stores_(draft, plan_.order()),
         out_(draft, kWordsPerInstruction * plan_.expected_size()),
         copy_of_(draft.id_bound()),
+        is_value_(draft.id_bound()),
         last_pieces_(draft.id_bound()) {
     std::iota(copy_of_.begin(), copy_of_.end(), 0);
   }
@@ -87,8 +90,10 @@ class Inliner {
 
   void WriteFunction(const Function& function) {
     out_.Write(*function.header, function.header->result);
-    for (const Instruction* parameter : function.parameters)
+    for (const Instruction* parameter : function.parameters) {
       out_.Write(*parameter, copy_of_[parameter->result] = parameter->result);
+      is_value_[parameter->result] = 0;
+    }
     if (function.entry != nullptr) {
       BeginBlock(function.entry->label);
       const CodeWriter::Place start = out_.here();
@@ -130,7 +135,15 @@ class Inliner {
   }
 
   void WriteInstruction(Frame& frame, const Instruction& inst) {
-    if (inst.op == Op::OpPhi) {
+    if (inst.op == Op::OpLoad && is_value_[inst.words[0]] != 0) {
+      copy_of_[inst.result] = copy_of_[inst.words[0]];
+    } else if (inst.op == Op::OpStore && is_value_[inst.words[0]] != 0) {
+      copy_of_[inst.words[0]] = CopyOf(inst.words[1]);
+    } else if (inst.op == Op::OpVariable && single_stores_.Has(inst.result)) {
+      is_value_[inst.result] = 1;
+    } else if (inst.op == Op::OpFunctionCall) {
+      WriteCall(inst);
+    } else if (inst.op == Op::OpPhi) {
       out_.Write(inst, DefineCopy(inst));
       phis_.push_back({out_.here(), inst.size});
     } else if (inst.op == Op::OpVariable && !in_host()) {
@@ -172,9 +185,27 @@ class Inliner {
       const Id argument = call.words[1 + i];
       copy_of_[parameter.result] =
           NeedsOwnId(parameter) ? WriteOwnId(parameter, 0, argument) : CopyOf(argument);
+      is_value_[parameter.result] = is_value_[argument];
     }
     caller.position.StartCall();
     Enter(callee, caller.around.Of(block));
+  }
+
+  // A call that stays needs a variable again for each that has become a value.
+  void WriteCall(const Instruction& call) {
+    Instruction& copy = draft_.Copy(call);
+    for (uint32_t& argument : copy.operands().subspan(1, copy.ids - 1)) {
+      BringNear(argument);
+      if (is_value_[argument] == 0) continue;
+      constexpr auto kStorage = static_cast<uint32_t>(spv::StorageClass::Function);
+      const Instruction& variable = draft_.Make(Op::OpVariable, draft_[argument].type, {kStorage});
+      variables_.push_back({&variable, variable.result});
+      Instruction& store = draft_.Make(Op::OpStore, 0, {variable.result, argument});
+      store.line = call.line;
+      WriteCopy(store, 0);
+      argument = variable.result;
+    }
+    WriteCopy(copy, DefineCopy(call));
   }
 
   // An OpCopyObject of the copy of `value`, with the decorations of `like`. A `result` of 0 is a
@@ -260,11 +291,13 @@ class Inliner {
 
   Draft& draft_;
   InlinePlan plan_;
+  const SingleStores single_stores_;
   CodeWriter out_;
   bool has_inlined_ = false;
 
   // No function is its own callee, so an id has one copy at a time.
   Table<Id, Id> copy_of_;
+  Table<Id, Mark> is_value_;  // it is a pointer, and its copy is the value that it points to
   Table<Id, Id> last_pieces_;  // by label: that of the block in which its terminator was written
   std::vector<Frame> frames_;
   Id label_ = 0;  // of the block that is being written
