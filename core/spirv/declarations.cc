@@ -37,6 +37,7 @@ class DeclarationReader {
     for (const InstIndex index : module_.globals) {
       const Inst& inst = insts[index];
       if (inst.family == Family::kAnnotation && !inst.Is(Inst::kUnknown)) continue;
+      if (inst.op == Op::OpConstant && ReadPlainConstant(inst)) continue;
       if (inst.type != 0 ? !ReadValue(index, inst) : !Read(index, inst)) {
         return Malformed(Describe(inst.op).name, " %", inst.result,
                          " uses a type or an id that is not declared before it");
@@ -53,6 +54,16 @@ class DeclarationReader {
   }
 
  private:
+  // A third of all globals.
+  bool ReadPlainConstant(const Inst& inst) {
+    Def& def = module_.defs[inst.result];
+    const Def& type = module_.defs[inst.type];
+    if (def.flags != 0 || type.flags != (Def::kType | Def::kLeaf)) return false;
+    def.type = type.type;
+    def.flags = Def::kLeaf;
+    return true;
+  }
+
   // So that later passes need not look at every global.
   void Sort(InstIndex index, const Inst& inst) {
     Def& def = module_.defs[inst.result];
@@ -143,7 +154,8 @@ class DeclarationReader {
 
   void DeclarePointer(Id id, uint32_t storage) {
     const Op op = module_.InstOf(id).op;
-    if (module_.defs[id].Is(Def::kType) || (op != Op::OpTypePointer && op != kOpTypeUntypedPointer)) return;
+    if (module_.defs[id].Is(Def::kType) || (op != Op::OpTypePointer && op != kOpTypeUntypedPointer))
+      return;
     Type& type = Declare(id);
     type.shape = Shape::kPointer;
     type.storage = spv::StorageClass{storage};

@@ -29,6 +29,12 @@ class UsualReader {
   bool ReadGlobal() {
     if (cursor_.at == end_) return false;
     const uint32_t* const words = words_ + cursor_.at;
+    if (words[0] == FirstWord(Op::OpConstant, 4) && cursor_.at + 4 <= end_) {
+      BeginInst(*next_, Describe(Op::OpConstant), FirstWord(Op::OpConstant, 4), cursor_);
+      if (!ReadType(words[1]) || !ReadResult(words[2])) return false;
+      Advance(4);
+      return true;
+    }
     const auto op = static_cast<Op>(words[0] & 0xFFFF);
     const uint32_t count = words[0] >> 16;
     const OpInfo& info = Describe(op);
@@ -58,20 +64,17 @@ class UsualReader {
     const OpInfo& info = Describe(static_cast<Op>(first & 0xFFFF));
     if (info.place != Place::kAnywhere || count < info.least_words || cursor_.at + count > end_)
       return false;
+    // The compiler makes a shorter copy for each of the commonest shapes.
     if (info.fixed_words == 3) {
-      if (count - 3 >= info.tail_from && !EndsInPlainEnumerant(info, {words + 3, count - 3}))
-        return false;
-      BeginInst(*next_, info, first, cursor_);
-      const Id type = words[1];
-      const Id result = words[2];
-      if (!Use({words + 3, next_->ids}) || !ReadType(type) || !ReadResult(result)) return false;
-      defs_[result].type = TypeNamed(defs_[type]);
-      defs_[result].flags |= Def::kLocal;
-    } else {
-      if (info.fixed_words != 1 || count == 1 || count > info.tail_from) return false;
-      BeginInst(*next_, info, first, cursor_);
-      if (!Use({words + 1, next_->ids})) return false;
+      if (count == 5 && info.leading_ids >= 2) return ReadValue(info, words, 5, 2);
+      if (count == 4 && info.leading_ids >= 1) return ReadValue(info, words, 4, 1);
+      const uint32_t size = count - 3;
+      return (size < info.tail_from || EndsInPlainEnumerant(info, {words + 3, size})) &&
+             ReadValue(info, words, count, std::min<uint32_t>(size, info.leading_ids));
     }
+    if (info.fixed_words != 1 || count == 1 || count > info.tail_from) return false;
+    BeginInst(*next_, info, first, cursor_);
+    if (!Use({words + 1, next_->ids})) return false;
     Advance(count);
     return true;
   }
@@ -143,6 +146,21 @@ class UsualReader {
     return true;
   }
 
+  // Where the counts are constants, nothing is left of BeginInst's work on them.
+  [[gnu::always_inline]] bool ReadValue(const OpInfo& info, const uint32_t* words, uint32_t count,
+                                        uint32_t ids) {
+    const Id type = words[1];
+    const Id result = words[2];
+    BeginInst(*next_, info, words[0], cursor_);
+    next_->size = count - 3;
+    next_->ids = ids;
+    if (!Use({words + 3, ids}) || !ReadType(type) || !ReadResult(result)) return false;
+    defs_[result].type = TypeNamed(defs_[type]);
+    defs_[result].flags |= Def::kLocal;
+    Advance(count);
+    return true;
+  }
+
   // Pointer types and operations on specialisation constants are a tenth of the globals.
   bool ReadIdsAfterLiteral(Op op, absl::Span<const uint32_t> operands) {
     if (operands.size() < 2) return false;
@@ -154,7 +172,7 @@ class UsualReader {
       return false;
     }
     if (!Use(ids)) return false;
-    for (size_t i = 1; i < operands.size(); ++i) module_.word_kinds[next_->at + i] = WordKind::kId;
+    std::fill_n(&module_.word_kinds[next_->at + 1], ids.size(), WordKind::kId);
     next_->flags |= Inst::kMixed;
     return true;
   }

@@ -61,6 +61,8 @@ class DeadCodeRemover {
       if (live == 0) continue;
       if (inst->op == Op::OpPhi && block.is_loop()) {
         VisitLate(*inst);
+      } else if (inst->shape->shape != Shape::kVector && inst->op != Op::OpCompositeExtract) {
+        draft_.ForEachId(*inst, [this](Id id) { live_lanes_[id] = kAllLanes; });
       } else {
         ForEachNeed(*inst, [this](Id id, LaneMask lanes) { live_lanes_[id] |= lanes; });
       }

@@ -1,6 +1,7 @@
 // Opens a draft of a module.
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "core/spirv/optimiser/draft.h"
@@ -47,6 +48,8 @@ class Importer {
 
   void Run() {
     std::copy(module_.words.begin(), module_.words.end(), words_);
+    // All at once, which is quicker than each constructor's own clearing.
+    std::memset(static_cast<void*>(blocks_), 0, sizeof(Block) * module_.blocks.size());
     Instruction* const nop = new (next_++) Instruction{.words = words_, .shape = &module_.types[0]};
     draft_.definitions_.reserve(module_.defs.size() + module_.defs.size() / 2);
     draft_.definitions_.resize(module_.defs.size(), nop);
@@ -81,22 +84,24 @@ class Importer {
   // It is linked to its neighbours in memory, as most are.
   [[gnu::always_inline]] Instruction& Copy(const Inst& inst, Block* block) {
     Instruction* const copy = next_++;
-    new (copy) Instruction{
-        .op = inst.op,
-        .size = inst.size,
-        .ids = inst.ids,
-        .type = inst.type,
-        .result = inst.result,
-        .line = inst.line,
-        .flags = inst.flags,
-        .access = inst.access,
-        .uses = static_cast<uint8_t>(std::min(module_.uses[inst.result], Instruction::kMostUses)),
-        .words = words_ + inst.at,
-        .shape = &module_.TypeOf(inst.result),
-        .block = block,
-        .previous = copy - 1,
-        .next = copy + 1};
-    if (inst.result != 0) draft_.definitions_.data()[inst.result] = copy;
+    const Id result = inst.result;
+    const uint32_t uses = std::min(module_.uses[result], Instruction::kMostUses);
+    const Type& shape = module_.TypeOf(result);
+    if (result != 0) draft_.definitions_.data()[result] = copy;
+    new (copy) Instruction{.op = inst.op,
+                           .size = inst.size,
+                           .ids = inst.ids,
+                           .type = inst.type,
+                           .result = result,
+                           .line = inst.line,
+                           .flags = inst.flags,
+                           .access = inst.access,
+                           .uses = static_cast<uint8_t>(uses),
+                           .words = words_ + inst.at,
+                           .shape = &shape,
+                           .block = block,
+                           .previous = copy - 1,
+                           .next = copy + 1};
     if (inst.Is(Inst::kMixed)) CopyKinds(inst, *copy);
     return *copy;
   }
@@ -134,13 +139,16 @@ class Importer {
 
   void CopyBlock(const spirv::Function& function, BlockIndex index) {
     const spirv::Block& from = module_.blocks[index];
-    Block& block = *new (blocks_ + index) Block{.label = from.label};
+    Block& block = blocks_[index];
+    block.label = from.label;
     draft_.definitions_[from.label] = new (next_++) Instruction{
         .op = Op::OpLabel, .result = from.label, .shape = &module_.types[0], .block = &block};
     block.first = next_;
     bool has_late_phi = false;
+    const Inst* const insts = module_.insts.data();
     for (const InstIndex place : from.insts) {
-      const Instruction& inst = Copy(module_.insts[place], &block);
+      const Instruction& inst = Copy(insts[place], &block);
+      if (inst.flags == 0 && inst.op < Op::OpPhi) continue;
       if (MayReferToAnything(inst)) unusual_.push_back(place);
       if (inst.op != Op::OpPhi) continue;
       has_late_phi |= &inst != block.first && inst.previous->op != Op::OpPhi;

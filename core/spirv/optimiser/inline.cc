@@ -297,7 +297,7 @@ class Inliner {
 
   // No function is its own callee, so an id has one copy at a time.
   Table<Id, Id> copy_of_;
-  Table<Id, Mark> is_value_;  // it is a pointer, and its copy is the value that it points to
+  Table<Id, Mark> is_value_;   // it is a pointer, and its copy is the value that it points to
   Table<Id, Id> last_pieces_;  // by label: that of the block in which its terminator was written
   std::vector<Frame> frames_;
   Id label_ = 0;  // of the block that is being written

@@ -36,7 +36,8 @@ struct Fact {
   uint32_t first_leaf() const { return range.first; }
 
   static Fact Scalar(scalar::Type type, Range range) {
-    if (range.is_constant()) return {.range = {range.first, range.first}, .known = Known::kConstant};
+    if (range.is_constant())
+      return {.range = {range.first, range.first}, .known = Known::kConstant};
     if (range.IsFull(type) || type.is_float()) return {};
     return {.range = {range.first, range.last}, .known = Known::kSomething};
   }

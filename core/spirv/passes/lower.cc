@@ -220,7 +220,7 @@ class Lowering {
   }
 
   template <size_t kCount>
-  [[gnu::flatten]] void CopyWithIds(InstIndex index) {
+  [[gnu::flatten, gnu::always_inline]] void CopyWithIds(InstIndex index) {
     const Id result = module_.insts[index].result;
     uint32_t* const words = &module_.words[module_.insts[index].at];
     std::array<Id, kCount> operands{};
