@@ -1,5 +1,6 @@
 #include "service/base/paths.h"
 
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -25,6 +26,11 @@ std::string Rejoined(absl::string_view path, bool resolves_parents) {
 }
 
 }  // namespace
+
+absl::string_view FolderPart(absl::string_view path) {
+  const void* const slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
+  return path.substr(0, slash != nullptr ? static_cast<const char*>(slash) - path.data() + 1 : 0);
+}
 
 absl::string_view ExtensionOf(absl::string_view path) {
   const absl::string_view name = FileName(path);

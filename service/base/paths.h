@@ -9,14 +9,12 @@ namespace foldry {
 
 inline bool IsAbsolute(absl::string_view path) { return !path.empty() && path.front() == '/'; }
 
+// What comes before the file's name, with its slash. Empty for a bare name.
+absl::string_view FolderPart(absl::string_view path);
+
 // What follows the last slash.
 inline absl::string_view FileName(absl::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
-// What comes before the file's name, with its slash. Empty for a bare name.
-inline absl::string_view FolderPart(absl::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
+  return path.substr(FolderPart(path).size());
 }
 
 // With its dot, or empty.

@@ -16,6 +16,10 @@ constexpr int kMaxGroupDepth = 100;
 
 // A CodedInputStream takes longer to set up than most of our messages take to read.
 bool TakeVarint(const char*& next, const char* end, uint64_t& value) {
+  if (next != end && static_cast<uint8_t>(*next) < 0x80) [[likely]] {
+    value = static_cast<uint8_t>(*next++);
+    return true;
+  }
   value = 0;
   for (int shift = 0; next != end && shift < 64; shift += 7) {
     const auto byte = static_cast<uint8_t>(*next++);
@@ -31,8 +35,10 @@ bool TakeBytes(const char*& next, const char* end, uint64_t size) {
   return true;
 }
 
+bool TakeGroup(const char*& next, const char* end, int depth, int number);
+
 // Reads a field's tag and its value. The end of a group counts as a field without a value.
-bool TakeTagged(const char*& next, const char* end, int depth, Field& field, Type& type) {
+inline bool TakeTagged(const char*& next, const char* end, int depth, Field& field, Type& type) {
   uint64_t tag = 0;
   if (!TakeVarint(next, end, tag) || tag > UINT32_MAX || NumberOf(tag) == 0) return false;
   field = {.number = NumberOf(tag)};
@@ -50,19 +56,21 @@ bool TakeTagged(const char*& next, const char* end, int depth, Field& field, Typ
       return TakeBytes(next, end, 4);
     case kFixed64:
       return TakeBytes(next, end, 8);
-    case kStartGroup: {
-      Field member;
-      for (Type member_type = kVarint; member_type != kEndGroup;) {
-        if (depth == kMaxGroupDepth || !TakeTagged(next, end, depth + 1, member, member_type)) {
-          return false;
-        }
-      }
-      return member.number == field.number;
-    }
+    case kStartGroup:
+      return depth < kMaxGroupDepth && TakeGroup(next, end, depth + 1, field.number);
     case kEndGroup:
       return depth > 0;
   }
   return false;
+}
+
+// Apart, so that the usual fields are read without a call.
+[[gnu::noinline]] bool TakeGroup(const char*& next, const char* end, int depth, int number) {
+  Field member;
+  for (Type type = kVarint; type != kEndGroup;) {
+    if (!TakeTagged(next, end, depth, member, type)) return false;
+  }
+  return member.number == number;
 }
 
 // The length of the UTF-8 sequence that starts the text, or 0 if that is malformed. The ranges are
