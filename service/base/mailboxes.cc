@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace foldry {
 namespace {
 
-constexpr size_t kAllBytes = Mailboxes::kCount * Mailboxes::kBytesEach;
+constexpr size_t kAllBytes =
+    Mailboxes::kCount * (Mailboxes::kBytesEach + sizeof(Mailboxes::Notice));
 
 }  // namespace
 
@@ -29,6 +31,25 @@ UniqueFd Mailboxes::NewFile() {
 Mailboxes::Mailboxes(const UniqueFd& file) {
   void* const memory = mmap(nullptr, kAllBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory != MAP_FAILED) memory_.reset(static_cast<char*>(memory));
+}
+
+Mailboxes::Notice& Mailboxes::NoticeOf(size_t index) const {
+  return reinterpret_cast<Notice*>(memory_.get() + kCount * kBytesEach)[index];
+}
+
+// The id is written last and read first, so whoever sees it sees the rest and the reply.
+void Mailboxes::Post(size_t index, const Notice& notice) const {
+  Notice& shared = NoticeOf(index);
+  shared.code = notice.code;
+  shared.size = notice.size;
+  std::atomic_ref(shared.id).store(notice.id, std::memory_order_release);
+}
+
+std::optional<Mailboxes::Notice> Mailboxes::FindNotice(size_t index, uint64_t id) const {
+  if ((*this)[index].empty()) return std::nullopt;
+  Notice& shared = NoticeOf(index);
+  if (std::atomic_ref(shared.id).load(std::memory_order_acquire) != id) return std::nullopt;
+  return Notice{id, shared.code, shared.size};
 }
 
 void Mailboxes::Unmap::operator()(char* memory) const { munmap(memory, kAllBytes); }

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "service/base/files.h"
@@ -29,7 +31,21 @@ class Mailboxes {
     return {memory_.get() + index * kBytesEach, kBytesEach};
   }
 
+  // Tells the pool of a reply without a system call. It lies apart from the mailboxes, so that no
+  // request's bytes can pass for one.
+  struct Notice {
+    uint64_t id;  // of the request, and never 0
+    uint32_t code;
+    uint32_t size;
+  };
+  // The mailbox must exist, and hold the reply already.
+  void Post(size_t index, const Notice& notice) const;
+  // Empty until the reply to this request has been posted.
+  std::optional<Notice> FindNotice(size_t index, uint64_t id) const;
+
  private:
+  Notice& NoticeOf(size_t index) const;
+
   struct Unmap {
     void operator()(char* memory) const;
   };

@@ -31,6 +31,8 @@ class SocketReader {
  public:
   explicit SocketReader(int socket = -1) : socket_(socket) {}
 
+  // Whether it holds bytes, which poll() no longer sees.
+  bool has_more() const { return next_ != end_; }
   bool Read(std::span<char> bytes, Wait wait);
 
  private:

@@ -156,9 +156,9 @@ absl::Status Worker::CheckJob() const {
       absl::StrCat("the job passed the limit of ", limits_.job_seconds, " s; see --job-timeout"));
 }
 
-bool Worker::Await(short events) {
+bool Worker::Await(short events, absl::FunctionRef<bool()> is_over) {
   pollfd socket{.fd = socket_.get(), .events = events};
-  while (poll(&socket, 1, kPollMilliseconds) <= 0) {
+  while (poll(&socket, 1, kPollMilliseconds) <= 0 && !is_over()) {
     if (!CheckJob().ok() || !KeepWithinAllowance()) return false;
   }
   return true;
@@ -208,7 +208,7 @@ void Worker::PlaceSource(const Request& request, bool under_load, worker::Reques
 worker::RequestHeader Worker::Prepare(const Request& request, uint8_t mailbox, bool under_load) {
   worker::RequestHeader header{.step = request.step,
                                .id = ++last_id_,
-                               .task_size = request.task.size(),
+                               .task_size = static_cast<uint32_t>(request.task.size()),
                                .tools_size = request.tools.size()};
   PlaceSource(request, under_load, header);
   if (request.parts.empty() &&
@@ -237,8 +237,6 @@ void Worker::SendAhead(absl::Span<const Request> requests) {
   // Those that were never called for still own their mailboxes.
   if (!requests_ahead_.empty()) Stop();
   if (!EnsureRunning().ok()) return;
-  std::string headers;
-  headers.reserve(requests.size() * sizeof(worker::RequestHeader));
   for (const Request& request : requests) {
     const auto mailbox = static_cast<uint8_t>(requests_ahead_.size());
     const size_t size = request.task.size() + request.tools.size() + request.source->size();
@@ -246,7 +244,12 @@ void Worker::SendAhead(absl::Span<const Request> requests) {
     requests_ahead_.push_back({Prepare(request, mailbox, /*under_load=*/true),
                                std::string(request.task), std::string(request.tools),
                                request.source});
-    absl::StrAppend(&headers, worker::BytesOf(requests_ahead_.back().header));
+  }
+  std::string headers;
+  headers.reserve(requests.size() * sizeof(worker::RequestHeader));
+  for (SentRequest& sent : requests_ahead_) {
+    sent.header.is_followed = &sent != &requests_ahead_.back() ? 1 : 0;
+    absl::StrAppend(&headers, worker::BytesOf(sent.header));
   }
   // The socket is empty, so it has room for these.
   if (!SendAll(socket_.get(), {headers}, [](short /*events*/) { return false; })) {
@@ -267,13 +270,29 @@ std::optional<worker::RequestHeader> Worker::TakeSentAhead(const Request& reques
   return std::nullopt;
 }
 
-std::optional<absl::StatusOr<std::string>> Worker::Receive(const worker::RequestHeader& request) {
-  const auto wait = [this](short events) { return Await(events); };
-  worker::ReplyHeader reply;
-  if (!replies_.Read(SpanOf(reply), wait) || reply.magic != worker::kMagic ||
-      reply.id != request.id) {
-    return std::nullopt;
+// A reply is posted before anything later is sent. So what the socket holds while there is no
+// notice must be this request's reply.
+bool Worker::ReceiveHeader(const worker::RequestHeader& request, worker::ReplyHeader& reply) {
+  if (request.is_followed != 0) {
+    const auto notice = [&] { return mailboxes_.FindNotice(request.mailbox, request.id); };
+    if (!notice() && !replies_.has_more() && !Await(POLLIN, [&] { return notice().has_value(); })) {
+      return false;
+    }
+    if (const std::optional<Mailboxes::Notice> posted = notice()) {
+      reply = {.code = static_cast<uint16_t>(posted->code),
+               .is_in_mailbox = 1,
+               .id = posted->id,
+               .size = posted->size};
+      return true;
+    }
   }
+  return replies_.Read(SpanOf(reply), [this](short events) { return Await(events); }) &&
+         reply.magic == worker::kMagic && reply.id == request.id;
+}
+
+std::optional<absl::StatusOr<std::string>> Worker::Receive(const worker::RequestHeader& request) {
+  worker::ReplyHeader reply;
+  if (!ReceiveHeader(request, reply)) return std::nullopt;
   if (reply.size > kMaxReplyBytes) {
     Stop();
     return absl::OutOfRangeError("the result is larger than the limit of 1 GiB");
@@ -287,7 +306,7 @@ std::optional<absl::StatusOr<std::string>> Worker::Receive(const worker::Request
     body.assign(mailbox.data(), reply.size);
   } else {
     body.resize(reply.size);
-    if (!replies_.Read(body, wait)) return std::nullopt;
+    if (!replies_.Read(body, [this](short events) { return Await(events); })) return std::nullopt;
   }
   if (reply.code != 0) return absl::Status(static_cast<absl::StatusCode>(reply.code), body);
   return body;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -106,7 +107,10 @@ class Worker {
   std::optional<worker::RequestHeader> TakeSentAhead(const Request& request);
   // Empty if the process broke off, answered another request or had to be given up.
   std::optional<absl::StatusOr<std::string>> Receive(const worker::RequestHeader& request);
-  bool Await(short events);
+  bool ReceiveHeader(const worker::RequestHeader& request, worker::ReplyHeader& reply);
+  // Waits for the socket, or until `is_over` holds. Returns false if the job must end.
+  bool Await(
+      short events, absl::FunctionRef<bool()> is_over = [] { return false; });
   // Pauses a job that has outgrown its share until it has a loan. Returns false if it must end.
   bool KeepWithinAllowance();
   uint64_t Weigh();

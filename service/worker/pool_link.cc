@@ -51,6 +51,10 @@ bool PoolLink::Answer(absl::StatusCode code, absl::string_view head, absl::strin
                           .is_in_mailbox = is_in_mailbox,
                           .id = header_.id,
                           .size = head.size() + middle.size() + tail.size()};
+  if (is_in_mailbox && header_.is_followed != 0) {
+    mailboxes_.Post(header_.mailbox, {reply.id, reply.code, static_cast<uint32_t>(reply.size)});
+    return true;
+  }
   return is_in_mailbox ? SendAll(kSocket, {BytesOf(reply)}, AwaitPool)
                        : SendAll(kSocket, {BytesOf(reply), head, middle, tail}, AwaitPool);
 }

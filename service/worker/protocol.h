@@ -11,7 +11,7 @@
 namespace foldry::worker {
 
 // Starts each header. Change it with the protocol, so that a worker of another release is refused.
-inline constexpr uint32_t kMagic = 0x35574446;
+inline constexpr uint32_t kMagic = 0x36574446;
 
 // The worker's descriptor for the file of its mailboxes, if it has any.
 inline constexpr int kMailboxesFd = 4;
@@ -45,7 +45,10 @@ struct RequestHeader {
   uint8_t mailbox = kNoMailbox;
   // The reply repeats it, so that no slip can make one job's result another's.
   uint64_t id = 0;
-  uint64_t task_size = 0;
+  // Not 0 if another request comes right after it, whose reply will wake the pool. This one's is
+  // then only posted, if it fits in the mailbox.
+  uint32_t is_followed = 0;
+  uint32_t task_size = 0;
   uint64_t tools_size = 0;
   uint64_t source_size = 0;
 };

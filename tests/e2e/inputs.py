@@ -128,7 +128,7 @@ class StandIn:
 ACCEPTING_WORKER = f"""#!{sys.executable}
 import os, struct, sys
 while header := sys.stdin.buffer.read(40):
-    magic, mailbox, number, *sizes = struct.unpack("=I3xBQQQQ", header)
+    magic, mailbox, number, *sizes = struct.unpack("=I3xBQ4xIQQ", header)
     sys.stdin.buffer.read(sum(sizes) if mailbox == 255 else 0)
     os.write(0, struct.pack("=IiQQ", magic, 0, number, 4) + b"\\x1a\\x02ok")
 """

@@ -8,6 +8,7 @@ from foldry.v1 import service_pb2 as pb
 from tests.e2e.harness import FOLDRY, wait_until
 from tests.e2e.inputs import module
 from tests.e2e.rpc import Connection, code
+from tests.support import khronos
 
 COUNT = 40
 # In the middle of the first group, which follows job 0.
@@ -27,25 +28,41 @@ def read_reply():
     header = read(worker, 24)
     is_in_mailbox, size = struct.unpack("=6xH8xQ", header)
     return header + read(worker, 0 if is_in_mailbox else size)
+def await_notice(mailbox, number):
+    while struct.unpack_from("=Q", mailboxes, 8 * SIZE + 16 * mailbox) != (number,): time.sleep(0.001)
+SIZE = 160 << 10
 mailboxes = mmap.mmap(4, 0)
 pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
 pool.setblocking(True)
 subprocess.Popen([{real!r}, sys.argv[1]], stdin=its_end, pass_fds=[4])
 while header := read(pool, 40):
-    mailbox, *sizes = struct.unpack("=7xB8xQQQ", header)
-    request = mailboxes[mailbox * len(mailboxes) // 8 :][: sum(sizes)]
+    mailbox, number, is_followed, *sizes = struct.unpack("=7xBQIIQQ", header)
+    request = mailboxes[mailbox * SIZE :][: sum(sizes)]
     await_file("go")
     if request.endswith({marked!r}):
         if select.select([pool], [], [], 0.2)[0]: (folder / "grouped").touch()
         {fault}
     worker.sendall(header)
-    reply = read_reply()
-    pool.sendall(reply)
+    await_notice(mailbox, number) if is_followed else pool.sendall(reply := read_reply())
 """
 
 
+UNROLLED = """#version 450
+#extension GL_EXT_control_flow_attributes : require
+layout(constant_id = 0) const uint TRIPS = 1;
+layout(binding = 0) buffer Data { float values[]; };
+void main() {
+  [[unroll]] for (uint i = 0; i < TRIPS; ++i) {
+    values[i] = sin(values[i + 1]) * cos(values[i + 2]) + exp(values[i + 3]) * tan(values[i + 4]);
+  }
+}
+"""
+
 # The first drops the request but has the worker read its source, which later requests may rely on.
-SLIPS = ["worker.sendall(header); read_reply(); continue", "pool.sendall(reply)"]
+SLIPS = [
+    "worker.sendall(header[:16] + bytes(4) + header[20:]); read_reply(); continue",
+    "pool.sendall(reply)",
+]
 
 
 @pytest.fixture
@@ -117,6 +134,25 @@ def test_a_reply_out_of_turn_is_no_other_jobs_result(queue_jobs, expected, fault
     server, calls = queue_jobs(fault)
     assert_others_are_right(calls, expected)
     assert server.metric("foldry_worker_restarts_total", reason="crash") == 1
+
+
+def test_the_jobs_before_a_slow_one_do_not_wait_for_it(queue_jobs, expected, tmp_path):
+    _, calls = queue_jobs("await_file('resume')")
+    assert_others_are_right(calls[:MARKED], expected)
+    assert not calls[MARKED].done()
+    (tmp_path / "resume").touch()
+    assert_others_are_right(calls, expected)
+
+
+def test_replies_too_large_for_a_mailbox_keep_their_turns(start_server):
+    source = khronos.compile_glsl(UNROLLED)
+    counts = [1000 - number if number % 3 == 0 else number for number in range(1, COUNT)]
+    options = [{"optimize": "OPTIMIZE_SPEED", "spec": {"TRIPS": str(count)}} for count in counts]
+    jobs = [pb.Job(source=source, options=each) for each in options]
+    results = Connection(start_server("-j", 1).address).run(jobs)
+    alone = Connection(start_server("-j", 1).address)
+    assert [r.artifact for r in results] == [alone.compile(job).artifact for job in jobs]
+    assert {len(result.artifact) > 160 << 10 for result in results} == {False, True}
 
 
 @pytest.mark.parametrize("cancelled", [MARKED, MARKED + 1], ids=["running", "sent ahead"])
