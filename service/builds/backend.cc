@@ -35,7 +35,7 @@ std::shared_ptr<Value>& SlotFor(std::map<std::string, std::shared_ptr<Value>>& k
 std::string KeyOf(const cache::BucketOptions& bucket) {
   return FieldWriter()
       .List({bucket.url, bucket.ca_file, bucket.http_proxy, bucket.https_proxy, bucket.no_proxy,
-             bucket.token, bucket.endpoint, bucket.region, bucket.access_key_id,
+             bucket.token, bucket.token_file, bucket.endpoint, bucket.region, bucket.access_key_id,
              bucket.secret_access_key, bucket.session_token})
       .Text(absl::StrCat(bucket.timeout_seconds, " ", bucket.max_value_bytes,
                          bucket.read_only ? " read-only" : ""))

@@ -31,6 +31,9 @@ struct BucketOptions {
   std::string access_key_id;
   std::string secret_access_key;
   std::string session_token;
+
+  // If `token` came from a file, each request reads it from there again.
+  std::string token_file;
 };
 
 }  // namespace foldry::cache

@@ -6,10 +6,12 @@
 #include <list>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "service/cache/bucket_url.h"
 #include "service/cache/digest.h"
+#include "service/cache/secret_file.h"
 
 namespace foldry::cache {
 namespace {
@@ -120,7 +122,11 @@ class HttpClient::Transfer {
   }
 
   void SetCredentials(absl::string_view body) {
-    if (!options_.token.empty()) AddHeader("Authorization: Bearer " + options_.token);
+    // A line break would start another header.
+    const std::string token = LatestSecret(options_.token_file, options_.token);
+    if (!token.empty() && std::ranges::all_of(token, absl::ascii_isgraph)) {
+      AddHeader("Authorization: Bearer " + token);
+    }
     if (!IsS3(options_) || options_.access_key_id.empty()) return;
     Set(CURLOPT_AWS_SIGV4, absl::StrCat("aws:amz:", options_.region, ":s3").c_str());
     Set(CURLOPT_USERNAME, options_.access_key_id.c_str());

@@ -135,6 +135,7 @@ absl::StatusOr<std::shared_ptr<Store>> OpenRedisStore(RedisOptions options) {
     if (url.user.empty() && !absl::StrContains(options.url, "//:")) url.user = url.password;
     url.password = options.password;
   }
+  url.password_file = options.password_file;
   TlsContext tls;
   if (url.uses_tls) {
     FOLDRY_ASSIGN_OR_RETURN(tls, NewTlsContext(options.tls));

@@ -18,6 +18,8 @@ struct RedisOptions {
   std::string url;
   // Stands in for the URL's password, so that it can come from a file.
   std::string password;
+  // That file, which each new connection reads again.
+  std::string password_file;
   // For rediss://.
   TlsFiles tls;
   // The longest that a lookup waits for a node, connecting included.

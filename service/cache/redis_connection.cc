@@ -14,6 +14,7 @@
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "service/cache/secret_file.h"
 
 namespace foldry::cache {
 namespace {
@@ -79,11 +80,12 @@ absl::Status RedisConnection::StartTls(const RedisAddress& address, Clock::time_
 
 absl::Status RedisConnection::LogIn(Clock::time_point deadline) {
   const RedisUrl& url = shared_.url;
+  const std::string password = LatestSecret(url.password_file, url.password);
   Pipeline login;
   if (!url.user.empty()) {
-    login.Add({"AUTH", url.user, url.password});
-  } else if (!url.password.empty()) {
-    login.Add({"AUTH", url.password});
+    login.Add({"AUTH", url.user, password});
+  } else if (!password.empty()) {
+    login.Add({"AUTH", password});
   }
   if (url.database != 0) login.Add({"SELECT", absl::StrCat(url.database)});
   bool is_refused = false;

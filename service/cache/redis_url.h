@@ -21,6 +21,7 @@ struct RedisUrl {
   std::vector<RedisAddress> seeds;
   std::string user;
   std::string password;
+  std::string password_file;  // see RedisOptions
   int database = 0;
   bool uses_tls = false;
 };

@@ -14,7 +14,8 @@ namespace foldry::cli {
 void BucketFlags::Declare(Flags& flags) {
   flags.Text("--bucket", "URL", options_.url, "Share results: s3://BUCKET/PREFIX, or an HTTP URL");
   flags.Switch("--bucket-read-only", options_.read_only, "Write nothing to it");
-  flags.Text("--bucket-token-file", "FILE", token_file_, "The bearer token for an HTTP URL");
+  flags.Text("--bucket-token-file", "FILE", options_.token_file,
+             "The bearer token for an HTTP URL");
   flags.Text("--bucket-ca", "FILE", options_.ca_file, "The authority to trust for it");
   flags.Seconds("--bucket-timeout", options_.timeout_seconds, "The longest that a lookup waits");
   flags.Size("--bucket-max-value", options_.max_value_bytes, "The largest entry to put there");
@@ -47,8 +48,9 @@ absl::StatusOr<cache::BucketOptions> BucketFlags::Resolve(const Environment& env
   }
   options.ca_file = environment.Absolute(options.ca_file);
   FOLDRY_RETURN_IF_ERROR(ReadPem(options.ca_file, "CERTIFICATE").status());
-  if (!token_file_.empty()) {
-    FOLDRY_ASSIGN_OR_RETURN(options.token, ReadTextFile(environment.Absolute(token_file_)));
+  if (!options.token_file.empty()) {
+    options.token_file = environment.Absolute(options.token_file);
+    FOLDRY_ASSIGN_OR_RETURN(options.token, ReadTextFile(options.token_file));
     absl::StripAsciiWhitespace(&options.token);
   }
   FOLDRY_RETURN_IF_ERROR(cache::BucketFolderUrl(options).status());

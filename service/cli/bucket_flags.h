@@ -20,7 +20,6 @@ class BucketFlags {
 
  private:
   cache::BucketOptions options_;
-  std::string token_file_;
 };
 
 }  // namespace foldry::cli

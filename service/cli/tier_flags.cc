@@ -11,7 +11,7 @@ namespace foldry::cli {
 
 void TierFlags::Declare(Flags& flags) {
   flags.Text("--redis", "URL", redis_.url, "Share results: redis[s]://[USER:PASSWORD@]HOST:PORT");
-  flags.Text("--redis-password-file", "FILE", redis_password_file_, "Its password");
+  flags.Text("--redis-password-file", "FILE", redis_.password_file, "Its password");
   flags.Text("--redis-ca", "FILE", redis_.tls.ca, "The authority to trust for rediss://");
   flags.Text("--redis-cert", "FILE", redis_.tls.cert, "Our certificate, if it asks for one");
   flags.Text("--redis-key", "FILE", redis_.tls.key, "That certificate's private key");
@@ -25,8 +25,8 @@ absl::StatusOr<std::vector<std::shared_ptr<cache::Store>>> TierFlags::Open(
     const cache::Warn& warn) const {
   std::vector<std::shared_ptr<cache::Store>> tiers;
   cache::RedisOptions redis = redis_;
-  if (!redis_password_file_.empty()) {
-    FOLDRY_ASSIGN_OR_RETURN(redis.password, ReadTextFile(redis_password_file_));
+  if (!redis.password_file.empty()) {
+    FOLDRY_ASSIGN_OR_RETURN(redis.password, ReadTextFile(redis.password_file));
     absl::StripAsciiWhitespace(&redis.password);
   }
   if (!redis.url.empty()) {

@@ -26,7 +26,6 @@ class TierFlags {
   cache::RedisOptions redis_;
   double redis_seconds_ = std::chrono::duration<double>(redis_.timeout).count();
   uint32_t redis_ttl_seconds_ = 0;
-  std::string redis_password_file_;
   BucketFlags bucket_;
 };
 

@@ -223,6 +223,25 @@ def test_the_commands_proxy_is_used(build, s3, proxy, prefix):
     assert len(s3.objects(prefix)) == JOBS
 
 
+@pytest.mark.parametrize(
+    ("replaced", "sent"),
+    [("second\n", "Bearer second"), ("", "Bearer first"), ("second\nx-more: 1", None)],
+    ids=["new", "emptied", "two lines"],
+)
+def test_a_server_reads_its_token_again(build, s3, prefix, start_server, tmp_path, replaced, sent):
+    seen = set()
+    token = tmp_path / "token"
+    token.write_text("first")
+    with FaultyProxy(s3.filer_port) as front:
+        front.fault = lambda request: seen.add(request.headers.get("authorization")) or Fault.NONE
+        url = f"http://127.0.0.1:{front.server_port}/buckets/{BUCKET}/{prefix}"
+        server = start_server("--bucket", url, "--bucket-token-file", token, *PATIENT)
+        token.write_text(replaced)
+        assert build(*server.flags) == {"compiled": JOBS}
+        server.stop()
+    assert seen == {sent}
+
+
 def test_https_with_a_token_and_a_private_authority(build, s3, prefix, tmp_path):
     pems = certificates.make(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

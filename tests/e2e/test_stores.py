@@ -77,6 +77,18 @@ def test_replicas_share_results_and_keep_them_on_their_own_disks(
     assert build(second) == {"disk"}
 
 
+def test_a_new_redis_password_needs_no_restart(build, redis, start_server, tmp_path):
+    _, flags = redis
+    writer, reader = (start_server(*flags, "--redis-timeout", 30) for _ in range(2))
+    assert build(writer) == {"compiled"}
+    writer.stop()
+    admin = ["redis-cli", "-p", flags[1].rpartition(":")[2], "--no-auth-warning", "-a", "other"]
+    subprocess.run([*admin, "ACL", "SETUSER", "farm", "resetpass", ">newer"], check=True)
+    subprocess.run([*admin, "CLIENT", "KILL", "USER", "farm"], check=True)
+    (tmp_path / "password").write_text("newer\n")
+    assert build(reader) == {"shared"}
+
+
 def test_redis_over_tls_with_a_private_authority(build, start_server, tmp_path):
     pems, port = certificates.make(tmp_path), free_port()
     command = f"""redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --logfile redis.log
