@@ -55,7 +55,7 @@ class UsualReader {
     return true;
   }
 
-  // Any but those that end a block.
+  // An instruction in the middle of a block that needs no more than its ids counted.
   bool ReadCode() {
     if (cursor_.at == end_) return false;
     const uint32_t* const words = words_ + cursor_.at;
@@ -79,7 +79,8 @@ class UsualReader {
     return true;
   }
 
-  // A merge instruction if there is one, a plain branch, and the next block's label.
+  // A merge instruction if there is one, a plain branch, and the next block's label. It may
+  // fail after it has taken the merge instruction, and the reader then goes on from there.
   bool ReadEndOfBlock() {
     // The longest of each.
     if (cursor_.at + 4 + 4 + 2 > end_) return false;

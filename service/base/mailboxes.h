@@ -1,5 +1,5 @@
-// Memory that the pool shares with one worker, in equal parts called mailboxes. A request and then
-// its reply pass through one. A socket would take a system call and fresh pages for each.
+// Memory that the pool shares with one worker: equal mailboxes, and a notice for each. A request
+// and then its reply pass through one. A socket would take a system call and fresh pages for each.
 #pragma once
 
 #include <cstddef>

@@ -162,6 +162,11 @@ bool Flags::Has(const std::string& name) const {
   return std::any_of(flags_.begin(), flags_.end(), [&](const Flag& f) { return f.name == name; });
 }
 
+bool Flags::WasGiven(absl::string_view name) const {
+  return std::ranges::any_of(
+      flags_, [&](const Flag& flag) { return flag.name == name && !flag.values.empty(); });
+}
+
 std::string Flags::Help() const {
   std::string text = absl::StrCat(summary_, "\n\nUsage: foldry ", command_, " [FLAG]...");
   if (operands_ != nullptr) absl::StrAppend(&text, " ", operands_usage_, "\n\n", operands_help_);

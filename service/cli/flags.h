@@ -49,6 +49,8 @@ class Flags {
 
   // `name` has no dashes in front.
   bool Has(const std::string& name) const;
+  // After Parse: whether the command line, the environment or a settings file gave it.
+  bool WasGiven(absl::string_view name) const;
 
   // Returns an exit status if the command should not run: help or an error has been printed.
   std::optional<int> Parse(const std::vector<std::string>& arguments, IsKnown is_known);

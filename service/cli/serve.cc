@@ -11,6 +11,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "service/base/files.h"
 #include "service/base/heap.h"
@@ -70,6 +71,7 @@ void LogCacheWarning(absl::string_view message) {
 class ServeCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
+    flags_ = &flags;
     flags.Text("--listen", "HOST:PORT", server_.listen, "Where to serve gRPC; port 0 picks one");
     flags.Text("--metrics", "HOST:PORT", metrics_address_, "Where to serve Prometheus metrics");
     flags.Text("--address-file", "FILE", address_file_, "Write the address here once it answers");
@@ -201,7 +203,9 @@ class ServeCommand final : public Command {
                                      {"--queue-size", &Sizes::queue},
                                      {"--max-source-size", &Sizes::max_source},
                                      {"--job-memory", &Sizes::job}}) {
-      if (sizes_.*size != plan.sizes.*size && sizes_.*size != Sizes().*size) cut.emplace_back(flag);
+      if (sizes_.*size != plan.sizes.*size && flags_->WasGiven(absl::StripPrefix(flag, "--"))) {
+        cut.emplace_back(flag);
+      }
     }
     log::Write(fits && cut.empty() ? log::Level::kInfo : log::Level::kWarning,
                fits ? "memory" : "memory_short",
@@ -247,6 +251,7 @@ class ServeCommand final : public Command {
   // In the order of log::Level.
   const std::vector<std::string> log_levels_ = {"debug", "info", "warning", "error"};
 
+  const Flags* flags_ = nullptr;
   rpc::ServerOptions server_;
   jobs::Config jobs_;
   jobs::MemorySizes sizes_;

@@ -93,7 +93,9 @@ Answer Producer::Compile(const Context& context) {
   if (!parts.ok()) return {parts.status()};
   Answer answer = Compiled(context.Call(worker::Step::kRun, task.canonical, source, *parts));
   if (answer.status.ok() && !task.then.empty()) answer = Then(context, answer.result);
-  metrics_.Compiled(SecondsSince(start));
+  // The wait for one job of a group may have covered the others too.
+  const bool may_be_grouped = answer.status.ok() && BriefRequest(context.job);
+  metrics_.Compiled(may_be_grouped ? CompileSeconds(*answer.result) : SecondsSince(start));
   return answer;
 }
 

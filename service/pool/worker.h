@@ -108,7 +108,8 @@ class Worker {
   // Empty if the process broke off, answered another request or had to be given up.
   std::optional<absl::StatusOr<std::string>> Receive(const worker::RequestHeader& request);
   bool ReceiveHeader(const worker::RequestHeader& request, worker::ReplyHeader& reply);
-  // Waits for the socket, or until `is_over` holds. Returns false if the job must end.
+  // Waits for the socket, or until `is_over` holds at a look at the job. Returns false if the job
+  // must end.
   bool Await(
       short events, absl::FunctionRef<bool()> is_over = [] { return false; });
   // Pauses a job that has outgrown its share until it has a loan. Returns false if it must end.

@@ -1,5 +1,6 @@
 // What passes between the pool and a worker, over the socket that is the worker's standard input.
 // A message is a header and a body. The body follows its header, or lies in one of the Mailboxes.
+// A reply there may have a posted notice in place of its header.
 // Both sides come from one build and run on one machine, so headers are plain structs.
 #pragma once
 

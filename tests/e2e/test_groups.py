@@ -144,6 +144,13 @@ def test_the_jobs_before_a_slow_one_do_not_wait_for_it(queue_jobs, expected, tmp
     assert_others_are_right(calls, expected)
 
 
+def test_a_jobs_duration_is_not_the_wait_for_its_group(queue_jobs):
+    server, calls = queue_jobs("time.sleep(0.5)")
+    times = [time for call in calls for time in call.result().result.pass_times]
+    worked = sum(time.nanoseconds for time in times) / 1e9
+    assert server.metric("foldry_compile_duration_seconds_sum") == pytest.approx(worked)
+
+
 def test_replies_too_large_for_a_mailbox_keep_their_turns(start_server):
     source = khronos.compile_glsl(UNROLLED)
     counts = [1000 - number if number % 3 == 0 else number for number in range(1, COUNT)]

@@ -210,7 +210,8 @@ def test_a_budget_that_cannot_be_kept_is_refused():
     assert "--memory of 67108864 bytes is too little" in run.stderr
 
 
-def test_the_log_names_the_sizes_that_were_cut(start_server):
-    server = start_server("--memory", "1GiB", "--memory-cache-size", "900MiB")
+@pytest.mark.parametrize("size", ["900MiB", "512MiB"], ids=["another", "the default"])
+def test_the_log_names_the_sizes_that_were_cut(start_server, size):
+    server = start_server("--memory", "1GiB", "--memory-cache-size", size)
     (event,) = server.events("memory")
     assert (event["level"], event["cut_to_fit"]) == ("warning", "--memory-cache-size")

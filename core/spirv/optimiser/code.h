@@ -72,6 +72,7 @@ struct alignas(64) Instruction {
 };
 static_assert(sizeof(Instruction) == 64);
 
+// Every default is zero, since the importer clears its blocks in one go.
 struct Block {
   // The loop's body may remove the current instruction, or add others before it.
   struct Iterator {

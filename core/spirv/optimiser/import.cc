@@ -148,6 +148,7 @@ class Importer {
     const Inst* const insts = module_.insts.data();
     for (const InstIndex place : from.insts) {
       const Instruction& inst = Copy(insts[place], &block);
+      // This clears most. An OpExtInst or an unknown instruction always has a flag.
       if (inst.flags == 0 && inst.op < Op::OpPhi) continue;
       if (MayReferToAnything(inst)) unusual_.push_back(place);
       if (inst.op != Op::OpPhi) continue;

@@ -1,5 +1,5 @@
-// Replaces each call by a copy of its callee. The folder then sees the arguments, and promotes the
-// variables that were passed by pointer.
+// Replaces each call by a copy of its callee, and each variable that is stored once by its value.
+// The folder then sees the arguments, and promotes the other variables that were passed by pointer.
 //
 //   %a: ...                          %a: ...
 //       %r = OpFunctionCall %f %x        the callee's blocks, with %x for the parameter
@@ -31,7 +31,7 @@ class Inliner {
   explicit Inliner(Draft& draft)
       : draft_(draft),
         plan_(draft),
-        single_stores_(draft, plan_.order()),
+        single_stores_(draft, plan_),
         out_(draft, kWordsPerInstruction * plan_.expected_size()),
         copy_of_(draft.id_bound()),
         is_value_(draft.id_bound()),
@@ -191,7 +191,7 @@ class Inliner {
     Enter(callee, caller.around.Of(block));
   }
 
-  // A call that stays needs a variable again for each that has become a value.
+  // A call that stays for its place or for the budget needs variables for its values again.
   void WriteCall(const Instruction& call) {
     Instruction& copy = draft_.Copy(call);
     for (uint32_t& argument : copy.operands().subspan(1, copy.ids - 1)) {

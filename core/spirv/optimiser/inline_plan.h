@@ -36,6 +36,9 @@ class InlinePlan {
     return function.is_exposed || function.entry == nullptr || CalleeOf(function).is_still_called;
   }
 
+  // Whether some of its calls may be inlined.
+  bool MayBeCopied(const Function& function) const { return CalleeOf(function).may_be_copied; }
+
   // Whether a call is inlined at this place, which then counts against the budget.
   bool Decide(const Instruction& call, Surroundings around);
 

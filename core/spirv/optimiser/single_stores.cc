@@ -2,13 +2,14 @@
 
 namespace foldry::spirv::opt {
 
-SingleStores::SingleStores(const Draft& draft, std::span<const Function* const> callers_first)
+SingleStores::SingleStores(const Draft& draft, const InlinePlan& plan)
     : draft_(draft), pointers_(draft.id_bound()) {
-  for (size_t i = callers_first.size(); i-- > 0;) {
-    const Function& function = *callers_first[i];
-    if (function.entry == nullptr) continue;
-    for (const Instruction* parameter : function.parameters)
-      Consider(*parameter, function.entry->label);
+  // Callees first, since their parameters decide about the arguments.
+  for (size_t i = plan.order().size(); i-- > 0;) {
+    const Function& function = *plan.order()[i];
+    for (const Instruction* parameter : function.parameters) {
+      if (plan.MayBeCopied(function)) Consider(*parameter, function.entry->label);
+    }
     for (const Block* block : function.layout) {
       for (const Instruction* inst = block->first; inst != block->last; inst = inst->next) {
         if (inst->op == Op::OpLoad) {

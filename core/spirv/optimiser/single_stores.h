@@ -8,17 +8,17 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "core/spirv/optimiser/draft.h"
+#include "core/spirv/optimiser/inline_plan.h"
 
 namespace foldry::spirv::opt {
 
 class SingleStores {
  public:
-  SingleStores(const Draft& draft, std::span<const Function* const> callers_first);
+  SingleStores(const Draft& draft, const InlinePlan& plan);
 
-  // Whether `id` is such a variable, or a parameter through which its function only loads.
+  // Whether `id` is such a variable, or a parameter through which an inlined function only loads.
   bool Has(Id id) const { return pointers_[id].uses_left == 1; }
 
  private:

@@ -21,6 +21,7 @@ inline constexpr uint32_t kDebugValue = 29;
 // if it is an aggregate that is stored piece by piece, in one slot for each unit.
 class Promotion {
  public:
+  // The first four are given in this order.
   struct Variable {
     Id id = 0;
     TypeIndex type = 0;
