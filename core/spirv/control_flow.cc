@@ -39,12 +39,13 @@ class ControlFlowAnalysis {
     for (Function& function : module_.functions) {
       if (function.blocks.size() == 0) continue;
       for (const BlockIndex block : function.blocks) {
-        if (!FindTargets(function, block)) {
-          return Malformed("block %", blocks_[block].label,
-                           " leads to something that is not a later block of its function");
-        }
+        if (!FindTargets(function, block)) return LeadsAstray(block);
       }
       FOLDRY_RETURN_IF_ERROR(Lay(function));
+    }
+    // The rules of structure do not hold in a block that nothing leads to.
+    for (const BlockIndex block : stray_merges_) {
+      if (blocks_[block].rank != 0) return LeadsAstray(block);
     }
     FOLDRY_RETURN_IF_ERROR(BuildEdges());
     module_.preorder.reserve(module_.layout.size(), module_.arena);
@@ -57,6 +58,11 @@ class ControlFlowAnalysis {
   }
 
  private:
+  absl::Status LeadsAstray(BlockIndex block) const {
+    return Malformed("block %", blocks_[block].label,
+                     " leads to something that is not a later block of its function");
+  }
+
   // 0 unless `label` is one of the function's blocks after its first.
   BlockIndex Target(Indices blocks, Id label) const {
     const Def& def = module_.defs[label];
@@ -97,8 +103,9 @@ class ControlFlowAnalysis {
       const bool is_loop = static_cast<Op>(merge[0] & 0xFFFF) == Op::OpLoopMerge;
       const BlockIndex exit = Target(blocks, merge[1]);
       const BlockIndex next_round = is_loop ? Target(blocks, merge[2]) : BlockIndex{};
-      valid &= exit != 0 && (!is_loop || next_round != 0);
-      if (module_.structured) {
+      if (exit == 0 || (is_loop && next_round == 0)) {
+        stray_merges_.push_back(index);
+      } else if (module_.structured) {
         block.merge = exit;
         block.continue_target = next_round;
       }
@@ -281,6 +288,7 @@ class ControlFlowAnalysis {
   PlainVector<uint32_t> depths_;     // by block: 1 outside all constructs
   PlainVector<BlockIndex> targets_;  // parallel to Module::out_edges
   PlainVector<Visit> stack_;
+  PlainVector<BlockIndex> stray_merges_;  // the blocks whose merge instruction names no later one
 };
 
 }  // namespace
