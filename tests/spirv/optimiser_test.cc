@@ -157,6 +157,37 @@ OpFunctionEnd
   EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("definition has not run"));
 }
 
+// Inlining removes the call, and with it the id that stands for the parameter's type.
+TEST(Optimiser, OnlyFoldsAnImportWhoseParameterHasNoType) {
+  const std::string module = Assemble(R"(OpCapability Shader
+OpCapability Linkage
+OpMemoryModel Logical GLSL450
+OpDecorate %import LinkageAttributes "import" Import
+OpDecorate %export LinkageAttributes "export" Export
+%uint = OpTypeInt 32 0
+%one = OpConstant %uint 1
+%source = OpTypeFunction %uint
+%map = OpTypeFunction %uint %uint
+%import = OpFunction %uint None %map
+%parameter = OpFunctionParameter %inlined
+OpFunctionEnd
+%callee = OpFunction %uint None %source
+%calleeEntry = OpLabel
+OpReturnValue %one
+OpFunctionEnd
+%export = OpFunction %uint None %source
+%entry = OpLabel
+%inlined = OpFunctionCall %uint %callee
+%imported = OpFunctionCall %uint %import %inlined
+OpReturnValue %imported
+OpFunctionEnd
+)")
+                                 .value();
+  const Output output = Optimised(module);
+  ASSERT_EQ(output.diagnostics.size(), 1U);
+  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("has no type"));
+}
+
 TEST(Optimiser, RefusesAnUnknownLevel) {
   v1::Options options;
   options.set_optimize(static_cast<v1::Optimize>(9));

@@ -17,6 +17,7 @@ class Verifier {
 
   std::string Run() && {
     for (const Function& function : draft_.functions) {
+      CheckTypesOfHeader(function);
       if (function.entry == nullptr) continue;
       function_ = &function;
       CheckStructure();
@@ -47,6 +48,12 @@ class Verifier {
   bool IsLaidOut(const Block* block) const {
     return block != nullptr && block->rank < function_->layout.size() &&
            function_->layout[block->rank] == block;
+  }
+
+  void CheckTypesOfHeader(const Function& function) {
+    CheckType(*function.header);
+    Expect(IsType(function.header->words[1]), function.header->result, "has no type");
+    for (const Instruction* parameter : function.parameters) CheckType(*parameter);
   }
 
   void CheckStructure() {
@@ -196,10 +203,12 @@ class Verifier {
     }
   }
 
-  void CheckType(const Instruction& inst) {
-    const Instruction& type = draft_[inst.type];
-    Expect(type.result != 0 && type.type == 0 && type.block == nullptr, inst.result, "has no type");
+  bool IsType(Id id) const {
+    const Instruction& type = draft_[id];
+    return type.result != 0 && type.type == 0 && type.block == nullptr;
   }
+
+  void CheckType(const Instruction& inst) { Expect(IsType(inst.type), inst.result, "has no type"); }
 
   void CheckCall(const Instruction& call) {
     const Function* callee = draft_.FunctionOf(call.words[0]);
