@@ -188,6 +188,21 @@ OpFunctionEnd
   EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("has no type"));
 }
 
+TEST(Optimiser, TakesNoWordAfterAnUnknownFunctionControlForAnId) {
+  const std::string module = Assemble(R"(OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+%void = OpTypeVoid
+%main = OpFunction %void !0x80000000 !0x7FFFFFFF
+%entry = OpLabel
+OpReturn
+OpFunctionEnd
+)")
+                                 .value();
+  EXPECT_THAT(Optimised(module).artifact, HasSubstr("\xFF\xFF\xFF\x7F"));
+}
+
 TEST(Optimiser, RefusesAnUnknownLevel) {
   v1::Options options;
   options.set_optimize(static_cast<v1::Optimize>(9));

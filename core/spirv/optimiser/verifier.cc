@@ -51,8 +51,9 @@ class Verifier {
   }
 
   void CheckTypesOfHeader(const Function& function) {
-    CheckType(*function.header);
-    Expect(IsType(function.header->words[1]), function.header->result, "has no type");
+    const Instruction& header = *function.header;
+    CheckType(header);
+    draft_.ForEachId(header, [&](Id type) { Expect(IsType(type), header.result, "has no type"); });
     for (const Instruction* parameter : function.parameters) CheckType(*parameter);
   }
 
