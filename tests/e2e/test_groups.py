@@ -29,7 +29,8 @@ def read_reply():
     is_in_mailbox, size = struct.unpack("=6xH8xQ", header)
     return header + read(worker, 0 if is_in_mailbox else size)
 def await_notice(mailbox, number):
-    while struct.unpack_from("=Q", mailboxes, 8 * SIZE + 16 * mailbox) != (number,): time.sleep(0.001)
+    while struct.unpack_from("=Q", mailboxes, 8 * SIZE + 16 * mailbox) != (number,):
+        time.sleep(0.001)
 SIZE = 160 << 10
 mailboxes = mmap.mmap(4, 0)
 pool, (worker, its_end) = socket.socket(fileno=0), socket.socketpair()
