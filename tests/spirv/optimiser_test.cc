@@ -35,6 +35,13 @@ Output Optimised(const std::string& module) {
   return Compile(module, ParseOptions({"-O"}).value()).value();
 }
 
+void ExpectOnlyFolded(const std::string& module, const char* reason) {
+  const Output output = Optimised(module);
+  ASSERT_EQ(output.diagnostics.size(), 1U);
+  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("folded but not optimised"));
+  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr(reason));
+}
+
 uint32_t InstructionsIn(const Output& output) {
   v1::Signature signature;
   EXPECT_TRUE(signature.ParseFromString(output.signature));
@@ -151,10 +158,7 @@ OpReturn
 OpFunctionEnd
 )")
                                  .value();
-  const Output output = Optimised(module);
-  ASSERT_EQ(output.diagnostics.size(), 1U);
-  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("folded but not optimised"));
-  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("definition has not run"));
+  ExpectOnlyFolded(module, "definition has not run");
 }
 
 // Inlining removes the call, and with it the id that stands for the parameter's type.
@@ -183,9 +187,7 @@ OpReturnValue %imported
 OpFunctionEnd
 )")
                                  .value();
-  const Output output = Optimised(module);
-  ASSERT_EQ(output.diagnostics.size(), 1U);
-  EXPECT_THAT(output.diagnostics[0].message(), HasSubstr("has no type"));
+  ExpectOnlyFolded(module, "has no type");
 }
 
 TEST(Optimiser, TakesNoWordAfterAnUnknownFunctionControlForAnId) {
